@@ -1,0 +1,95 @@
+# make            build into build/
+# make run        install what is missing, build, and run the main job (NP=224)
+# make test       the same set-up, then the tests; test-full adds the slow suites
+# make lint bench fuzz soak results docs install dist deb clean
+
+VERSION := 0.1.0
+BUILD   := build
+LIBDIR  := $(BUILD)/lib/chaos
+CHAOS   := $(BUILD)/bin/chaos
+NP      ?= 224
+MPICC   ?= mpicc
+CFLAGS  ?= -O2 -g
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+.PHONY: all run setup clean check-packages FORCE
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCHAOS_VERSION='"$(VERSION)"' -I. -Iinjector/include
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -MMD -MP
+
+MPI_INCLUDES = $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
+MPI_LIBS     = $(shell $(MPICC) --showme:link)
+# The instrumented UCX's headers and libraries, or else the system's.
+UCX_INCLUDES = -isystem $(UCX_STAGE)/include
+UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib -lucp -lucs
+RUNNER_LIBS := -ljansson -ldw
+
+include injector/patches/sources.mk
+
+sources = $(filter-out %_test.c %_fuzz.c,$(wildcard $(1)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+CATALOGUE := $(call sources,faults/*.c)
+RUNNER    := $(call sources,runner/*/*.c) mpi-jobs/jobs.c $(CATALOGUE)
+INJECTOR  := $(call sources,injector/*/*.c) $(CATALOGUE)
+JOBS      := $(patsubst mpi-jobs/%.c,$(BUILD)/libexec/chaos/%,\
+                 $(filter-out mpi-jobs/jobs.c,$(wildcard mpi-jobs/*.c)))
+SCENARIOS := $(patsubst faults/%,$(BUILD)/share/chaos/%,$(wildcard faults/scenarios/*))
+
+all: $(CHAOS) $(LIBDIR)/libchaos.so $(JOBS) $(SCENARIOS) $(BUILD)/openmpi/done
+
+check-packages:
+	@[ '$(CHECK_PACKAGES)' = no ] || packaging/packages.sh check build
+
+setup:
+	@packaging/packages.sh install build run
+
+run: setup
+	@$(MAKE) all
+	$(CHAOS) run --fault dup_ats --np $(NP) --expect crash --out $(BUILD)/results
+
+$(BUILD)/obj/%.o: %.c | check-packages
+	@mkdir -p $(@D)
+	@echo "  CC      $<"
+	@$(COMPILE) $(OBJECT_FLAGS) -c $< -o $@
+
+$(BUILD)/obj/faults/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
+$(BUILD)/obj/injector/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-plt \
+	-ftls-model=initial-exec $(MPI_INCLUDES) $(UCX_INCLUDES)
+$(call objects,$(wildcard injector/ucx/*.c)): | $(BUILD)/ucx/done
+
+$(CHAOS): $(call objects,$(RUNNER))
+	@mkdir -p $(@D)
+	@echo "  LINK    $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(RUNNER_LIBS) -o $@
+
+$(LIBDIR)/libchaos.so: $(call objects,$(INJECTOR))
+	@mkdir -p $(@D)
+	@echo "  LINK    $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -Wl,-Bsymbolic $^ -lfiu -o $@
+
+$(BUILD)/libexec/chaos/ucp_%: mpi-jobs/ucp_%.c | $(BUILD)/ucx/done
+	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs
+	@echo "  CC      $<"
+	@$(COMPILE) -MF $(BUILD)/obj/mpi-jobs/$(@F).d $(UCX_INCLUDES) $< $(UCX_LIBS) -o $@
+
+$(BUILD)/libexec/chaos/%: mpi-jobs/%.c | check-packages
+	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs
+	@echo "  CC      $<"
+	@$(COMPILE) -MF $(BUILD)/obj/mpi-jobs/$(@F).d $(MPI_INCLUDES) $< $(MPI_LIBS) -pthread -o $@
+
+$(BUILD)/share/chaos/%: faults/%
+	@install -D -m 644 $< $@
+
+-include packaging/install.mk bats/tests.mk bench/bench.mk
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,88 @@
+/* The faults. Each is one entry in one family's file; the list, help, manual,
+ * completion and sweeps all read it from here. */
+#ifndef CHAOS_FAULTS_CATALOGUE_H
+#define CHAOS_FAULTS_CATALOGUE_H
+
+#include "faults/points.h"
+
+#include <stddef.h>
+
+/* In order of how much of a bad end each one excuses. */
+typedef enum {
+    CLASS_LEGAL,
+    CLASS_FAILURE,
+    CLASS_VIOLATION,
+    CLASS_COUNT
+} fault_class_t;
+
+typedef enum {
+    /* The runtime carries these out at any point. */
+    ACTION_PAUSE,
+    ACTION_FREEZE,
+    ACTION_KILL,
+    /* The code at the point carries these out. */
+    ACTION_FAIL,
+    ACTION_REFUSE,
+    ACTION_REFUSE_ONCE,
+    ACTION_HOLD,
+    ACTION_CLOG,
+    ACTION_DUPLICATE,
+    ACTION_DROP,
+    ACTION_REORDER,
+    ACTION_CORRUPT,
+    ACTION_STALL_PEER,
+    ACTION_RACE,
+    ACTION_SHUFFLE,
+    ACTION_POISON,
+    ACTION_AUDIT,
+    ACTION_SHORTEN,
+    ACTION_RESET,
+    ACTION_AGE,
+    ACTION_REENTER,
+    ACTION_COUNT
+} action_t;
+
+typedef enum {
+    TRANSPORT_SHM,
+    TRANSPORT_TCP,
+    TRANSPORT_VERBS,
+    TRANSPORT_COUNT
+} transport_t;
+
+typedef struct {
+    const char *name;
+    fault_class_t class;
+    action_t action;
+    const char *help;
+    const char *points;     /* globs: where it can act */
+    const char *parameters; /* the keys that it takes beside the triggers */
+    const char *defaults;   /* key=value words for keys that a SPEC omits */
+    const char *job;        /* the built-in job that shows it */
+    const char *typical;    /* triggers for that job, if the SPEC has none */
+    transport_t transport;  /* where that job shows it */
+    const char *if_unreached; /* advice for when it never fires */
+    bool by_hand; /* sweeps leave it out: it is a special case of another
+                     fault, or needs a value that only the user knows */
+} fault_t;
+
+typedef struct {
+    const char *title;
+    const fault_t *faults;
+    size_t count;
+} fault_family_t;
+
+#define FAULT_FAMILY(id, title, faults)                                        \
+    const fault_family_t id##_family = {title, faults,                         \
+                                        sizeof(faults) / sizeof((faults)[0])}
+
+size_t fault_count(void);
+const fault_t *fault_at(size_t index);
+const char *fault_family_title(size_t index);
+
+/* Returns fault_count() for an unknown name. */
+size_t fault_find(const char *name);
+
+extern const char *const class_names[CLASS_COUNT];
+extern const char *const transport_names[TRANSPORT_COUNT];
+
+#endif

@@ -1,0 +1,199 @@
+/* The named places where a fault can act. */
+#ifndef CHAOS_FAULTS_POINTS_H
+#define CHAOS_FAULTS_POINTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* clang-format off */
+
+/* UCP's active messages: id, value of msg=, point prefix, name in reports. */
+#define FOREACH_MESSAGE(X) \
+    X(WIREUP,     "wireup",            "ucp/wireup",      "wire-up message") \
+    X(EAGER,      "eager",             "ucp/eager",       "eager message") \
+    X(SYNC_ACK,   "sync_ack",          "ucp/eager/ack",   "acknowledgement") \
+    X(RTS,        "rts",               "ucp/rndv/rts",    "RTS") \
+    X(ATS,        "ats",               "ucp/rndv/ats",    "ATS") \
+    X(RTR,        "rtr",               "ucp/rndv/rtr",    "RTR") \
+    X(DATA,       "rndv_data",         "ucp/rndv/data",   "rendezvous data") \
+    X(ATP,        "atp",               "ucp/rndv/atp",    "ATP") \
+    X(STREAM,     "stream",            "ucp/stream",      "stream data") \
+    X(PUT,        "put",               "ucp/rma/put",     "put") \
+    X(GET_REQ,    "get_req get",       "ucp/rma/get_req", "get request") \
+    X(GET_REP,    "get_rep",           "ucp/rma/get_rep", "get reply") \
+    X(ATOMIC_REQ, "atomic_req atomic", "ucp/amo/req",     "atomic request") \
+    X(ATOMIC_REP, "atomic_rep",        "ucp/amo/rep",     "atomic reply") \
+    X(CMPL,       "cmpl",              "ucp/rma/cmpl",    "remote completion") \
+    X(USER,       "am",                "ucp/am",          "active message") \
+    X(OTHER,      "other",             "ucp/other",       "message")
+
+/* Public UCP operations; each has an enter point and a leave point. */
+#define FOREACH_API(X) \
+    X(PROGRESS, "progress") X(TAG_SEND, "tag_send") X(TAG_RECV, "tag_recv") \
+    X(TAG_PROBE, "tag_probe") X(MSG_RECV, "tag_msg_recv") X(PUT, "put") \
+    X(GET, "get") X(ATOMIC, "atomic") X(AM_SEND, "am_send") \
+    X(AM_RECV, "am_recv_data") X(STREAM_SEND, "stream_send") \
+    X(STREAM_RECV, "stream_recv") X(EP_CREATE, "ep_create") \
+    X(EP_FLUSH, "ep_flush") X(EP_CLOSE, "ep_close") \
+    X(WORKER_FLUSH, "worker_flush") X(FENCE, "worker_fence") \
+    X(ARM, "worker_arm") X(WAIT, "worker_wait") \
+    X(WORKER_DESTROY, "worker_destroy") X(REQUEST_FREE, "request_free") \
+    X(REQUEST_CANCEL, "request_cancel") X(MEM_MAP, "mem_map") \
+    X(MEM_UNMAP, "mem_unmap") X(RKEY_UNPACK, "rkey_unpack") \
+    X(RKEY_DESTROY, "rkey_destroy")
+
+/* Every other point: id, name, flags, values of msg=, where it is. */
+#define FOREACH_PLACE(X) \
+    X(EP_PUT, "uct/ep/put", POINT_LINK, "put", "a transport's own put") \
+    X(EP_GET, "uct/ep/get", POINT_LINK, "get", "a transport's own get") \
+    X(EP_ATOMIC, "uct/ep/atomic", POINT_LINK, "atomic", "a transport's own atomic") \
+    X(EP_FLUSH, "uct/ep/flush", POINT_LINK, "flush", "the flush of one lane") \
+    X(DONE_SEND, "uct/completion/am", POINT_LINK, "am", "a zero-copy send completes") \
+    X(DONE_PUT, "uct/completion/put", POINT_LINK, "put", "a put completes") \
+    X(DONE_GET, "uct/completion/get", POINT_LINK, "get", "a get completes") \
+    X(DONE_ATOMIC, "uct/completion/atomic", POINT_LINK, "atomic", "a fetching atomic completes") \
+    X(DONE_FLUSH, "uct/completion/flush", POINT_LINK, "flush", "a flush completes") \
+    X(FLUSH_EPOCH, "ucp/flush/epoch", POINT_PEER | POINT_SIZE, "", "the first put or get that the next flush will wait for") \
+    X(WIREUP_PROGRESS, "ucp/wireup/progress", 0, "", "a worker's first progress") \
+    X(MEM_REG, "uct/md/reg", POINT_SIZE, "", "memory is registered") \
+    X(MEM_DEREG, "uct/md/dereg", 0, "", "memory is deregistered") \
+    X(ASYNC_ADD, "ucs/async/add", 0, "", "an event handler is registered") \
+    X(SOCKET_WRITE, "sys/socket/write", POINT_SIZE, "", "UCX writes to a socket") \
+    X(SOCKET_READ, "sys/socket/read", POINT_SIZE, "", "UCX reads from a socket") \
+    X(SOCKET_CONNECT, "sys/socket/connect", 0, "", "UCX connects a socket") \
+    X(SOCKET_ACCEPT, "sys/socket/accept", 0, "", "UCX accepts a connection") \
+    X(CMA, "sys/cma", POINT_SIZE, "", "process_vm_readv or process_vm_writev") \
+    X(SHM_UNLINK, "sys/shm/unlink", 0, "", "UCX unlinks a shared-memory file") \
+    X(FIU, "fiu", 0, "", "a libfiu point of the program, or of libfiu's POSIX preload") \
+    X(MPOOL_GROW, "ucs/mpool/grow", POINT_INNER | POINT_POOL | POINT_SIZE, "", "a pool allocates a chunk") \
+    X(MPOOL_PUT, "ucs/mpool/put", POINT_INNER | POINT_POOL, "", "an object returns to its pool") \
+    X(MPOOL_WINDOW, "ucs/mpool/put/window", POINT_INNER | POINT_POOL, "", "between reading and writing a free list's head") \
+    X(ASYNC_DISPATCH, "ucs/async/dispatch", POINT_INNER, "", "the async thread is about to run a handler") \
+    X(RCACHE_GC, "ucs/rcache/gc", POINT_INNER, "", "the registration cache is about to collect garbage") \
+    X(MM_ATTACH, "uct/mm/attach", POINT_INNER | POINT_PEER | POINT_SIZE, "", "a peer's segment is attached") \
+    X(MM_CLAIMED, "uct/mm/fifo/claimed", POINT_INNER | POINT_PEER, "", "a FIFO slot is claimed and not yet published") \
+    X(MM_DRAINED, "uct/mm/fifo/drained", POINT_INNER, "", "the receiver has emptied its FIFO") \
+    X(PROGRESS_GUARD, "ucp/worker/progress/guard", POINT_INNER, "", "just inside the guard against concurrent progress") \
+    X(FLUSH_PROGRESS, "ucp/flush/progress", POINT_INNER, "", "an endpoint flush is about to visit its lanes") \
+    X(PML_START, "pml/persistent/start", POINT_PML, "", "MPI_Start has reset a request") \
+    X(PML_LINK, "pml/persistent/link", POINT_PML, "", "MPI_Start, between the completion test and the link") \
+    X(PML_COMPLETE, "pml/persistent/complete", POINT_PML, "", "a persistent request completes") \
+    X(PML_FREE, "pml/persistent/free", POINT_PML, "", "MPI_Request_free, between reading and detaching the UCP request") \
+    X(PML_RETURN, "pml/persistent/return", POINT_PML, "", "a persistent request returns to its free list") \
+    X(VERBS_POST, "verbs/post", POINT_VERBS, "", "a send is posted to a connected queue pair") \
+    X(VERBS_DATAGRAM, "verbs/ud/packet", POINT_VERBS | POINT_SIZE, "", "a UD packet is posted") \
+    X(VERBS_COMPLETION, "verbs/completion", POINT_VERBS, "", "a work completion is polled") \
+    X(VERBS_REG, "verbs/reg_mr", POINT_VERBS | POINT_SIZE, "", "ibv_reg_mr") \
+    X(VERBS_DEREG, "verbs/dereg_mr", POINT_VERBS, "", "ibv_dereg_mr")
+
+typedef enum {
+#define X(id, ...) MESSAGE_##id,
+    FOREACH_MESSAGE(X)
+#undef X
+    MESSAGE_COUNT
+} message_t;
+
+typedef enum {
+#define X(id, ...) API_##id,
+    FOREACH_API(X)
+#undef X
+    API_COUNT
+} api_t;
+
+typedef enum {
+    POINT_FIRST_SEND  = 0,
+    POINT_FIRST_RECV  = MESSAGE_COUNT,
+    POINT_FIRST_ENTER = 2 * MESSAGE_COUNT,
+    POINT_FIRST_LEAVE = POINT_FIRST_ENTER + API_COUNT,
+    POINT_LAST_LEAVE  = POINT_FIRST_LEAVE + API_COUNT - 1,
+#define X(id, ...) POINT_##id,
+    FOREACH_PLACE(X)
+#undef X
+    POINT_COUNT
+} point_t;
+
+/* clang-format on */
+
+enum {
+    POINT_PEER = 1 << 0,  /* knows the rank at the other end */
+    POINT_SIZE = 1 << 1,  /* knows a size */
+    POINT_POOL = 1 << 2,  /* knows a pool's name */
+    POINT_INNER = 1 << 3, /* needs the instrumented UCX */
+    POINT_PML = 1 << 4,   /* needs the instrumented pml/ucx */
+    POINT_VERBS = 1 << 5, /* needs the verbs transport */
+    POINT_QUEUED = 1 << 6, /* acts through an endpoint's queues */
+    POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
+};
+
+enum { POINT_MAX = 192 };
+
+typedef struct {
+    const char *name;
+    unsigned flags;
+    const char *messages; /* the values of msg= that select it */
+    const char *help;
+} point_info_t;
+
+typedef struct {
+    uint64_t words[POINT_MAX / 64];
+} point_set_t;
+
+extern const point_info_t point_table[POINT_COUNT];
+
+/* Returns POINT_COUNT for an unknown name. */
+point_t point_find(const char *name);
+
+/* The points that match any of the globs, parted by spaces or commas. */
+point_set_t point_set_matching(const char *globs);
+
+/* Is `word` one of the space-separated `words`? */
+bool word_listed(const char *words, const char *word);
+
+const char *message_title(message_t message);
+
+static inline point_t point_of_send(message_t message)
+{
+    return (point_t)(POINT_FIRST_SEND + (int)message);
+}
+
+static inline point_t point_of_recv(message_t message)
+{
+    return (point_t)(POINT_FIRST_RECV + (int)message);
+}
+
+static inline point_t point_of_enter(api_t api)
+{
+    return (point_t)(POINT_FIRST_ENTER + (int)api);
+}
+
+static inline point_t point_of_leave(api_t api)
+{
+    return (point_t)(POINT_FIRST_LEAVE + (int)api);
+}
+
+/* An idle rank goes on hitting these, so a hit is no sign of progress. */
+static inline bool point_is_polled(point_t point)
+{
+    return point == point_of_enter(API_PROGRESS) ||
+           point == point_of_leave(API_PROGRESS) ||
+           point == point_of_enter(API_TAG_PROBE) ||
+           point == point_of_leave(API_TAG_PROBE) ||
+           point == POINT_PROGRESS_GUARD;
+}
+
+static inline bool point_set_has(const point_set_t *set, point_t point)
+{
+    return (set->words[point / 64] >> (point % 64)) & 1;
+}
+
+static inline void point_set_add(point_set_t *set, point_t point)
+{
+    set->words[point / 64] |= UINT64_C(1) << (point % 64);
+}
+
+static inline bool point_set_is_empty(const point_set_t *set)
+{
+    return (set->words[0] | set->words[1] | set->words[2]) == 0;
+}
+
+#endif

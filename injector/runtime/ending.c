@@ -1,0 +1,184 @@
+#include "injector/runtime/ending.h"
+
+#include "injector/runtime/rank.h"
+#include "injector/runtime/rest.h"
+
+#include <assert.h>
+#include <execinfo.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* On another host, the launcher may end the watcher along with the ranks. */
+#define REMOTE_EXIT_WAIT (2 * SECOND)
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT,
+                                    SIGTRAP, SIGSYS};
+static atomic_bool ended_badly;
+
+/* Only the first bad end is kept. A clean exit may yet turn into a crash, in a
+ * destructor. Signal-safe once ending_install() has loaded the unwinder. */
+static void note_ending(end_kind_t kind, int code, const char *message)
+{
+    ending_t *ending = &record->head.ending;
+    void *frames[MAX_FRAMES];
+    bool is_bad = kind != END_EXIT || code != 0;
+
+    if (!rank_is_attached() || record->head.pid != getpid() ||
+        (is_bad ? atomic_exchange(&ended_badly, true) : ended_badly)) {
+        return;
+    }
+    ending->complete = 0;
+    ending->time = clock_now();
+    ending->code = code;
+    ending->tid = gettid();
+    strncpy(ending->message, message, sizeof(ending->message) - 1);
+    atomic_thread_fence(memory_order_release); /* the details, then the kind */
+    ending->kind = kind;
+    if (kind != END_EXIT) {
+        int count = backtrace(frames, MAX_FRAMES);
+        for (int i = 0; i < count; i++) {
+            ending->frames[i] = (uintptr_t)frames[i];
+        }
+        ending->frame_count = (uint32_t)count;
+    }
+    ending->complete = 1;
+}
+
+static void end_and_wait(end_kind_t kind, int code, const char *message)
+{
+    note_ending(kind, code, message);
+    if (rank_is_attached()) {
+        rest_until_dismissed(FOREVER);
+    }
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    (void)info;
+    (void)context;
+    end_and_wait(END_SIGNAL, number, "");
+    REAL(signal)(number, SIG_DFL);
+    raise(number);
+}
+
+static void catch_signal(int number)
+{
+    struct sigaction action = {.sa_sigaction = on_fatal_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigaction(number, &action, NULL);
+}
+
+static void on_exit_status(int status, void *unused)
+{
+    (void)unused;
+    note_ending(END_EXIT, status & 0xff, "");
+    if (board->is_remote) {
+        rest_until_dismissed(REMOTE_EXIT_WAIT);
+    }
+}
+
+void ending_install(void)
+{
+    static char overflow_stack[64 * 1024];
+    stack_t stack = {.ss_sp = overflow_stack, .ss_size = sizeof(overflow_stack)};
+    void *frame;
+
+    backtrace(&frame, 1);
+    sigaltstack(&stack, NULL);
+    for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
+        /* A handler of the program's own stays: it may mean to go on. */
+        struct sigaction present;
+        sigaction(fatal_signals[i], NULL, &present);
+        if (present.sa_handler == SIG_DFL ||
+            symbol_is_in((void *)present.sa_handler, "libucs") ||
+            symbol_is_in((void *)present.sa_handler, "libgfortran")) {
+            catch_signal(fatal_signals[i]);
+        }
+    }
+    on_exit(on_exit_status, NULL);
+}
+
+void ending_corrupt(const char *format, ...)
+{
+    char message[sizeof(record->head.ending.message)];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "chaos: %s\n", message);
+    end_and_wait(END_CORRUPT, 0, message);
+    _Exit(1);
+}
+
+void ending_abort(int code, const char *how)
+{
+    end_and_wait(END_ABORT, code, how);
+}
+
+void ending_by_fault(void)
+{
+    note_ending(END_INJECTED, SIGKILL, "");
+    kill(getpid(), SIGKILL);
+}
+
+EXPORT void chaos_hook_corrupt(const char *what);
+EXPORT void chaos_hook_corrupt(const char *what)
+{
+    rank_attach();
+    end_and_wait(END_CORRUPT, 0, what);
+}
+
+EXPORT void _exit(int status)
+{
+    on_exit_status(status, NULL);
+    _Exit(status);
+}
+
+/* A program's crash handler usually restores the default and raises again. */
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    sighandler_t previous = REAL(signal)(number, handler);
+    for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
+        if (number == fatal_signals[i] && handler == SIG_DFL &&
+            rank_is_attached()) {
+            catch_signal(number);
+        }
+    }
+    return previous;
+}
+
+static void note_assertion(const char *file, unsigned line, const char *text)
+{
+    char message[sizeof(record->head.ending.message)];
+    const char *slash = strrchr(file, '/');
+
+    snprintf(message, sizeof(message), "%s:%u %s", slash ? slash + 1 : file,
+             line, text);
+    note_ending(END_SIGNAL, SIGABRT, message);
+}
+
+/* Noted here, and not at the abort, which UCX_HANDLE_ERRORS may put off. */
+EXPORT void ucs_fatal_error_message(const char *file, unsigned line,
+                                    const char *function, char *text);
+EXPORT void ucs_fatal_error_message(const char *file, unsigned line,
+                                    const char *function, char *text)
+{
+    note_assertion(file, line, text);
+    REAL(ucs_fatal_error_message)(file, line, function, text);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): libc's own name */
+EXPORT void __assert_fail(const char *expression, const char *file,
+                          unsigned line, const char *function)
+{
+    char text[256];
+    snprintf(text, sizeof(text), "Assertion `%s' failed", expression);
+    note_assertion(file, line, text);
+    REAL(__assert_fail)(expression, file, line, function);
+    abort();
+}

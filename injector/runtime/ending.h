@@ -1,0 +1,17 @@
+/* Records how the rank ends. After a bad end it waits, so that the watcher can
+ * look at it before the launcher tears the job down. */
+#ifndef CHAOS_RUNTIME_ENDING_H
+#define CHAOS_RUNTIME_ENDING_H
+
+void ending_install(void);
+
+/* An integrity check of the injector failed. */
+__attribute__((format(printf, 1, 2), noreturn)) void
+ending_corrupt(const char *format, ...);
+
+/* MPI is about to abort the job. */
+void ending_abort(int code, const char *how);
+
+void ending_by_fault(void);
+
+#endif

@@ -1,0 +1,95 @@
+#include "injector/runtime/fiu.h"
+
+#include "injector/runtime/point.h"
+#include "injector/runtime/thread.h"
+
+#define FIU_ENABLE 1
+#include <fiu-control.h>
+#include <fiu.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { FIU_NAME_SIZE = 64 };
+
+static void name_fault_point(const spec_t *spec, char name[FIU_NAME_SIZE])
+{
+    snprintf(name, FIU_NAME_SIZE, "chaos/%s", fault_at(spec->fault)->name);
+}
+
+bool fiu_bridge_is_armed(const spec_t *spec)
+{
+    char name[FIU_NAME_SIZE];
+    name_fault_point(spec, name);
+    /* libfiu does not answer from inside its own callback. */
+    return point_set_has(&spec->points, POINT_FIU) || fiu_fail(name) != 0;
+}
+
+/* libfiu holds its lock here, so a pause is ruled out. It passes the pattern
+ * that was enabled, which is the SPEC's own `name`. */
+static int decide(const char *pattern, int *failnum, void **failinfo,
+                  unsigned *flags) /* NOLINT(readability-non-const-parameter) */
+{
+    static _Thread_local bool inside;
+    const thread_entry_t *entry = thread_state.entry;
+    call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
+    firing_t firing = {0};
+
+    (void)flags;
+    /* The POSIX points also lie under PMIx, whose failures say nothing about
+     * the program. */
+    if (inside || thread_state.is_service || thread_state.in_library ||
+        kind == KIND_INIT || kind == KIND_FINALIZE) {
+        return 0;
+    }
+    inside = true;
+    if (rank_attach()) {
+        point_hit(&(hit_t){.point = POINT_FIU, .peer = NO_PEER, .name = pattern,
+                           .unable = 1U << ACTION_PAUSE}, &firing);
+    }
+    inside = false;
+
+    const spec_t *spec = firing_for(&firing, ACTION_FAIL);
+    if (spec) {
+        *failnum = 1;
+        *failinfo = (void *)(intptr_t)spec->error_number;
+    }
+    return spec != NULL;
+}
+
+void fiu_bridge_drive(const plan_t *plan)
+{
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        const spec_t *spec = &plan->specs[i];
+        if (point_set_has(&spec->points, POINT_FIU) && spec->name[0]) {
+            fiu_init(0);
+            fiu_enable_external(spec->name, 1, NULL, 0, decide);
+        }
+    }
+}
+
+void fiu_bridge_open(const plan_t *plan)
+{
+    const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    char name[FIU_NAME_SIZE], prefix[sizeof(record->litter[0])];
+
+    if (!plan->fiu) {
+        return;
+    }
+    fiu_init(0);
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        if (!plan->specs[i].only_by_fiu) {
+            name_fault_point(&plan->specs[i], name);
+            fiu_enable(name, 1, NULL, 0);
+        }
+    }
+    /* Where fiu-ctrl looks for a process's pipes. */
+    snprintf(name, sizeof(name), "fiu-ctrl-%d.in", getpid());
+    rank_note_litter(directory, name);
+    snprintf(name, sizeof(name), "fiu-ctrl-%d.out", getpid());
+    rank_note_litter(directory, name);
+    snprintf(prefix, sizeof(prefix), "%s/fiu-ctrl", directory);
+    thread_state.in_library = true;
+    fiu_rc_fifo(prefix);
+    thread_state.in_library = false;
+}

@@ -1,0 +1,51 @@
+/* What a thread does when it polls and finds nothing: it gives the hang
+ * detector its evidence, and gives up the core if ranks outnumber cores. */
+#ifndef CHAOS_RUNTIME_IDLE_H
+#define CHAOS_RUNTIME_IDLE_H
+
+#include "injector/runtime/thread.h"
+
+enum { POLLS_PER_CHECK = 16 };
+
+void idle_configure(bool may_ease);
+
+COLD void idle_check(thread_t *self);
+COLD void idle_begin_timed_poll(thread_t *self);
+COLD void idle_end_timed_poll(thread_t *self);
+
+/* Brings the record up to date before parking; set by the UCX hooks. */
+extern void (*idle_before_parking)(void);
+
+static inline void idle_count_poll(thread_t *self)
+{
+    if (unlikely(++self->entry->polls % POLLS_PER_CHECK == 0)) {
+        idle_check(self);
+    }
+}
+
+/* Around a call that returns whether or not anything has happened. Such a call
+ * is no progress itself, and a tight loop of them is waiting. */
+static inline thread_entry_t *idle_begin_poll(call_t call, uint64_t object,
+                                              int32_t peer, int32_t tag)
+{
+    thread_entry_t *entry = thread_enter(call, object, peer, tag);
+    if (entry) {
+        entry->polled_call = (uint16_t)call;
+        if (unlikely(thread_state.measuring)) {
+            idle_begin_timed_poll(&thread_state);
+        }
+    }
+    return entry;
+}
+
+static inline void idle_end_poll(thread_entry_t *entry)
+{
+    if (entry) {
+        if (unlikely(thread_state.measuring)) {
+            idle_end_timed_poll(&thread_state);
+        }
+        entry->call = CALL_nothing;
+    }
+}
+
+#endif

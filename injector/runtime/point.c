@@ -1,0 +1,272 @@
+#include "injector/runtime/point.h"
+
+#include "injector/runtime/ending.h"
+#include "injector/runtime/fiu.h"
+#include "injector/runtime/rest.h"
+#include "injector/runtime/thread.h"
+#include "protocol/hash.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { MAX_MIRRORS = 64 };
+
+_Atomic uint8_t point_gates[POINT_COUNT];
+
+static const plan_t *_Atomic active_plan;
+static _Atomic uint32_t planned_actions;
+static atomic_bool needs_queues;
+static _Atomic uint64_t failing_until[MAX_SPECS];
+
+static struct {
+    volatile uint8_t *gate;
+    point_t point, also;
+} mirrors[MAX_MIRRORS];
+static size_t mirror_count;
+
+static void update_mirrors(void)
+{
+    for (size_t i = 0; i < mirror_count; i++) {
+        *mirrors[i].gate =
+            point_gates[mirrors[i].point] | point_gates[mirrors[i].also];
+    }
+}
+
+void point_mirror(volatile uint8_t *gate, point_t point, point_t also)
+{
+    if (mirror_count < MAX_MIRRORS) {
+        mirrors[mirror_count].gate = gate;
+        mirrors[mirror_count].point = point;
+        mirrors[mirror_count++].also = also;
+        update_mirrors();
+    }
+}
+
+/* A stalled rank has to stop before it handles anything more. */
+static bool point_obeys_stall(point_t point)
+{
+    return point == point_of_enter(API_PROGRESS) ||
+           (point >= POINT_FIRST_RECV && point < POINT_FIRST_ENTER);
+}
+
+static bool plan_opens(const plan_t *plan, point_t point)
+{
+    bool open = plan->survey;
+    for (uint32_t i = 0; i < plan->spec_count && !open; i++) {
+        const spec_t *spec = &plan->specs[i];
+        open = (point_set_has(&spec->points, point) &&
+                rank_set_has(&spec->ranks, rank_self)) ||
+               point_set_has(&spec->until_points, point) ||
+               (fault_at(spec->fault)->action == ACTION_STALL_PEER &&
+                point_obeys_stall(point));
+    }
+    return open;
+}
+
+void point_activate(const plan_t *plan)
+{
+    uint32_t actions = 0;
+
+    active_plan = NULL;
+    for (uint32_t i = 0; plan && i < plan->spec_count; i++) {
+        record->counters[i].reached = record->counters[i].fired = 0;
+        failing_until[i] = 0;
+        actions |= 1U << fault_at(plan->specs[i].fault)->action;
+    }
+    if (plan && plan->survey) {
+        memset(&record->survey, 0, sizeof(record->survey));
+    }
+    planned_actions = actions;
+    active_plan = plan;
+    for (point_t point = 0; point < POINT_COUNT; point++) {
+        bool open = plan && plan_opens(plan, point);
+        point_gates[point] = open;
+        if (open && (point_table[point].flags & POINT_QUEUED)) {
+            needs_queues = true;
+        }
+    }
+    if (point_gates[POINT_WIREUP_PROGRESS]) {
+        point_gates[point_of_enter(API_PROGRESS)] = 1;
+    }
+    update_mirrors();
+}
+
+const plan_t *point_plan(void)
+{
+    return active_plan;
+}
+
+bool point_plan_has(action_t action)
+{
+    return planned_actions & 1U << action;
+}
+
+bool point_needs_queues(void)
+{
+    return needs_queues;
+}
+
+static void survey_pool(const char *name)
+{
+    for (int i = 0; i < MAX_POOLS; i++) {
+        pool_entry_t *pool = &record->survey.pools[i];
+        if (!pool->name[0]) {
+            strncpy(pool->name, name, sizeof(pool->name) - 1);
+        }
+        if (strncmp(pool->name, name, sizeof(pool->name) - 1) == 0) {
+            pool->grown++;
+            return;
+        }
+    }
+}
+
+static void survey_hit(const hit_t *hit)
+{
+    static _Thread_local point_t previous;
+
+    record->survey.hits[hit->point]++;
+    if (hit->point < POINT_FIRST_ENTER) {
+        uint64_t bit = hash_mix(previous, hit->point) % ORDER_BITS;
+        record->survey.orders[bit / 64] |= UINT64_C(1) << bit % 64;
+        previous = hit->point;
+    } else if (hit->point == POINT_MPOOL_GROW) {
+        survey_pool(hit->name);
+    }
+}
+
+static bool take_turn(counter_t *counter, uint64_t limit)
+{
+    uint64_t fired = counter->fired;
+    do {
+        if (limit && fired >= limit) {
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak(&counter->fired, &fired, fired + 1));
+    return true;
+}
+
+/* Returns the hit's number if the SPEC fires, and 0 if not. */
+static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
+{
+    const spec_t *spec = &plan->specs[index];
+    counter_t *counter = &record->counters[index];
+
+    if (!trigger_accepts(spec, hit, rank_self, thread_self()->number) ||
+        (plan->fiu && !fiu_bridge_is_armed(spec))) {
+        return 0;
+    }
+    uint64_t number = ++counter->reached;
+    if (failing_until[index] && clock_now() < failing_until[index]) {
+        counter->fired++;
+        return number;
+    }
+    if (!trigger_selects(spec, plan->seed, rank_self, hit->point, number) ||
+        !take_turn(counter, spec->times)) {
+        return 0;
+    }
+    if (spec->duration && fault_at(spec->fault)->action == ACTION_FAIL) {
+        failing_until[index] = clock_after(spec->duration);
+        rest_announce_delay(spec->duration);
+    }
+    return number;
+}
+
+static void log_firing(uint32_t index, const hit_t *hit, uint64_t number)
+{
+    uint64_t position =
+        __atomic_fetch_add(&record->head.firing_count, 1, __ATOMIC_RELAXED);
+    /* The first half keeps the earliest firings; the second, the latest. */
+    uint64_t half = MAX_FIRINGS / 2;
+    record->firings[position < half ? position : half + position % half] =
+        (firing_entry_t){clock_now(), number, hit->peer, (uint16_t)index,
+                         (uint16_t)hit->point};
+}
+
+static void signal_waiters(const plan_t *plan, point_t point)
+{
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        const spec_t *spec = &plan->specs[i];
+        if (point_set_has(&spec->until_points, point) &&
+            (spec->until_rank == ANY_RANK || spec->until_rank == rank_self) &&
+            (spec->until_thread == ANY_THREAD ||
+             spec->until_thread == thread_self()->number)) {
+            board->reached[i]++;
+        }
+    }
+}
+
+static void act(const plan_t *plan, uint32_t index, const hit_t *hit,
+                firing_t *firing)
+{
+    const spec_t *spec = &plan->specs[index];
+    action_t action = fault_at(spec->fault)->action;
+
+    switch (action) {
+    case ACTION_PAUSE:
+        rest_pause(spec, index, hit->point);
+        return;
+    case ACTION_FREEZE:
+        rest_freeze();
+        return;
+    case ACTION_KILL:
+        ending_by_fault();
+        return;
+    case ACTION_STALL_PEER:
+        rest_ask_stall(hit->peer, index);
+        return;
+    case ACTION_RACE:
+        rest_pause(spec, index, hit->point);
+        break;
+    case ACTION_FAIL:
+        record->head.last_failure = clock_now();
+        break;
+    default:
+        break;
+    }
+    firing->actions |= 1U << action;
+    firing->specs[action] = spec;
+}
+
+bool point_hit(const hit_t *hit, firing_t *firing)
+{
+    const plan_t *plan = active_plan;
+    int saved_errno = errno;
+
+    firing->actions = 0;
+    if (!plan) {
+        return false;
+    }
+    if (hit->step != STEP_BEFORE_PACK) {
+        if (plan->survey) {
+            survey_hit(hit);
+        }
+        signal_waiters(plan, hit->point);
+        if (point_obeys_stall(hit->point)) {
+            rest_obey_stall(plan, hit->point);
+        }
+    }
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        uint64_t number = decide(plan, i, hit);
+        if (number) {
+            log_firing(i, hit, number);
+            firing->random = hash_mix(trigger_random(&plan->specs[i], plan->seed,
+                                                     rank_self, hit->point, number), 1);
+            act(plan, i, hit, firing);
+        }
+    }
+    errno = saved_errno;
+    return firing->actions != 0;
+}
+
+void point_pass(point_t point, int32_t peer, uint64_t size)
+{
+    firing_t firing;
+    point_hit(&(hit_t){.point = point, .peer = peer, .size = size}, &firing);
+}
+
+const spec_t *point_failure(point_t point, uint64_t size)
+{
+    firing_t firing;
+    point_hit(&(hit_t){.point = point, .peer = NO_PEER, .size = size}, &firing);
+    return firing_for(&firing, ACTION_FAIL);
+}

@@ -1,0 +1,54 @@
+/* Hitting a point: the gate, the counters and the decision. */
+#ifndef CHAOS_RUNTIME_POINT_H
+#define CHAOS_RUNTIME_POINT_H
+
+#include "injector/runtime/rank.h"
+#include "injector/runtime/trigger.h"
+
+/* The actions that the code at a point has to carry out. */
+typedef struct {
+    uint32_t actions;
+    uint64_t random;
+    const spec_t *specs[ACTION_COUNT]; /* valid where `actions` has the bit */
+} firing_t;
+
+extern _Atomic uint8_t point_gates[POINT_COUNT];
+
+/* All that a disarmed point costs. */
+static inline bool point_is_armed(point_t point)
+{
+    return unlikely(
+        atomic_load_explicit(&point_gates[point], memory_order_relaxed));
+}
+
+/* Counts the hit, and pauses, freezes or kills if told to. Returns whether an
+ * action is left for the caller. errno is kept. */
+COLD bool point_hit(const hit_t *hit, firing_t *firing);
+
+/* For a point that has no action of its own. */
+COLD void point_pass(point_t point, int32_t peer, uint64_t size);
+
+static inline const spec_t *firing_for(const firing_t *firing, action_t action)
+{
+    return firing->actions & 1U << action ? firing->specs[action] : NULL;
+}
+
+/* The SPEC that makes this point's call fail, or NULL. */
+COLD const spec_t *point_failure(point_t point, uint64_t size);
+
+/* Resets the counters and opens the gates of `plan`, which must outlive its
+ * use. NULL closes every gate. */
+void point_activate(const plan_t *plan);
+
+const plan_t *point_plan(void);
+
+/* Keeps a gate inside UCX open whenever either point's gate is. */
+void point_mirror(volatile uint8_t *gate, point_t point, point_t also);
+
+/* Does a SPEC of the plan have this action? */
+bool point_plan_has(action_t action);
+
+/* Whether any plan of this run may act through an endpoint's queues. */
+bool point_needs_queues(void);
+
+#endif

@@ -1,0 +1,282 @@
+#include "injector/runtime/rank.h"
+
+#include "injector/runtime/ending.h"
+#include "injector/runtime/fiu.h"
+#include "injector/runtime/idle.h"
+#include "injector/runtime/point.h"
+#include "injector/runtime/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ENV_REDIRECTED "CHAOS_OUTPUT_REDIRECTED"
+
+static record_t unwatched_record;
+static board_t unwatched_board;
+
+record_t *record = &unwatched_record;
+board_t *board = &unwatched_board;
+int32_t rank_self = -1, rank_count;
+
+static char *run_dir, *host_dir;
+static plan_t *first_plan;
+static atomic_bool attached;
+
+static int number_from_environment(const char *const names[], int otherwise)
+{
+    for (; *names; names++) {
+        const char *text = getenv(*names);
+        long value = text ? strtol(text, NULL, 10) : -1;
+        if (value >= 0 && value <= MAX_RANKS) {
+            return (int)value;
+        }
+    }
+    return otherwise;
+}
+
+static plan_t *read_plan(const char *directory, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    plan_t *plan = NULL;
+
+    snprintf(path, sizeof(path), "%s/%s", directory, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return NULL;
+    }
+    if (fstat(file, &status) == 0 &&
+        (size_t)status.st_size >= offsetof(plan_t, specs)) {
+        size_t size = (size_t)status.st_size;
+        plan = malloc(size);
+        if (plan && (read(file, plan, size) != status.st_size ||
+                     plan->magic != PLAN_MAGIC || plan_size(plan) != size)) {
+            free(plan);
+            plan = NULL;
+        }
+    }
+    close(file);
+    return plan;
+}
+
+/* Space is taken now, so that a full file system is no SIGBUS later. */
+static void *map_file(const char *path, size_t size, int flags)
+{
+    void *memory = MAP_FAILED;
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
+    if (file >= 0 && (errno = posix_fallocate(file, 0, (off_t)size)) == 0) {
+        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    }
+    if (memory == MAP_FAILED) {
+        fprintf(stderr, "chaos: cannot map %s: %s\n", path, strerror(errno));
+    }
+    if (file >= 0) {
+        close(file);
+    }
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool host_dir_is_private(void)
+{
+    struct stat status;
+    (void)mkdir(host_dir, 0700);
+    if (lstat(host_dir, &status) == 0 && S_ISDIR(status.st_mode) &&
+        status.st_uid == geteuid() && (status.st_mode & 077) == 0) {
+        return true;
+    }
+    fprintf(stderr, "chaos: %s is not a private directory\n", host_dir);
+    return false;
+}
+
+/* The command watches its own host. Elsewhere the first rank starts a watcher,
+ * which detaches itself. */
+static void ensure_watcher(void)
+{
+    int32_t none = 0;
+    char *command = getenv(ENV_COMMAND);
+    char *argv[] = {command, "watch-host", run_dir, host_dir, NULL};
+    pid_t child;
+
+    if (!command ||
+        !atomic_compare_exchange_strong(&board->watcher_pid, &none, getpid())) {
+        return;
+    }
+    board->is_remote = 1;
+    int error = posix_spawn(&child, command, NULL, NULL, argv, environ);
+    if (error) {
+        fprintf(stderr, "chaos: cannot start %s: %s\n", command, strerror(error));
+        return;
+    }
+    waitpid(child, NULL, 0);
+}
+
+static void detach_child(void)
+{
+    point_activate(NULL);
+    attached = false;
+    record = &unwatched_record;
+    board = &unwatched_board;
+    rank_self = -1;
+    rank_count = 0;
+    thread_forget();
+}
+
+static record_t *create_record(int32_t world_size)
+{
+    static const char *const local_sizes[] = {"OMPI_COMM_WORLD_LOCAL_SIZE",
+                                              "MPI_LOCALNRANKS", NULL};
+    char draft[PATH_MAX], path[PATH_MAX];
+
+    snprintf(draft, sizeof(draft), "%s/draft-%d", host_dir, rank_self);
+    snprintf(path, sizeof(path), "%s/" RECORD_PREFIX "%d.%d", host_dir,
+             rank_self, getpid());
+    record_t *fresh = map_file(draft, record_size(world_size), O_TRUNC);
+    if (!fresh) {
+        return NULL;
+    }
+    fresh->head.magic = fresh->tail_magic = RECORD_MAGIC;
+    fresh->head.rank = rank_self;
+    fresh->head.world_size = world_size;
+    fresh->head.local_size = number_from_environment(local_sizes, 0);
+    fresh->head.pid = getpid();
+    fresh->head.start_time = clock_now();
+    gethostname(fresh->head.host, sizeof(fresh->head.host) - 1);
+    return rename(draft, path) == 0 ? fresh : NULL;
+}
+
+static void attach_once(void)
+{
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                        "SLURM_STEP_NUM_TASKS", NULL};
+    char path[PATH_MAX];
+
+    if (rank_self < 0 || !first_plan || !host_dir_is_private()) {
+        return;
+    }
+    snprintf(path, sizeof(path), "%s/" BOARD_FILE, host_dir);
+    board_t *shared = map_file(path, sizeof(board_t), 0);
+    int32_t world_size = number_from_environment(sizes, rank_self + 1);
+    record_t *fresh = shared ? create_record(world_size) : NULL;
+    if (!fresh) {
+        return;
+    }
+    board = shared;
+    record = fresh;
+    rank_count = world_size;
+    board->on_this_host[rank_self] = 1;
+    ensure_watcher();
+    /* Under Yama, lets this user's watcher and gdb attach. */
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    pthread_atfork(NULL, NULL, detach_child);
+    thread_forget();
+    attached = true;
+    ending_install();
+    idle_configure(first_plan->may_ease);
+    fiu_bridge_open(first_plan);
+    point_activate(first_plan);
+}
+
+bool rank_attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, attach_once);
+    return attached;
+}
+
+bool rank_is_attached(void)
+{
+    return attached;
+}
+
+bool rank_watcher_lives(void)
+{
+    pid_t watcher = board->watcher_pid;
+    return watcher > 0 && kill(watcher, 0) == 0;
+}
+
+bool rank_load_next_plan(void)
+{
+    /* A thread may still be reading the last plan, but not the one before. */
+    static plan_t *current, *previous;
+    plan_t *next = read_plan(host_dir, NEXT_PLAN_FILE);
+    if (!next) {
+        return false;
+    }
+    point_activate(next);
+    free(previous);
+    previous = current;
+    current = next;
+    return true;
+}
+
+void rank_note_litter(const char *directory, const char *name)
+{
+    static atomic_uint next;
+    snprintf(record->litter[next++ % MAX_LITTER], sizeof(record->litter[0]),
+             "%s/%s", directory, name);
+}
+
+void rank_forget_litter(const char *directory, const char *name)
+{
+    char path[sizeof(record->litter[0])];
+    snprintf(path, sizeof(path), "%s/%s", directory, name);
+    for (int i = 0; i < MAX_LITTER; i++) {
+        if (strncmp(record->litter[i], path, sizeof(path)) == 0) {
+            record->litter[i][0] = '\0';
+        }
+    }
+}
+
+/* Only the launcher's direct child redirects; a script may then send its
+ * program's output wherever it likes. */
+static void redirect_output(void)
+{
+    char path[PATH_MAX];
+    if (!getenv(ENV_REDIRECTED)) {
+        snprintf(path, sizeof(path), OUTPUT_FILE_FORMAT, run_dir, rank_self);
+        int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+        if (file >= 0) {
+            dup2(file, STDOUT_FILENO);
+            dup2(file, STDERR_FILENO);
+            close(file);
+        }
+        putenv(ENV_REDIRECTED "=1");
+    }
+    /* As under mpirun's terminal: a crash loses no finished line. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+}
+
+__attribute__((constructor)) static void rank_prepare(void)
+{
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                        "PMI_RANK", NULL};
+    const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR);
+    int rank = number_from_environment(ranks, -1);
+
+    if (!run || !host || rank < 0 || rank >= MAX_RANKS) {
+        return;
+    }
+    run_dir = strdup(run);
+    host_dir = strdup(host);
+    if (!run_dir || !host_dir) {
+        return;
+    }
+    rank_self = rank;
+    redirect_output();
+    first_plan = read_plan(run_dir, PLAN_FILE);
+    if (first_plan) {
+        fiu_bridge_drive(first_plan);
+    }
+}

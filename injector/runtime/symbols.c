@@ -1,0 +1,51 @@
+#include "injector/runtime/symbols.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* MPI loads UCX through a plug-in, where RTLD_NEXT may not see it. The handles
+ * are never closed, which keeps cached addresses valid. */
+static const char *const libraries[] = {"libucp.so.0", "libuct.so.0",
+                                        "libucs.so.0", "libibverbs.so.1",
+                                        "libmpi.so.40", "libmpi.so.12"};
+
+void *symbol_find(const char *name)
+{
+    void *found = NULL;
+    for (size_t i = 0; i < sizeof(libraries) / sizeof(*libraries); i++) {
+        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+        if (library && !found) {
+            found = dlsym(library, name);
+        }
+    }
+    return found;
+}
+
+void *symbol_need(const char *name, void *_Atomic *cache)
+{
+    /* Another preloaded tool comes before the library itself. */
+    void *found = dlsym(RTLD_NEXT, name);
+    if (!found || strncmp(name, "uc", 2) == 0) {
+        void *pinned = symbol_find(name);
+        found = found ? found : pinned;
+    }
+    if (!found) {
+        fprintf(stderr, "chaos: no loaded library defines %s\n", name);
+        _Exit(127);
+    }
+    atomic_store_explicit(cache, found, memory_order_relaxed);
+    return found;
+}
+
+bool symbol_is_in(const void *address, const char *prefix)
+{
+    Dl_info info;
+    if (!dladdr(address, &info) || !info.dli_fname) {
+        return false;
+    }
+    const char *slash = strrchr(info.dli_fname, '/');
+    return strncmp(slash ? slash + 1 : info.dli_fname, prefix,
+                   strlen(prefix)) == 0;
+}

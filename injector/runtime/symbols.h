@@ -1,0 +1,32 @@
+/* Finds the functions that the injector stands in front of. */
+#ifndef CHAOS_RUNTIME_SYMBOLS_H
+#define CHAOS_RUNTIME_SYMBOLS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXPORT      __attribute__((visibility("default")))
+#define COLD        __attribute__((cold, noinline))
+#define likely(x)   __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+
+/* NULL if no loaded library defines it. */
+void *symbol_find(const char *name);
+
+/* Ends the process if there is none: its caller could not have been linked. */
+COLD void *symbol_need(const char *name, void *_Atomic *cache);
+
+/* Is this code address in a library whose file name starts with `prefix`? */
+bool symbol_is_in(const void *address, const char *prefix);
+
+/* The next definition of a function, with the type of its declaration. */
+#define REAL(name)                                                             \
+    __extension__({                                                            \
+        static void *_Atomic cache_;                                           \
+        void *found_ = atomic_load_explicit(&cache_, memory_order_relaxed);    \
+        (__typeof__(&(name)))(likely(found_) ? found_                          \
+                                             : symbol_need(#name, &cache_));   \
+    })
+
+#endif

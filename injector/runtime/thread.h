@@ -1,0 +1,75 @@
+/* What each thread is doing, for the hang detector. */
+#ifndef CHAOS_RUNTIME_THREAD_H
+#define CHAOS_RUNTIME_THREAD_H
+
+#include "injector/runtime/rank.h"
+
+typedef struct {
+    thread_entry_t *entry; /* in the record; only this thread writes it */
+    int32_t number;        /* in order of first use of MPI or UCP */
+    uint8_t slot;
+    bool is_service;       /* started by MPI or UCX for their own use */
+    bool in_library;       /* in a UCP call that may start such threads */
+    bool measuring;        /* the watcher wants the gaps between polls */
+    bool poll_is_tight;
+    bool found_work;       /* since the last check for idleness */
+    bool spinning;         /* repeats an atomic that changes nothing */
+    uint32_t idle_rounds;
+    uint64_t last_poll_end;
+} thread_t;
+
+extern _Thread_local thread_t thread_state
+    __attribute__((tls_model("initial-exec")));
+
+/* Set once a second thread has used UCX: shared counters then need atomics. */
+extern atomic_bool threads_compete;
+
+COLD void thread_register(void);
+
+/* Drops this thread's entry, because `record` has changed. */
+void thread_forget(void);
+
+static inline thread_t *thread_self(void)
+{
+    if (unlikely(!thread_state.entry)) {
+        thread_register();
+    }
+    return &thread_state;
+}
+
+static inline void thread_note_activity(void)
+{
+    thread_self()->entry->activity++;
+}
+
+/* Adds to a plain counter that several threads may share. */
+#define SHARED_ADD(counter, amount)                                            \
+    (unlikely(atomic_load_explicit(&threads_compete, memory_order_relaxed))    \
+         ? __atomic_fetch_add(&(counter), (amount), __ATOMIC_RELAXED)          \
+         : ((counter) += (amount)) - (amount))
+
+/* Notes the outermost blocking call. Returns NULL inside another one. */
+static inline thread_entry_t *thread_enter(call_t call, uint64_t object,
+                                           int32_t peer, int32_t tag)
+{
+    thread_entry_t *entry = thread_self()->entry;
+    if (unlikely(entry->call != CALL_nothing)) {
+        return NULL;
+    }
+    entry->object = object;
+    entry->peer = peer;
+    entry->tag = tag;
+    entry->serial++;
+    entry->call = (uint16_t)call;
+    return entry;
+}
+
+static inline void thread_leave(thread_entry_t *entry)
+{
+    if (likely(entry)) {
+        entry->call = entry->polled_call = CALL_nothing;
+        entry->activity++;
+    }
+}
+
+#endif

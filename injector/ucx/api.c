@@ -1,0 +1,196 @@
+/* The public UCP operations. UCP's older entry points all lead to these. */
+#include "injector/runtime/thread.h"
+#include "injector/ucx/requests.h"
+#include "injector/ucx/worker.h"
+
+static _Atomic uint64_t flush_epoch = 1;
+
+static inline uint64_t bytes_of(size_t count, const ucp_request_param_t *param)
+{
+    bool is_contiguous =
+        (param->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE) &&
+        (param->datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_CONTIG;
+    return is_contiguous ? count * (param->datatype >> UCP_DATATYPE_SHIFT) : count;
+}
+
+static inline ucs_status_ptr_t track(ucs_status_ptr_t request, op_kind_t kind,
+                                     ucp_ep_h ep, uint64_t bytes, uint64_t tag,
+                                     uint64_t tag_mask)
+{
+    if (UCS_PTR_IS_PTR(request)) {
+        requests_add((op_entry_t){.request = (uintptr_t)request,
+                                  .kind = (uint8_t)kind,
+                                  .peer = endpoint_peer(ep),
+                                  .bytes = bytes,
+                                  .tag = tag,
+                                  .tag_mask = tag_mask});
+    }
+    return request;
+}
+
+/* A flush ends without its peer once the operation has been served, so a peer
+ * that is to stall during the flush must begin here. */
+static inline void open_epoch(ucp_ep_h ep, uint64_t bytes)
+{
+    if (point_is_armed(POINT_FLUSH_EPOCH)) {
+        endpoint_t *endpoint = pointer_map_find(&endpoints, ep);
+        if (endpoint && endpoint->epoch != flush_epoch &&
+            endpoint->peer != NO_PEER && endpoint->peer != rank_self) {
+            endpoint->epoch = flush_epoch;
+            point_pass(POINT_FLUSH_EPOCH, endpoint->peer, bytes);
+        }
+    }
+}
+
+static inline void close_epoch(void)
+{
+    if (point_is_armed(POINT_FLUSH_EPOCH)) {
+        flush_epoch++;
+    }
+}
+
+#define UNPACK(...) __VA_ARGS__
+
+/* An operation that may return a request; `before` runs ahead of it. */
+#define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments) \
+    EXPORT ucs_status_ptr_t name(UNPACK parameters,                            \
+                                 const ucp_request_param_t *param)             \
+    {                                                                          \
+        api_enter(API_##api, ep, bytes_of(count, param));                      \
+        (before);                                                              \
+        ucs_status_ptr_t request = REAL(name)(UNPACK arguments, param);        \
+        track(request, OP_##kind, ep, bytes_of(count, param), tag, mask);      \
+        api_leave(API_##api, ep, bytes_of(count, param));                      \
+        return request;                                                        \
+    }
+
+#define PLAIN(type, name, api, ep, parameters, arguments)                      \
+    EXPORT type name parameters                                                \
+    {                                                                          \
+        api_enter(API_##api, ep, 0);                                           \
+        type result = REAL(name)(UNPACK arguments);                            \
+        api_leave(API_##api, ep, 0);                                           \
+        return result;                                                         \
+    }
+
+#define NOTHING (void)0
+#define SOURCE  ucp_ep_h ep, const void *buffer, size_t count
+#define REMOTE  uint64_t address, ucp_rkey_h key
+
+/* clang-format off */
+REQUEST(ucp_tag_send_nbx, TAG_SEND, SEND, ep, count, tag, 0, NOTHING,
+        (SOURCE, ucp_tag_t tag), (ep, buffer, count, tag))
+REQUEST(ucp_tag_send_sync_nbx, TAG_SEND, SYNC_SEND, ep, count, tag, 0, NOTHING,
+        (SOURCE, ucp_tag_t tag), (ep, buffer, count, tag))
+REQUEST(ucp_tag_recv_nbx, TAG_RECV, RECV, NULL, count, tag, mask, NOTHING,
+        (ucp_worker_h worker, void *buffer, size_t count, ucp_tag_t tag, ucp_tag_t mask),
+        (worker, buffer, count, tag, mask))
+REQUEST(ucp_tag_msg_recv_nbx, MSG_RECV, MATCHED_RECV, NULL, count, 0, 0, NOTHING,
+        (ucp_worker_h worker, void *buffer, size_t count, ucp_tag_message_h message),
+        (worker, buffer, count, message))
+REQUEST(ucp_put_nbx, PUT, PUT, ep, count, 0, 0, open_epoch(ep, count),
+        (SOURCE, REMOTE), (ep, buffer, count, address, key))
+REQUEST(ucp_get_nbx, GET, GET, ep, count, 0, 0, open_epoch(ep, count),
+        (ucp_ep_h ep, void *buffer, size_t count, REMOTE), (ep, buffer, count, address, key))
+REQUEST(ucp_atomic_op_nbx, ATOMIC, ATOMIC, ep, count, 0, 0, NOTHING,
+        (ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer, size_t count, REMOTE),
+        (ep, opcode, buffer, count, address, key))
+REQUEST(ucp_am_send_nbx, AM_SEND, AM, ep, count, 0, 0, NOTHING,
+        (ucp_ep_h ep, unsigned id, const void *header, size_t header_length,
+         const void *buffer, size_t count),
+        (ep, id, header, header_length, buffer, count))
+REQUEST(ucp_am_recv_data_nbx, AM_RECV, AM, NULL, count, 0, 0, NOTHING,
+        (ucp_worker_h worker, void *descriptor, void *buffer, size_t count),
+        (worker, descriptor, buffer, count))
+REQUEST(ucp_stream_send_nbx, STREAM_SEND, STREAM_SEND, ep, count, 0, 0, NOTHING,
+        (SOURCE), (ep, buffer, count))
+REQUEST(ucp_stream_recv_nbx, STREAM_RECV, STREAM_RECV, ep, count, 0, 0, NOTHING,
+        (ucp_ep_h ep, void *buffer, size_t count, size_t *length), (ep, buffer, count, length))
+REQUEST(ucp_ep_flush_nbx, EP_FLUSH, FLUSH, ep, 0, 0, 0, close_epoch(), (ucp_ep_h ep), (ep))
+REQUEST(ucp_worker_flush_nbx, WORKER_FLUSH, FLUSH, NULL, 0, 0, 0, close_epoch(),
+        (ucp_worker_h worker), (worker))
+REQUEST(ucp_ep_close_nbx, EP_CLOSE, CLOSE, ep, 0, 0, 0, thread_note_activity(),
+        (ucp_ep_h ep), (ep))
+
+PLAIN(ucp_tag_message_h, ucp_tag_probe_nb, TAG_PROBE, NULL,
+      (ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t mask, int remove, ucp_tag_recv_info_t *info),
+      (worker, tag, mask, remove, info))
+PLAIN(ucs_status_t, ucp_worker_fence, FENCE, NULL, (ucp_worker_h worker), (worker))
+PLAIN(ucs_status_t, ucp_worker_arm, ARM, NULL, (ucp_worker_h worker), (worker))
+PLAIN(ucs_status_t, ucp_mem_map, MEM_MAP, NULL,
+      (ucp_context_h context, const ucp_mem_map_params_t *params, ucp_mem_h *memory),
+      (context, params, memory))
+PLAIN(ucs_status_t, ucp_mem_unmap, MEM_UNMAP, NULL,
+      (ucp_context_h context, ucp_mem_h memory), (context, memory))
+PLAIN(ucs_status_t, ucp_ep_rkey_unpack, RKEY_UNPACK, ep,
+      (ucp_ep_h ep, const void *buffer, ucp_rkey_h *key), (ep, buffer, key))
+/* clang-format on */
+
+EXPORT void ucp_rkey_destroy(ucp_rkey_h key)
+{
+    api_enter(API_RKEY_DESTROY, NULL, 0);
+    REAL(ucp_rkey_destroy)(key);
+    api_leave(API_RKEY_DESTROY, NULL, 0);
+}
+
+EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
+{
+    api_enter(API_REQUEST_CANCEL, NULL, 0);
+    REAL(ucp_request_cancel)(worker, request);
+    api_leave(API_REQUEST_CANCEL, NULL, 0);
+}
+
+static inline void release(void *request, void (*real)(void *))
+{
+    api_enter(API_REQUEST_FREE, NULL, 0);
+    requests_remove(request);
+    real(request);
+    api_leave(API_REQUEST_FREE, NULL, 0);
+}
+
+EXPORT void ucp_request_free(void *request)
+{
+    release(request, REAL(ucp_request_free));
+}
+
+EXPORT void ucp_request_release(void *request)
+{
+    release(request, REAL(ucp_request_release));
+}
+
+/* A request in the caller's own memory is never freed, only seen to be done.
+ * UCP's other tests of a request all lead here. */
+EXPORT ucs_status_t ucp_request_check_status(void *request)
+{
+    ucs_status_t status = REAL(ucp_request_check_status)(request);
+    if (status != UCS_INPROGRESS) {
+        requests_remove(request);
+    }
+    return status;
+}
+
+/* The two flushes that block inside UCP. */
+static thread_entry_t *begin_flush(call_t call, api_t api, ucp_ep_h ep)
+{
+    api_enter(api, ep, 0);
+    close_epoch();
+    return thread_enter(call, 0, endpoint_peer(ep), 0);
+}
+
+EXPORT ucs_status_t ucp_worker_flush(ucp_worker_h worker)
+{
+    thread_entry_t *entry = begin_flush(CALL_ucp_worker_flush, API_WORKER_FLUSH, NULL);
+    ucs_status_t status = REAL(ucp_worker_flush)(worker);
+    thread_leave(entry);
+    api_leave(API_WORKER_FLUSH, NULL, 0);
+    return status;
+}
+
+EXPORT ucs_status_t ucp_ep_flush(ucp_ep_h ep)
+{
+    thread_entry_t *entry = begin_flush(CALL_ucp_ep_flush, API_EP_FLUSH, ep);
+    ucs_status_t status = REAL(ucp_ep_flush)(ep);
+    thread_leave(entry);
+    api_leave(API_EP_FLUSH, ep, 0);
+    return status;
+}

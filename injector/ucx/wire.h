@@ -1,0 +1,71 @@
+/* The little that the injector knows of UCP's wire format, and its log of the
+ * messages that pass. */
+#ifndef CHAOS_UCX_WIRE_H
+#define CHAOS_UCX_WIRE_H
+
+#include "injector/runtime/thread.h"
+
+enum { WIRE_IDS = 32, WIRE_ID_EAGER_ONLY = 2 };
+
+extern const uint8_t wire_messages[WIRE_IDS];
+
+static inline message_t wire_message(uint8_t id)
+{
+    return (message_t)wire_messages[id % WIRE_IDS];
+}
+
+/* Is this a UCX release whose messages and operation table are known? */
+bool wire_knows_version(unsigned major, unsigned minor);
+
+/* A worker's id carries its rank, so that any address says whose it is. */
+uint64_t wire_stamp_uuid(uint64_t uuid);
+int32_t wire_rank_of_address(const void *address);
+int32_t wire_rank_of_wireup(const void *data, size_t length);
+
+/* The size of the transfer that a message belongs to, as far as it tells. */
+uint64_t wire_transfer_size(uint8_t id, const void *data, size_t length);
+
+void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data,
+              size_t length);
+
+/* Is a wire-up request to this peer still unanswered? */
+bool wire_awaits_reply(int32_t peer);
+
+/* Rendezvous and wire-up steps are always logged. The rest are too many, and
+ * are logged only while their point is armed. */
+static inline bool wire_always_logs(message_t message)
+{
+    return 1U << message & (1U << MESSAGE_WIREUP | 1U << MESSAGE_RTS |
+                            1U << MESSAGE_ATS | 1U << MESSAGE_RTR |
+                            1U << MESSAGE_ATP | 1U << MESSAGE_SYNC_ACK);
+}
+
+/* A rank that spins on an RMA lock exchanges these without end. */
+static inline bool wire_may_be_spin(message_t message)
+{
+    return 1U << message & (1U << MESSAGE_ATOMIC_REQ | 1U << MESSAGE_ATOMIC_REP |
+                            1U << MESSAGE_CMPL);
+}
+
+/* An atomic is progress unless it may be one turn of a spin. */
+static inline void wire_note_atomic(void)
+{
+    thread_t *self = thread_self();
+    call_kind_t kind = call_kind(self->entry->call);
+    self->entry->activity += kind != KIND_LOCK && kind != KIND_RMA && !self->spinning;
+}
+
+static inline void wire_count_sent(message_t message, int32_t peer)
+{
+    (void)SHARED_ADD(record->head.sent[message], 1);
+    if (likely((uint32_t)peer < (uint32_t)rank_count)) {
+        (void)SHARED_ADD(record->sent_to[peer], 1);
+    }
+    if (likely(!wire_may_be_spin(message))) {
+        thread_note_activity();
+    } else if (message == MESSAGE_ATOMIC_REQ) {
+        wire_note_atomic();
+    }
+}
+
+#endif

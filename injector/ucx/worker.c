@@ -1,0 +1,203 @@
+#include "injector/ucx/worker.h"
+
+#include "injector/runtime/idle.h"
+#include "injector/runtime/rest.h"
+#include "injector/ucx/completion.h"
+#include "injector/ucx/inner.h"
+#include "injector/ucx/requests.h"
+
+#include <stdio.h>
+
+_Thread_local ucx_thread_t ucx_thread __attribute__((tls_model("initial-exec")));
+pointer_map_t workers, endpoints;
+atomic_bool ucx_is_hooked;
+
+typedef struct {
+    pointer_node_t node;
+    uint64_t features;
+} context_t;
+
+static pointer_map_t contexts;
+static _Thread_local bool stamps_next_uuid;
+
+static void check_version(void)
+{
+    unsigned major, minor, release;
+
+    REAL(ucp_get_version)(&major, &minor, &release);
+    snprintf(record->head.ucx_version, sizeof(record->head.ucx_version),
+             "%u.%u.%u", major, minor, release);
+    if (!wire_knows_version(major, minor)) {
+        rank_set_flag(RANK_UCX_REFUSED);
+        return;
+    }
+    inner_report_tables();
+    idle_before_parking = requests_refresh_all;
+    rest_before_long_pause = requests_refresh;
+    ucx_is_hooked = true;
+}
+
+EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor,
+                                     const ucp_params_t *params,
+                                     const ucp_config_t *config,
+                                     ucp_context_h *context)
+{
+    if (rank_attach()) {
+        check_version();
+    }
+    thread_state.in_library = true;
+    ucs_status_t status = REAL(ucp_init_version)(major, minor, params, config, context);
+    thread_state.in_library = false;
+    if (status == UCS_OK) {
+        context_t *known = pointer_map_get(&contexts, *context, sizeof(*known));
+        known->features = params->features;
+    }
+    return status;
+}
+
+EXPORT uint64_t ucs_generate_uuid(uint64_t seed);
+EXPORT uint64_t ucs_generate_uuid(uint64_t seed)
+{
+    uint64_t uuid = REAL(ucs_generate_uuid)(seed);
+    bool stamps = stamps_next_uuid;
+    stamps_next_uuid = false;
+    return stamps ? wire_stamp_uuid(uuid) : uuid;
+}
+
+/* If the rank cannot be read back, this UCX is laid out in an unknown way. */
+static bool address_names_rank(ucp_worker_h worker)
+{
+    ucp_address_t *address;
+    size_t length;
+
+    if (REAL(ucp_worker_get_address)(worker, &address, &length) != UCS_OK) {
+        return false;
+    }
+    bool names_rank = wire_rank_of_address(address) == rank_self;
+    REAL(ucp_worker_release_address)(worker, address);
+    return names_rank;
+}
+
+EXPORT ucs_status_t ucp_worker_create(ucp_context_h context,
+                                      const ucp_worker_params_t *params,
+                                      ucp_worker_h *worker)
+{
+    stamps_next_uuid = ucx_is_hooked;
+    thread_state.in_library = true;
+    ucs_status_t status = REAL(ucp_worker_create)(context, params, worker);
+    thread_state.in_library = stamps_next_uuid = false;
+    if (status == UCS_OK && ucx_is_hooked) {
+        const context_t *owner = pointer_map_find(&contexts, context);
+        worker_t *known = pointer_map_get(&workers, *worker, sizeof(*known));
+        known->has_tags = owner && (owner->features & UCP_FEATURE_TAG);
+        known->has_progressed = false;
+        known->lives = true;
+        rank_set_flag(address_names_rank(*worker) ? RANK_HAS_WORKER : RANK_UCX_REFUSED);
+        thread_note_activity();
+    }
+    return status;
+}
+
+EXPORT void ucp_worker_destroy(ucp_worker_h worker)
+{
+    worker_t *known = pointer_map_find(&workers, worker);
+
+    api_enter(API_WORKER_DESTROY, NULL, 0);
+    if (known) {
+        known->lives = false;
+    }
+    requests_forget_all();
+    REAL(ucp_worker_destroy)(worker);
+    api_leave(API_WORKER_DESTROY, NULL, 0);
+    thread_note_activity();
+}
+
+EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker,
+                                  const ucp_ep_params_t *params, ucp_ep_h *ep)
+{
+    bool has_address = ucx_is_hooked &&
+                       (params->field_mask & UCP_EP_PARAM_FIELD_REMOTE_ADDRESS) &&
+                       params->address;
+    int32_t peer = has_address ? wire_rank_of_address(params->address) : NO_PEER;
+
+    if (point_is_armed(point_of_enter(API_EP_CREATE))) {
+        point_pass(point_of_enter(API_EP_CREATE), peer, 0);
+    }
+    ucx_thread.peer = peer + 1;
+    ucs_status_t status = REAL(ucp_ep_create)(worker, params, ep);
+    ucx_thread.peer = 0;
+    if (status == UCS_OK) {
+        endpoint_t *endpoint = pointer_map_get(&endpoints, *ep, sizeof(*endpoint));
+        endpoint->peer = peer;
+        endpoint->epoch = 0;
+    }
+    api_leave(API_EP_CREATE, status == UCS_OK ? *ep : NULL, 0);
+    thread_note_activity();
+    return status;
+}
+
+static COLD void before_progress(ucp_worker_h worker)
+{
+    worker_t *known = pointer_map_find(&workers, worker);
+    if (known && !known->has_progressed) {
+        known->has_progressed = true;
+        point_pass(POINT_WIREUP_PROGRESS, NO_PEER, 0);
+    }
+    point_pass(point_of_enter(API_PROGRESS), NO_PEER, 0);
+}
+
+static inline unsigned progress(thread_t *self, ucp_worker_h worker)
+{
+    if (point_is_armed(point_of_enter(API_PROGRESS))) {
+        before_progress(worker);
+    }
+    ucx_thread.worker = worker;
+    unsigned count = REAL(ucp_worker_progress)(worker);
+    api_leave(API_PROGRESS, NULL, 0);
+    if (count == 0) {
+        idle_count_poll(self);
+        return 0;
+    }
+    self->found_work = true;
+    /* A long copy moves in steps that no message marks. */
+    if (unlikely(atomic_load_explicit(&completions_awaited, memory_order_relaxed)) &&
+        !self->spinning && call_kind(self->entry->call) != KIND_LOCK) {
+        self->entry->activity++;
+    }
+    /* A rank that serves another's spin is never idle, and yet it waits. */
+    if (unlikely(++self->entry->polls % POLLS_PER_CHECK == 0) &&
+        board->attention != ATTENTION_NONE) {
+        idle_check(self);
+    }
+    return count;
+}
+
+/* Called by the program itself, where it is one poll of a loop. */
+static __attribute__((noinline)) unsigned progress_as_poll(thread_t *self,
+                                                           ucp_worker_h worker)
+{
+    thread_entry_t *entry = idle_begin_poll(CALL_ucp_worker_progress, 0, NO_PEER, 0);
+    self->entry->request_count = 0;
+    unsigned count = progress(self, worker);
+    idle_end_poll(entry);
+    return count;
+}
+
+EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
+{
+    thread_t *self = thread_self();
+    return likely(self->entry->call != CALL_nothing) ? progress(self, worker)
+                                                     : progress_as_poll(self, worker);
+}
+
+EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)
+{
+    api_enter(API_WAIT, NULL, 0);
+    thread_entry_t *entry = thread_enter(CALL_ucp_worker_wait, 0, NO_PEER, 0);
+    ucs_status_t status = REAL(ucp_worker_wait)(worker);
+    if (entry) {
+        entry->call = CALL_nothing; /* waking up is not progress */
+    }
+    api_leave(API_WAIT, NULL, 0);
+    return status;
+}

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# The Debian packages that each task needs: packages.sh check|install SET...
+# `check` names those that are missing; `install` installs them.
+set -euo pipefail
+
+declare -A sets=(
+    [build]='gcc g++ make patch pkg-config dpkg-dev autoconf automake libtool
+        openmpi-bin libopenmpi-dev libucx-dev libibverbs-dev librdmacm-dev
+        libnuma-dev libevent-dev libhwloc-dev libfiu-dev libdw-dev libjansson-dev'
+    [run]='gdb fiu-utils ibverbs-providers'
+    [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
+        procps util-linux chromium man-db'
+    [full]='iproute2 git ca-certificates fakeroot slurmctld slurmd slurm-client munge
+        qemu-system-x86 busybox-static cpio kmod xz-utils environment-modules'
+    [lint]='clang-format clang-tidy shellcheck'
+    [fuzz]='clang libclang-rt-14-dev'
+    [bench]='hpcc valgrind jq'
+)
+
+action=$1
+shift
+if ! command -v dpkg-query >/dev/null; then
+    [ "$action" = check ] || echo "This is not Debian: install the likes of these yourself:" \
+        "$(for set in "$@"; do echo "${sets[$set]}"; done | xargs)" >&2
+    exit 0
+fi
+
+missing=()
+for set in "$@"; do
+    for package in ${sets[$set]}; do
+        status=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null || true)
+        [[ $status == installed* ]] || missing+=("$package")
+    done
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+if [ "$action" = check ]; then
+    echo "Missing packages: ${missing[*]}" >&2
+    echo "Install them with: make setup" >&2
+    echo "(With your own MPI and libraries, build with: make CHECK_PACKAGES=no)" >&2
+    exit 1
+fi
+
+echo "Installing: ${missing[*]}"
+root=()
+[ "$(id -u)" = 0 ] || root=(sudo)
+# A broken third-party list fails the update, yet Debian's own may have come.
+"${root[@]}" apt-get -qq update || true
+"${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null

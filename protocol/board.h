@@ -1,0 +1,67 @@
+/* The control page: what must be signalled while a job runs. One board is
+ * mapped by the watcher and every rank of a host.
+ *
+ * Each signal has a value that only grows, so watchers relay it between hosts
+ * by taking the maximum, in any order and any number of times. */
+#ifndef CHAOS_PROTOCOL_BOARD_H
+#define CHAOS_PROTOCOL_BOARD_H
+
+#include "protocol/plan.h"
+
+#include <stdatomic.h>
+#include <time.h>
+
+#define BOARD_FILE     "board"
+#define NEXT_PLAN_FILE "next-plan.bin"
+
+/* How much work the watcher asks of the ranks. */
+typedef enum {
+    ATTENTION_NONE,
+    ATTENTION_MEASURE, /* time the gaps between polls */
+    ATTENTION_PARK     /* refresh the record, then rest inside progress */
+} attention_t;
+
+enum { STALL_SPEC_BITS = 8 };
+
+typedef struct {
+    _Atomic uint32_t attention;
+    _Atomic uint32_t generation; /* grows when NEXT_PLAN_FILE is ready */
+    _Atomic uint32_t loop_over;
+    _Atomic uint32_t exit_allowed; /* the watcher has what it needs */
+    _Atomic int32_t watcher_pid;
+    _Atomic uint32_t is_remote; /* the command runs on another host */
+    _Atomic uint32_t cores;     /* that the ranks of this host share */
+    /* Hits of each SPEC's until= point. */
+    _Atomic uint64_t reached[MAX_SPECS];
+    /* Per rank: a serial number above the index of the SPEC that asks. */
+    _Atomic uint32_t stall_asked[MAX_RANKS];
+    _Atomic uint32_t stall_seen[MAX_RANKS];
+    _Atomic uint8_t on_this_host[MAX_RANKS];
+} board_t;
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND      UINT64_C(1000000000)
+
+/* The clock of every time in a record. It differs from host to host. */
+static inline uint64_t clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* Returns early on a signal. */
+static inline void clock_sleep(uint64_t duration)
+{
+    struct timespec time = {(time_t)(duration / SECOND),
+                            (long)(duration % SECOND)};
+    nanosleep(&time, NULL);
+}
+
+static inline uint64_t clock_after(uint64_t duration)
+{
+    return duration == FOREVER ? FOREVER : clock_now() + duration;
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* A schedule as the ranks get it: parsed and checked by the runner. It lives
+ * only as long as a run, between a runner and a runtime of one build. */
+#ifndef CHAOS_PROTOCOL_PLAN_H
+#define CHAOS_PROTOCOL_PLAN_H
+
+#include "faults/catalogue.h"
+
+#define ENV_RUN_DIR  "CHAOS_RUN_DIR"  /* the run's directory, shared by hosts */
+#define ENV_HOST_DIR "CHAOS_HOST_DIR" /* the same path on each host's own RAM */
+#define ENV_COMMAND  "CHAOS_COMMAND"  /* to start a watcher on another host */
+#define PLAN_FILE    "plan.bin"
+#define OUTPUT_FILE_FORMAT "%s/output/rank-%d.txt"
+#define FOREVER      UINT64_MAX
+
+enum {
+    PLAN_MAGIC = 0x43504c31,
+    MAX_SPECS = 256,
+    MAX_RANKS = 65536,
+    MAX_RANK_RANGES = 32,
+    SPEC_NAME_SIZE = 96,
+    ANY_RANK = -1,
+    ANY_THREAD = -1,
+    UNTIL_NEXT_HIT = 0
+};
+
+typedef struct {
+    uint32_t count; /* 0 stands for every rank */
+    struct {
+        int32_t first, last;
+    } ranges[MAX_RANK_RANGES];
+} rank_set_t;
+
+typedef struct {
+    uint32_t fault; /* index in the catalogue */
+    point_set_t points;
+    /* Filters. */
+    rank_set_t ranks, peers;
+    int32_t thread;
+    uint64_t min_size, max_size;
+    char name[SPEC_NAME_SIZE]; /* glob for a pool, or a libfiu point */
+    /* Triggers; 0 means not set. */
+    uint64_t nth, every, after, times;
+    double probability;
+    /* Parameters. */
+    uint64_t duration; /* nanoseconds, or FOREVER */
+    int64_t amount;    /* bytes=, by= or offset=; -1 if not set */
+    int32_t error_number;
+    point_set_t until_points;
+    int32_t until_rank, until_thread;
+    uint64_t until_hit;
+    bool only_by_fiu; /* not asked for: it waits to be armed through libfiu */
+} spec_t;
+
+typedef struct {
+    uint32_t magic;
+    uint32_t spec_count;
+    uint64_t seed;
+    bool fiu;      /* every fault answers to its libfiu point */
+    bool survey;   /* count the hits of every point */
+    bool looping;  /* chaos_loop() waits for further plans */
+    bool may_ease; /* idle ranks sleep where they outnumber the cores */
+    spec_t specs[MAX_SPECS];
+} plan_t;
+
+static inline size_t plan_size(const plan_t *plan)
+{
+    return offsetof(plan_t, specs) + plan->spec_count * sizeof(spec_t);
+}
+
+static inline bool rank_set_has(const rank_set_t *set, int32_t rank)
+{
+    for (uint32_t i = 0; i < set->count; i++) {
+        if (rank >= set->ranges[i].first && rank <= set->ranges[i].last) {
+            return true;
+        }
+    }
+    return set->count == 0;
+}
+
+#endif

@@ -1,0 +1,222 @@
+/* What a rank says about itself, in a file mapped on its own host.
+ *
+ * Only the rank writes, and no reader waits for it. A reader may see an entry
+ * half written, or one that the program has scribbled on, so it copies first
+ * and checks every index after. The rank itself masks each index that it reads
+ * back. Runs store these structures: a change to one needs a new
+ * RECORD_VERSION and a reader for the old. */
+#ifndef CHAOS_PROTOCOL_RECORD_H
+#define CHAOS_PROTOCOL_RECORD_H
+
+#include "protocol/board.h"
+#include "protocol/calls.h"
+
+#define RECORD_PREFIX "rank-"
+#define RECORD_MAGIC  UINT64_C(0x314345524f414843)
+
+enum {
+    RECORD_VERSION = 1,
+    MAX_THREADS = 64,
+    MAX_SERVICE_THREADS = 32,
+    MAX_OPS = 4096,
+    MAX_EVENTS = 2048,
+    MAX_FIRINGS = 64,
+    MAX_COMMS = 256,
+    MAX_LOCKS = 32,
+    MAX_UNEXPECTED = 32,
+    MAX_STUCK_LINKS = 32,
+    MAX_POOLS = 32,
+    MAX_LITTER = 8,
+    MAX_FRAMES = 64,
+    MAX_AWAITED = 4,
+    MESSAGE_SLOTS = 32,
+    ORDER_BITS = 4096,
+    NO_PEER = -1
+};
+
+/* How a rank ended. The first one noted stays. */
+typedef enum {
+    END_NONE,
+    END_EXIT,     /* code: the exit status */
+    END_SIGNAL,   /* code: the signal */
+    END_ABORT,    /* MPI_Abort or an MPI error handler; code: its argument */
+    END_CORRUPT,  /* a data or integrity check failed */
+    END_INJECTED, /* killed by a fault */
+    END_COUNT
+} end_kind_t;
+
+typedef struct {
+    uint32_t kind;
+    _Atomic uint32_t complete; /* the frames are there too */
+    int32_t code, tid;
+    uint64_t time;
+    uint32_t frame_count;
+    uint32_t unused;
+    uint64_t frames[MAX_FRAMES];
+    char message[512];
+} ending_t;
+
+typedef struct {
+    uint64_t activity; /* grows with each thing that counts as progress */
+    uint64_t polls;    /* calls of progress that found nothing to do */
+    uint64_t object;   /* handle of the communicator or window */
+    int32_t peer, tag; /* as passed to the call */
+    uint16_t call;     /* the call that it is in */
+    uint16_t polled_call; /* its last call that came back empty-handed */
+    uint32_t serial;      /* counts calls, to tie operations to one */
+    uint32_t request_count;
+    int32_t tid;
+    uint64_t requests[MAX_AWAITED];
+    uint64_t tight_time; /* spent polling with no work in between */
+    uint64_t paused_until;
+    uint16_t paused_point, paused_spec;
+    uint32_t parked;
+    uint64_t unused[3];
+} thread_entry_t;
+
+typedef enum {
+    OP_SEND,
+    OP_SYNC_SEND,
+    OP_RECV,
+    OP_MATCHED_RECV,
+    OP_PUT,
+    OP_GET,
+    OP_ATOMIC,
+    OP_FLUSH,
+    OP_CLOSE,
+    OP_STREAM_SEND,
+    OP_STREAM_RECV,
+    OP_AM,
+    OP_KIND_COUNT
+} op_kind_t;
+
+/* A UCP request that has not been released. */
+typedef struct {
+    uint64_t request; /* 0: the entry is free */
+    uint64_t tag, tag_mask, bytes;
+    int32_t peer;
+    uint32_t serial;
+    uint8_t kind, thread;
+    uint8_t completed; /* as of the last refresh */
+    uint8_t unused[5];
+} op_entry_t;
+
+typedef enum { EVENT_NONE, EVENT_SENT, EVENT_RECEIVED } event_kind_t;
+
+typedef struct {
+    uint64_t time;
+    uint64_t id; /* the request that a rendezvous message speaks of */
+    uint64_t tag, bytes;
+    int32_t peer;
+    uint8_t kind, message;
+    uint16_t unused;
+} event_t;
+
+typedef struct {
+    uint64_t time, hit;
+    int32_t peer;
+    uint16_t spec, point;
+} firing_entry_t;
+
+/* A communicator or a window. */
+typedef struct {
+    uint64_t handle; /* 0: the entry is free */
+    uint64_t id;     /* the same on all its members */
+    uint64_t collectives; /* how many this rank has entered */
+    int32_t context;      /* as found in UCP tags; -1 for a window */
+    int32_t rank;
+    uint16_t last_collective;
+    uint8_t is_inter, side;
+    uint32_t unused;
+} comm_entry_t;
+
+typedef struct {
+    uint64_t window; /* 0: the entry is free */
+    int32_t target;  /* NO_PEER: all of them */
+    uint32_t exclusive;
+} lock_entry_t;
+
+typedef struct {
+    uint64_t tag, bytes;
+} unexpected_entry_t;
+
+/* An endpoint with unfinished business. */
+typedef struct {
+    int32_t peer;
+    uint32_t pending, held, completions;
+    uint32_t wiring_up;
+} link_entry_t;
+
+typedef struct {
+    _Atomic uint64_t reached, fired;
+} counter_t;
+
+typedef struct {
+    char name[56];
+    uint64_t grown;
+} pool_entry_t;
+
+enum {
+    RANK_HAS_WORKER = 1 << 0,
+    RANK_INSTRUMENTED = 1 << 1,
+    RANK_HAS_PML_POINTS = 1 << 2,
+    RANK_HAS_SHIM = 1 << 3,
+    RANK_FINALIZED = 1 << 4,
+    RANK_EASED = 1 << 5,
+    RANK_FROZEN = 1 << 6,        /* stopped by a fault */
+    RANK_UCX_REFUSED = 1 << 7,   /* a layout that the injector does not know */
+    RANK_THREAD_OVERFLOW = 1 << 8,
+    RANK_OP_OVERFLOW = 1 << 9,
+    RANK_USES_LOOP = 1 << 10,
+    RANK_USES_NETWORK = 1 << 11
+};
+
+typedef struct {
+    uint64_t magic;
+    int32_t rank, world_size, local_size, pid;
+    _Atomic uint32_t flags;
+    _Atomic uint32_t thread_count;
+    _Atomic uint32_t loops_done;
+    _Atomic uint32_t refreshes;
+    uint64_t start_time;
+    uint64_t delayed_until; /* an injected delay lasts at least this long */
+    uint64_t last_failure;  /* when a fault last made a call fail */
+    uint64_t event_count, firing_count;
+    uint64_t sent[MESSAGE_SLOTS], arrived[MESSAGE_SLOTS];
+    uint64_t dropped;
+    char host[64], ucx_version[16];
+    ending_t ending;
+} record_head_t;
+
+/* What the program reaches. It is counted only in a survey. */
+typedef struct {
+    uint64_t hits[POINT_MAX];
+    uint64_t orders[ORDER_BITS / 64]; /* which point followed which */
+    pool_entry_t pools[MAX_POOLS];
+} survey_t;
+
+typedef struct {
+    record_head_t head;
+    _Alignas(64) thread_entry_t threads[MAX_THREADS];
+    _Atomic int32_t service_threads[MAX_SERVICE_THREADS];
+    char litter[MAX_LITTER][192]; /* files to remove if the rank cannot */
+    survey_t survey;
+    counter_t counters[MAX_SPECS];
+    firing_entry_t firings[MAX_FIRINGS];
+    lock_entry_t locks[MAX_LOCKS];
+    uint32_t unexpected_count, link_count;
+    unexpected_entry_t unexpected[MAX_UNEXPECTED];
+    link_entry_t links[MAX_STUCK_LINKS];
+    comm_entry_t comms[MAX_COMMS];
+    event_t events[MAX_EVENTS];
+    op_entry_t ops[MAX_OPS];
+    uint64_t tail_magic;
+    uint32_t sent_to[]; /* messages, for each of world_size peers */
+} record_t;
+
+static inline size_t record_size(int32_t world_size)
+{
+    return sizeof(record_t) + (size_t)world_size * sizeof(uint32_t);
+}
+
+#endif

@@ -1,0 +1,219 @@
+/* Why a culprit is one, in words. The fault log only adds who did it. */
+#include "runner/diagnose/explain.h"
+
+#include <stdlib.h>
+
+static char *fault_that(const scene_t *scene, const firing_entry_t *firing)
+{
+    OWNED char *title = scene_spec_title(scene, firing->spec);
+    action_t action = firing->spec < scene->schedule->spec_count
+                          ? fault_at(scene->schedule->specs[firing->spec].fault)->action
+                          : ACTION_DROP;
+    return text_format("; %s %s it", title, action == ACTION_DROP ? "dropped" : "holds");
+}
+
+static bool is_lasting(const scene_t *scene, const firing_entry_t *firing)
+{
+    if (firing->spec >= scene->schedule->spec_count) {
+        return true;
+    }
+    const spec_words_t *words = &scene->schedule->specs[firing->spec];
+    return fault_at(words->fault)->action == ACTION_DROP ||
+           text_starts_with(words->values[KEY_FOR], "forever");
+}
+
+/* The latest firing at `rank` that took something away for good. */
+static const firing_entry_t *lasting_firing(const scene_t *scene, int32_t rank, int32_t peer)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+    for (size_t i = snapshot->count.firings; i-- > 0;) {
+        const firing_entry_t *firing = &snapshot->firings[i];
+        if ((peer == NO_PEER || firing->peer == peer || firing->peer == NO_PEER) &&
+            is_lasting(scene, firing)) {
+            return firing;
+        }
+    }
+    return NULL;
+}
+
+static const event_t *last_missing_send(const scene_t *scene, int32_t sender, int32_t victim)
+{
+    const snapshot_t *snapshot = scene->ranks[sender];
+    for (size_t i = snapshot->count.events; i-- > 0;) {
+        const event_t *event = &snapshot->events[i];
+        if (event->kind == EVENT_SENT && event->peer == victim && scene->missing_kinds[event->message] > 0) {
+            return event;
+        }
+    }
+    return NULL;
+}
+
+static char *lost_message(const scene_t *scene, int32_t rank, const wait_t *wait)
+{
+    int32_t first = wait && wait->peer != NO_PEER ? wait->peer : 0;
+
+    /* The peer that it waits for is asked first. */
+    for (int32_t i = 0; i < scene->np; i++) {
+        int32_t sender = (first + i) % scene->np;
+        const firing_entry_t *firing = lasting_firing(scene, sender, rank);
+        const event_t *event = last_missing_send(scene, sender, rank);
+        if (firing && (firing->point >= MESSAGE_COUNT || firing->peer != rank)) {
+            firing = NULL;
+        }
+        if (!firing && (!event || i > 0)) {
+            continue;
+        }
+        message_t message = firing ? firing->point : event->message;
+        bool is_awaited = wait && wait->awaiting == AWAIT_REPLY && wait->step == message;
+        OWNED char *cause = firing ? fault_that(scene, firing) : text_copy(", and it never arrived");
+        return text_format("rank %d sent %s%s at %.3f s%s", sender, is_awaited ? "it" : "the ",
+                           is_awaited ? "" : message_title(message),
+                           snapshot_seconds(scene->ranks[sender], firing ? firing->time : event->time), cause);
+    }
+    return text_format("%d of the messages sent to it never arrived", (int)scene->missing[rank]);
+}
+
+static char *lost_on_link(const scene_t *scene, int32_t rank, bool is_completion)
+{
+    const link_entry_t *link = link_to(scene->ranks[rank], NO_PEER, is_completion);
+    const firing_entry_t *firing = lasting_firing(scene, rank, link->peer);
+    OWNED char *cause = firing ? fault_that(scene, firing) : text_copy("");
+    OWNED char *peer = link->peer == NO_PEER ? text_copy("a peer") : text_format("rank %d", link->peer);
+
+    return is_completion ? text_format("an operation on its link to %s never completed%s", peer, cause)
+                         : text_format("its link to %s takes nothing more%s", peer, cause);
+}
+
+static char *stalled(const scene_t *scene, int32_t rank)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+    for (size_t i = 0; i < snapshot->count.threads; i++) {
+        if (snapshot->threads[i].paused_until == FOREVER) {
+            OWNED char *title = scene_spec_title(scene, snapshot->threads[i].paused_spec);
+            return text_format("it makes no progress: %s holds it at %s", title,
+                               point_table[snapshot->threads[i].paused_point].name);
+        }
+    }
+    return text_copy("it makes no progress");
+}
+
+static char *with_last_fault(const scene_t *scene, int32_t rank, const char *text, bool by_fault)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+    if (!by_fault || snapshot->count.firings == 0) {
+        return text_copy(text);
+    }
+    const firing_entry_t *firing = &snapshot->firings[snapshot->count.firings - 1];
+    OWNED char *title = scene_spec_title(scene, firing->spec);
+    return text_format("%s; %s did that at %s", text, title, point_table[firing->point].name);
+}
+
+static char *near_miss(const scene_t *scene, const wait_t *wait)
+{
+    envelope_t arrived;
+    scene_envelope(scene, wait->rank, wait->near_miss->tag, UINT64_MAX, &arrived);
+    return text_format("nothing matches; near miss: rank %d sent tag %d (%s)%s", arrived.source,
+                       arrived.tag, text_bytes(wait->near_miss->bytes).text,
+                       arrived.comm != wait->comm ? " on another communicator" : "");
+}
+
+static char *lock_holders(const scene_t *scene, const wait_t *wait)
+{
+    OWNED int32_t *holders = NULL;
+    size_t count = 0;
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        if (lock_blocks(scene, wait, rank)) {
+            *APPEND(holders, count) = rank;
+        }
+    }
+    OWNED char *list = text_rank_list(holders, count);
+    return text_format("deadlock: the lock is held by rank%s %s", count > 1 ? "s" : "", list);
+}
+
+/* The collective that others wait in and that this rank has not joined. */
+static const wait_t *missed_collective(const blame_t *blame, int32_t rank)
+{
+    const snapshot_t *snapshot = blame->scene->ranks[rank];
+
+    for (size_t i = 0; i < blame->waits.count; i++) {
+        const wait_t *wait = &blame->waits.items[i];
+        for (size_t j = 0; wait->awaiting == AWAIT_COLLECTIVE && wait->comm && j < snapshot->count.comms; j++) {
+            const comm_entry_t *ours = &snapshot->comms[j];
+            if (ours->id == wait->comm->id &&
+                (ours->collectives < wait->comm->collectives ||
+                 (ours->collectives == wait->comm->collectives && ours->last_collective != wait->call))) {
+                return wait;
+            }
+        }
+    }
+    return NULL;
+}
+
+static char *about_peer(const blame_t *blame, const wait_t *wait, const char *text)
+{
+    const wait_t *theirs = wait && wait->peer != NO_PEER ? waits_of(&blame->waits, wait->peer) : NULL;
+    return theirs ? text_format("%s; rank %d is in %s", text, wait->peer, call_name(theirs->call))
+                  : text_copy(text);
+}
+
+static char *reason(const blame_t *blame, int32_t rank)
+{
+    const scene_t *scene = blame->scene;
+    const record_head_t *head = &scene->ranks[rank]->rank.head;
+    const wait_t *wait = blame->telling[rank], *missed = missed_collective(blame, rank);
+
+    switch (blame->causes[rank]) {
+    case CAUSE_DEAD:
+        return scene_state(scene, rank) == STATE_HOST_LOST
+                   ? text_format("its host %s has vanished", head->host)
+                   : with_last_fault(scene, rank, "it is dead", head->ending.kind == END_INJECTED);
+    case CAUSE_STOPPED:
+        return with_last_fault(scene, rank, "it is stopped by a signal", head->flags & RANK_FROZEN);
+    case CAUSE_STALLED:
+        return stalled(scene, rank);
+    case CAUSE_BLOCKED:
+        return text_copy("all its threads wait on locks of the program's own");
+    case CAUSE_LOST_MESSAGE:
+        return lost_message(scene, rank, wait);
+    case CAUSE_LOST_COMPLETION:
+    case CAUSE_BLOCKED_LINK:
+        return lost_on_link(scene, rank, blame->causes[rank] == CAUSE_LOST_COMPLETION);
+    case CAUSE_EXITED_EARLY:
+        return text_copy(wait ? "it finished early, while another rank still needs it"
+                              : "it exited early, while another rank still needs it");
+    case CAUSE_UNMATCHED_RECEIVE:
+        return wait->near_miss ? near_miss(scene, wait)
+                               : about_peer(blame, wait, "nothing matches this receive");
+    case CAUSE_UNMATCHED_SEND:
+        return about_peer(blame, wait, "no receive matches this send");
+    case CAUSE_LOCK_DEADLOCK:
+        return wait->awaiting == AWAIT_LOCK ? lock_holders(scene, wait)
+                                            : text_copy("deadlock: it holds an RMA lock that is wanted");
+    case CAUSE_DEADLOCK:
+        return about_peer(blame, wait, "deadlock: it is in a cycle of waits");
+    case CAUSE_SKIPPED_COLLECTIVE:
+        return missed ? text_format("it skipped the %s that others wait in", call_name(missed->call))
+                      : text_copy("the other ranks skipped this collective");
+    case CAUSE_MISMATCHED_COLLECTIVE:
+        return text_copy("all have joined, yet none can finish: do the roots and counts agree?");
+    default:
+        return text_copy(scene_state(scene, rank) == STATE_ABSENT
+                             ? "it has not started MPI yet"
+                             : "it is busy outside MPI: slow, not hung");
+    }
+}
+
+char *explain_culprit(const blame_t *blame, int32_t rank, const char *indent)
+{
+    OWNED char *why = reason(blame, rank);
+    char *lines = text_format("%s%s\n", indent, why);
+    cause_t cause = blame->causes[rank];
+    const wait_t *wait = blame->telling[rank], *missed = missed_collective(blame, rank);
+
+    if (missed && (cause == CAUSE_UNMATCHED_RECEIVE || cause == CAUSE_UNMATCHED_SEND) && !wait->near_miss) {
+        text_append(&lines, "%sit has not joined, or has skipped, the %s that others wait in\n",
+                    indent, call_name(missed->call));
+    }
+    return lines;
+}

@@ -1,0 +1,157 @@
+#include "runner/diagnose/scene.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CONTEXT_BITS = 20, SOURCE_BITS = 20, TAG_SHIFT = CONTEXT_BITS + SOURCE_BITS };
+
+static int compare_members(const void *first, const void *second)
+{
+    const comm_entry_t *a = ((const member_t *)first)->comm, *b = ((const member_t *)second)->comm;
+    return a->id != b->id       ? COMPARE(a->id, b->id)
+           : a->side != b->side ? COMPARE(a->side, b->side)
+                                : COMPARE(a->rank, b->rank);
+}
+
+static void count_messages(scene_t *scene, int32_t rank)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+
+    for (size_t i = 0; i < snapshot->count.sent; i++) {
+        if (scene_has_rank(scene, snapshot->sent[i].peer)) {
+            scene->missing[snapshot->sent[i].peer] += snapshot->sent[i].count;
+        }
+    }
+    for (int message = 0; message < MESSAGE_COUNT; message++) {
+        uint32_t arrived = (uint32_t)snapshot->rank.head.arrived[message];
+        scene->missing[rank] -= arrived;
+        scene->missing_kinds[message] += (int64_t)(uint32_t)snapshot->rank.head.sent[message] - arrived;
+    }
+}
+
+void scene_index(scene_t *scene, const snapshots_t *snapshots, int32_t np)
+{
+    static const snapshot_t absent;
+
+    for (size_t i = 0; i < snapshots->count; i++) {
+        const record_head_t *head = &snapshots->items[i].rank.head;
+        np = head->rank >= np ? head->rank + 1 : np;
+        np = head->world_size > np && head->world_size <= MAX_RANKS ? head->world_size : np;
+    }
+    scene->np = np > 0 ? np : 0;
+    scene->ranks = zeroed((size_t)scene->np, sizeof(void *));
+    scene->missing = zeroed((size_t)scene->np, sizeof(*scene->missing));
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        scene->ranks[rank] = &absent;
+    }
+    for (size_t i = 0; i < snapshots->count; i++) {
+        scene->ranks[snapshots->items[i].rank.head.rank] = &snapshots->items[i];
+    }
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        count_messages(scene, rank);
+        scene->has_halted_rank = scene->has_halted_rank || state_is_halted(scene_state(scene, rank));
+        for (size_t i = 0; i < scene->ranks[rank]->count.comms; i++) {
+            *APPEND(scene->members, scene->member_count) = (member_t){&scene->ranks[rank]->comms[i], rank};
+        }
+    }
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        scene->missing[rank] = (int32_t)scene->missing[rank]; /* the counters wrap */
+    }
+    sort(scene->members, scene->member_count, sizeof(member_t), compare_members);
+}
+
+void scene_clear(scene_t *scene)
+{
+    free(scene->ranks);
+    free(scene->missing);
+    free(scene->members);
+    json_decref(scene->examined);
+}
+
+const comm_entry_t *scene_comm(const scene_t *scene, int32_t rank, uint64_t handle)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+    for (size_t i = 0; i < snapshot->count.comms; i++) {
+        if (snapshot->comms[i].handle == handle) {
+            return &snapshot->comms[i];
+        }
+    }
+    return NULL;
+}
+
+static size_t first_not_below(const scene_t *scene, comm_entry_t wanted)
+{
+    size_t low = 0, high = scene->member_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_members(&scene->members[middle], &(member_t){.comm = &wanted}) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+const member_t *scene_members(const scene_t *scene, uint64_t id, size_t *count)
+{
+    size_t first = first_not_below(scene, (comm_entry_t){.id = id, .rank = INT32_MIN});
+    *count = first_not_below(scene, (comm_entry_t){.id = id, .side = UINT8_MAX, .rank = INT32_MAX}) - first;
+    return *count ? &scene->members[first] : NULL;
+}
+
+int32_t scene_world_rank(const scene_t *scene, const comm_entry_t *comm, int32_t peer)
+{
+    if (!comm || peer < 0) {
+        return NO_PEER;
+    }
+    comm_entry_t wanted = {.id = comm->id, .side = comm->is_inter && !comm->side, .rank = peer};
+    size_t index = first_not_below(scene, wanted);
+    return index < scene->member_count &&
+                   compare_members(&scene->members[index], &(member_t){.comm = &wanted}) == 0
+               ? scene->members[index].rank
+               : NO_PEER;
+}
+
+bool scene_envelope(const scene_t *scene, int32_t rank, uint64_t tag, uint64_t mask,
+                    envelope_t *envelope)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+    int32_t context = (int32_t)(tag & ((1U << CONTEXT_BITS) - 1));
+
+    *envelope = (envelope_t){.source = NO_PEER, .any_source = true, .any_tag = true};
+    if (!(snapshot->rank.head.flags & RANK_HAS_SHIM)) {
+        return false;
+    }
+    for (size_t i = 0; i < snapshot->count.comms; i++) {
+        if (snapshot->comms[i].context == context) {
+            envelope->comm = &snapshot->comms[i];
+        }
+    }
+    envelope->tag = (int32_t)((int64_t)tag >> TAG_SHIFT);
+    envelope->any_tag = !(mask >> TAG_SHIFT & 1);
+    envelope->any_source = !(mask >> CONTEXT_BITS & 1);
+    if (!envelope->any_source) {
+        envelope->source = scene_world_rank(scene, envelope->comm,
+                                            (int32_t)(tag >> CONTEXT_BITS & ((1U << SOURCE_BITS) - 1)));
+    }
+    return true;
+}
+
+char *scene_spec_title(const scene_t *scene, size_t index)
+{
+    if (index >= scene->schedule->spec_count) {
+        return text_copy("a fault armed through libfiu");
+    }
+    char *title = spec_text(&scene->schedule->specs[index]);
+    char *words = strchr(title, ':');
+    if (!words) {
+        return title;
+    }
+    for (char *c = words; (c = strchr(c, ':'));) {
+        *c = ' ';
+    }
+    char *result = text_format("%.*s (%s)", (int)(words - title), title, words + 1);
+    free(title);
+    return result;
+}

@@ -1,0 +1,77 @@
+/* What each rank waits for, read from its pending operations. */
+#ifndef CHAOS_DIAGNOSE_WAITS_H
+#define CHAOS_DIAGNOSE_WAITS_H
+
+#include "runner/diagnose/scene.h"
+
+typedef enum {
+    AWAIT_OTHERS, /* nothing more exact is known */
+    AWAIT_MESSAGE,
+    AWAIT_RECEIVE,
+    AWAIT_REPLY, /* the protocol's next step, in `step` */
+    AWAIT_COMPLETION,
+    AWAIT_RESOURCES,
+    AWAIT_WIREUP,
+    AWAIT_FLUSH,
+    AWAIT_LOCK,
+    AWAIT_COLLECTIVE,
+    AWAIT_FINALIZE
+} awaiting_t;
+
+typedef struct {
+    int32_t rank, tid;
+    call_t call;
+    awaiting_t awaiting;
+    message_t step;
+    const op_entry_t *op;      /* NULL where the call itself is the wait */
+    const comm_entry_t *comm;  /* NULL if unknown */
+    int32_t peer, tag;         /* tag: NO_TAG, ANY_TAG or the user's */
+    bool is_exclusive;         /* for a lock */
+    bool is_inside_collective; /* one step of the wait before it */
+    /* A message that would match but for its tag, source or communicator. */
+    const unexpected_entry_t *near_miss;
+} wait_t;
+
+enum { NO_TAG = -2, ANY_TAG = -1 };
+
+typedef struct {
+    wait_t *items; /* by rank */
+    size_t count;
+    size_t *first; /* each rank's first item; one more entry ends the last */
+} waits_t;
+
+waits_t waits_find(const scene_t *scene);
+void waits_clear(waits_t *waits);
+
+static inline size_t waits_count_of(const waits_t *waits, int32_t rank)
+{
+    return waits->first[rank + 1] - waits->first[rank];
+}
+
+static inline const wait_t *waits_of(const waits_t *waits, int32_t rank)
+{
+    return waits_count_of(waits, rank) ? &waits->items[waits->first[rank]] : NULL;
+}
+
+static inline bool wait_is_joint(const wait_t *wait)
+{
+    return wait->awaiting == AWAIT_COLLECTIVE || wait->awaiting == AWAIT_FINALIZE;
+}
+
+static inline bool op_is_send(const op_entry_t *op)
+{
+    return op && (op->kind == OP_SEND || op->kind == OP_SYNC_SEND);
+}
+
+/* "ATS", "matching receive", "lock" and so on. */
+const char *wait_awaiting_name(const wait_t *wait);
+const char *op_name(const op_entry_t *op);
+
+/* Fills in the peer, tag and protocol step of one pending operation. */
+wait_t wait_for_op(const scene_t *scene, int32_t rank, const op_entry_t *op);
+
+/* The rank's link to `peer` that has unfinished business, or NULL. With
+ * NO_PEER, any such link. */
+const link_entry_t *link_to(const snapshot_t *snapshot, int32_t peer, bool with_completions);
+
+#endif

@@ -1,0 +1,174 @@
+#include "runner/launch/guard.h"
+
+#include "protocol/record.h"
+#include "runner/base/files.h"
+#include "runner/base/process.h"
+#include "runner/launch/host_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHANNEL = 3 };
+
+#define LAUNCHER_GRACE (5 * SECOND)
+
+static _Noreturn void exec_launcher(const guard_task_t *task)
+{
+    /* Inherited from an outer job, these would make the launcher a rank. */
+    static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                                 "PMI_RANK", "CHAOS_OUTPUT_REDIRECTED"};
+    char *const *argv = task->command->argv.items;
+
+    process_reset_signals();
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        unsetenv(rank_variables[i]);
+    }
+    for (size_t i = 0; i < task->command->settings.count; i++) {
+        putenv(task->command->settings.items[i]);
+    }
+    if (!task->directory || chdir(task->directory) == 0) {
+        if (task->directory) {
+            setenv("PWD", task->directory, 1);
+        }
+        execvp(argv[0], argv);
+    }
+    dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], strerror(errno));
+    _exit(127);
+}
+
+static void redirect(const guard_task_t *task, int channel)
+{
+    OWNED char *path = text_format("%s/" LAUNCHER_OUTPUT, task->run_dir);
+    int nothing = open("/dev/null", O_RDWR);
+    int log = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+
+    if (!task->passes_input) {
+        dup2(nothing, STDIN_FILENO);
+    }
+    dup2(log < 0 ? nothing : log, STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    dup2(channel, CHANNEL);
+    fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
+    process_close_from(CHANNEL + 1);
+}
+
+/* Returns the launcher's id, or 0 once it has ended and that is reported. */
+static pid_t reap(pid_t launcher)
+{
+    int status;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (child == launcher) {
+            send(CHANNEL, &status, sizeof(status), MSG_NOSIGNAL);
+            launcher = 0;
+        }
+    }
+    return launcher;
+}
+
+/* Only the launcher and the watchers there can end ranks on other hosts. */
+static void end_other_hosts(const guard_task_t *task, pid_t launcher)
+{
+    uint64_t deadline = clock_after(LAUNCHER_GRACE);
+
+    if (launcher > 0) {
+        kill(launcher, SIGTERM);
+    }
+    while ((launcher > 0 || host_dir_others_remain(task->run_dir)) && clock_now() < deadline) {
+        clock_sleep(10 * MILLISECOND);
+        launcher = reap(launcher);
+    }
+}
+
+static _Noreturn void guard_job(const guard_task_t *task, int channel)
+{
+    sigset_t all, children;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid(); /* out of reach of whatever signals the command's group */
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+    prctl(PR_SET_NAME, "chaos-guard", 0, 0, 0);
+    redirect(task, channel);
+
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    struct pollfd events[] = {{.fd = CHANNEL, .events = POLLIN},
+                              {.fd = signalfd(-1, &children, SFD_CLOEXEC), .events = POLLIN}};
+    char go;
+    pid_t launcher = read(CHANNEL, &go, 1) == 1 ? fork() : -1;
+    if (launcher == 0) {
+        exec_launcher(task);
+    }
+    while (launcher >= 0 && poll(events, 2, -1) >= 0 && !events[0].revents) {
+        struct signalfd_siginfo information;
+        if (read(events[1].fd, &information, sizeof(information)) > 0) {
+            launcher = reap(launcher);
+        }
+    }
+    host_dir_announce_end(task->run_dir);
+    if (task->leaves_host) {
+        end_other_hosts(task, launcher);
+    }
+    process_kill_descendants();
+    host_dir_remove(task->host_dir);
+    _exit(0);
+}
+
+bool guard_start(guard_t *guard, const guard_task_t *task, problem_t *problem)
+{
+    int ends[2];
+
+    /* Should the guard be killed, its orphans come to us. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+    signal(SIGCHLD, SIG_DFL);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return fail(problem, "cannot start the job: %s", strerror(errno));
+    }
+    *guard = (guard_t){.pid = fork(), .channel = ends[0]};
+    if (guard->pid == 0) {
+        guard_job(task, ends[1]);
+    }
+    close(ends[1]);
+    if (guard->pid < 0) {
+        close(ends[0]);
+        return fail(problem, "cannot start the job: %s", strerror(errno));
+    }
+    return true;
+}
+
+void guard_release(const guard_t *guard)
+{
+    send(guard->channel, "", 1, MSG_NOSIGNAL);
+}
+
+bool guard_wait(guard_t *guard, uint64_t duration)
+{
+    struct pollfd event = {.fd = guard->launcher_ended ? -1 : guard->channel, .events = POLLIN};
+    struct timespec time = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
+
+    if (ppoll(&event, 1, &time, NULL) > 0) {
+        guard->was_lost = read(guard->channel, &guard->launcher_status, sizeof(int)) != sizeof(int);
+        guard->launcher_ended = true;
+    }
+    return guard->launcher_ended;
+}
+
+void guard_finish(guard_t *guard, const char *host_dir)
+{
+    int status = 0;
+
+    close(guard->channel);
+    if (waitpid(guard->pid, &status, 0) < 0 || status != 0) {
+        process_kill_descendants();
+        host_dir_remove(host_dir);
+    }
+}

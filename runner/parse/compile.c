@@ -1,0 +1,185 @@
+/* From a SPEC's words to the form that the ranks get. */
+#include "runner/parse/spec.h"
+#include "runner/parse/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool find_points(const char *globs, point_set_t *set, problem_t *problem)
+{
+    nearest_t nearest = {.word = globs};
+
+    *set = point_set_matching(globs);
+    for (point_t point = 0; point < POINT_COUNT; point++) {
+        nearest_consider(&nearest, point_table[point].name);
+    }
+    return !point_set_is_empty(set) ||
+           fail(problem, "no point matches '%s'; did you mean %s? (see `chaos list points`)",
+                globs, nearest.best);
+}
+
+static bool find_messages(const char *list, point_set_t *set, problem_t *problem)
+{
+    OWNED char *copy = text_copy(list);
+
+    *set = (point_set_t){{0}};
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        bool is_known = false;
+        for (point_t point = 0; point < POINT_COUNT; point++) {
+            if (word_listed(point_table[point].messages, name)) {
+                point_set_add(set, point);
+                is_known = true;
+            }
+        }
+        if (!is_known) {
+            OWNED char *known = NULL;
+            for (message_t message = 0; message < MESSAGE_COUNT; message++) {
+                text_append(&known, " %s", point_table[point_of_send(message)].messages);
+            }
+            return fail(problem, "unknown message type '%s'; choose from:%s flush", name, known);
+        }
+    }
+    return true;
+}
+
+static bool narrow(spec_t *spec, const point_set_t *allowed, problem_t *problem)
+{
+    for (size_t i = 0; i < COUNT_OF(allowed->words); i++) {
+        spec->points.words[i] &= allowed->words[i];
+    }
+    return !point_set_is_empty(&spec->points) ||
+           fail(problem, "it leaves %s no point to act at (its points: %s)",
+                fault_at(spec->fault)->name, fault_at(spec->fault)->points);
+}
+
+/* A filter can only pass at a point that knows the thing it filters on. */
+static bool narrow_to_flag(spec_t *spec, unsigned flag, problem_t *problem)
+{
+    point_set_t knowing = {{0}};
+    for (point_t point = 0; point < POINT_COUNT; point++) {
+        if (point_table[point].flags & flag) {
+            point_set_add(&knowing, point);
+        }
+    }
+    return narrow(spec, &knowing, problem) ||
+           fail(problem, "the points that this SPEC selects do not know it");
+}
+
+static bool compile_ranks(const char *text, int np, rank_set_t *set, problem_t *problem)
+{
+    if (!parse_ranks(text, set, problem)) {
+        return false;
+    }
+    for (uint32_t i = 0; np > 0 && i < set->count; i++) {
+        if (set->ranges[i].last >= np) {
+            return fail(problem, "rank %d is out of range: the job has ranks 0 to %d",
+                        set->ranges[i].last, np - 1);
+        }
+    }
+    return true;
+}
+
+static bool compile_index(const char *text, int count, int32_t *index, problem_t *problem)
+{
+    uint64_t value;
+    bool is_valid = parse_count(text, 0, (uint64_t)(count > 0 ? count : MAX_RANKS) - 1,
+                                &value, problem);
+    *index = (int32_t)value;
+    return is_valid;
+}
+
+static bool compile_amount(const char *text, uint64_t least, spec_t *spec, problem_t *problem)
+{
+    uint64_t low, high;
+    if (!parse_size_range(text, &low, &high, problem)) {
+        return false;
+    }
+    spec->amount = (int64_t)low;
+    return (low == high && low >= least) ||
+           fail(problem, "it must be one number, at least %d", (int)least);
+}
+
+static bool compile_name(const char *text, spec_t *spec, problem_t *problem)
+{
+    return snprintf(spec->name, sizeof(spec->name), "%s", text) < SPEC_NAME_SIZE ||
+           fail(problem, "a name has at most %d characters", SPEC_NAME_SIZE - 1);
+}
+
+static bool compile_value(spec_key_t key, const char *text, int np, spec_t *spec,
+                          problem_t *problem)
+{
+    point_set_t points;
+
+    switch (key) {
+    case KEY_POINT:
+        return find_points(text, &points, problem) && narrow(spec, &points, problem);
+    case KEY_MSG:
+        return find_messages(text, &points, problem) && narrow(spec, &points, problem);
+    case KEY_RANK:
+        return compile_ranks(text, np, &spec->ranks, problem);
+    case KEY_PEER:
+        return compile_ranks(text, np, &spec->peers, problem) &&
+               narrow_to_flag(spec, POINT_PEER, problem);
+    case KEY_THREAD:
+        return compile_index(text, 0, &spec->thread, problem);
+    case KEY_SIZE:
+        return parse_size_range(text, &spec->min_size, &spec->max_size, problem) &&
+               narrow_to_flag(spec, POINT_SIZE, problem);
+    case KEY_NTH:
+        return parse_count(text, 1, INT64_MAX, &spec->nth, problem);
+    case KEY_EVERY:
+        return parse_count(text, 1, INT64_MAX, &spec->every, problem);
+    case KEY_AFTER:
+        return parse_count(text, 0, INT64_MAX, &spec->after, problem);
+    case KEY_TIMES:
+        return parse_count(text, 1, INT64_MAX, &spec->times, problem);
+    case KEY_PROB:
+        return parse_probability(text, &spec->probability, problem);
+    case KEY_POOL:
+        return compile_name(text, spec, problem) && narrow_to_flag(spec, POINT_POOL, problem);
+    case KEY_NAME:
+        return compile_name(text, spec, problem);
+    case KEY_FOR:
+        return parse_duration(text, &spec->duration, problem);
+    case KEY_UNTIL:
+        return find_points(text, &spec->until_points, problem);
+    case KEY_UNTIL_RANK:
+        return compile_index(text, np, &spec->until_rank, problem);
+    case KEY_UNTIL_THREAD:
+        return compile_index(text, 0, &spec->until_thread, problem);
+    case KEY_UNTIL_HIT:
+        spec->until_hit = UNTIL_NEXT_HIT;
+        return strcmp(text, "next") == 0 ||
+               parse_count(text, 1, INT64_MAX, &spec->until_hit, problem);
+    case KEY_ERRNO:
+        return parse_errno(text, &spec->error_number, problem);
+    default:
+        return compile_amount(text, key != KEY_OFFSET, spec, problem);
+    }
+}
+
+bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem)
+{
+    *spec = (spec_t){.fault = (uint32_t)words->fault,
+                     .points = point_set_matching(fault_at(words->fault)->points),
+                     .thread = ANY_THREAD,
+                     .max_size = UINT64_MAX,
+                     .probability = 1,
+                     .amount = -1,
+                     .until_rank = ANY_RANK,
+                     .until_thread = ANY_THREAD,
+                     .until_hit = 1};
+
+    for (spec_key_t key = 0; key < KEY_COUNT; key++) {
+        if (!spec_has(words, key)) {
+            continue;
+        }
+        if (!compile_value(key, words->values[key], np, spec, problem)) {
+            return fail_within(problem, "%s=%s", spec_key_names[key], words->values[key]);
+        }
+        if (key > KEY_UNTIL && key <= KEY_UNTIL_HIT && !spec_has(words, KEY_UNTIL)) {
+            return fail(problem, "%s needs until=POINT", spec_key_names[key]);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,208 @@
+#include "runner/parse/options.h"
+
+#include "runner/parse/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FIELD(name) offsetof(options_t, name)
+#define ONE_RUN     "run replay"
+#define SCHEDULED   "run replay shrink"
+#define LAUNCHING   "run replay shrink sweep"
+#define ALL         LAUNCHING " list report inspect doctor"
+
+/* clang-format off */
+const option_t option_table[] = {
+    {"--fault", "run sweep", TAKES_FAULT, 0, "SPEC", "inject this fault; in a sweep, try only such faults (repeatable)"},
+    {"--schedule", "run", TAKES_TEXT, FIELD(schedule_file), "FILE", "read faults and settings from a file"},
+    {"--scenario", "run", TAKES_TEXT, FIELD(scenario), "NAME", "run a ready-made schedule"},
+    {"--job", SCHEDULED, TAKES_SETTING, 0, "NAME", "run a built-in job"},
+    {"--job", "sweep", TAKES_LIST, FIELD(jobs), "NAME[,NAME]", "sweep built-in jobs; `all` is every correct one"},
+    {"--np", SCHEDULED, TAKES_SETTING, 0, "N", "the number of ranks"},
+    {"--np", "sweep", TAKES_LIST, FIELD(rank_counts), "N[,N]", "the numbers of ranks"},
+    {"--transport", SCHEDULED, TAKES_SETTING, 0, "shm|tcp|verbs", "the transport (default: shm)"},
+    {"--transport", "sweep", TAKES_LIST, FIELD(transports), "T[,T]", "the transports: shm, tcp or verbs"},
+    {"--ucx", ALL, TAKES_SETTING, 0, "instrumented|system", "our UCX build, or whichever the job loads"},
+    {"--seed", LAUNCHING, TAKES_SETTING, 0, "N", "the seed of every random decision (default: 1)"},
+    {"--expect", ONE_RUN, TAKES_TEXT, FIELD(expect), "VERDICT", "exit 0 for this verdict and 1 for another; 125 stays"},
+    {"--timeout", LAUNCHING, TAKES_SETTING, 0, "TIME", "end a job that is still working then (default: 10m)"},
+    {"--hang-timeout", LAUNCHING, TAKES_SETTING, 0, "TIME", "the quiet period that makes a hang (default: 2s)"},
+    {"--corrupt-exit", LAUNCHING, TAKES_SETTING, 0, "CODE", "this exit status or abort code means wrong data"},
+    {"--fiu", ONE_RUN, TAKES_SWITCH, 0, "fiu=on", "let fiu-ctrl and fiu_enable() arm and disarm chaos/<fault>"},
+    {"--no-ease", LAUNCHING, TAKES_SWITCH, 0, "ease=off", "let idle ranks spin even where they outnumber the cores"},
+    {"--gdb-script", ONE_RUN, TAKES_TEXT, FIELD(gdb_script), "FILE", "gdb commands to run after the backtraces"},
+    {"--no-gdb", LAUNCHING, TAKES_NOTHING, FIELD(no_gdb), "", "do not attach gdb"},
+    {"--core", ONE_RUN, TAKES_NOTHING, FIELD(core), "", "save the culprits' cores"},
+    {"--hold", ONE_RUN, TAKES_NOTHING, FIELD(hold), "", "keep a hung or crashed job alive until Ctrl-C"},
+    {"--show-output", ONE_RUN, TAKES_NOTHING, FIELD(show_output), "", "print every rank's output at the end"},
+    {"--repeat", "replay", TAKES_COUNT, FIELD(repeat), "N", "run it this many times"},
+    {"--class", "sweep", TAKES_LIST, FIELD(classes), "CLASS", "legal (the default), failure or violation (repeatable)"},
+    {"--budget", "sweep shrink", TAKES_TIME, FIELD(budget), "TIME", "stop searching after this long (default: 60s)"},
+    {"--trials", "sweep", TAKES_COUNT, FIELD(trials), "N", "stop after this many trials"},
+    {"--first", "sweep", TAKES_NOTHING, FIELD(first), "", "stop at the first finding"},
+    {"--exhaustive", "sweep", TAKES_NOTHING, FIELD(exhaustive), "", "fire at the 1st, 2nd, ... hit, until nothing fires"},
+    {"--matrix", "sweep", TAKES_NOTHING, FIELD(matrix), "", "one trial for each fault, job, rank count and transport"},
+    {"--parallel", "sweep", TAKES_COUNT, FIELD(parallel), "N", "trials side by side (default: as the cores allow)"},
+    {"--shard", "sweep", TAKES_SHARD, 0, "I/N", "run the Ith of N parts, counted from 1"},
+    {"--resume", "sweep", TAKES_NOTHING, FIELD(resume), "", "go on with the same sweep's latest results under --out"},
+    {"--no-shrink", "sweep", TAKES_NOTHING, FIELD(no_shrink), "", "leave findings as they were found"},
+    {"--no-loop", "sweep", TAKES_NOTHING, FIELD(no_loop), "", "launch afresh for each trial, despite chaos_loop()"},
+    {"--launcher", LAUNCHING, TAKES_SETTING, 0, "mpirun|srun", "what starts the ranks (default: mpirun)"},
+    {"--launcher-arg", LAUNCHING, TAKES_LAUNCHER_ARG, 0, "WORD", "any other word for the launcher (repeatable)"},
+    {"--host", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "LIST", "passed to mpirun"},
+    {"--hostfile", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "FILE", "passed to mpirun"},
+    {"--map-by", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "POLICY", "passed to mpirun"},
+    {"--rank-by", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "POLICY", "passed to mpirun"},
+    {"--bind-to", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "POLICY", "passed to mpirun"},
+    {"--npernode", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "N", "passed to mpirun"},
+    {"--oversubscribe", LAUNCHING, TAKES_LAUNCHER_WORDS, 0, "", "passed to mpirun"},
+    {"--mca", LAUNCHING, TAKES_LAUNCHER_WORDS, 2, "NAME VALUE", "passed to mpirun"},
+    {"-x", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "NAME[=VALUE]", "passed to mpirun"},
+    {"--format", "report", TAKES_TEXT, FIELD(format), "FORMAT", "text, json, tap, junit, html, trace or bats"},
+    {"--pid", "inspect", TAKES_COUNT, FIELD(pid), "PID", "the mpirun of a job that chaos did not start"},
+    {"--out", ALL, TAKES_TEXT, FIELD(out), "DIR", "where results go (default: chaos-results)"},
+    {"--json", ALL, TAKES_NOTHING, FIELD(json), "", "print one JSON document and nothing else"},
+    {"--dry-run", LAUNCHING, TAKES_NOTHING, FIELD(dry_run), "", "print what would be launched, and launch nothing"},
+    {"--help", ALL, TAKES_NOTHING, FIELD(help), "", "print this help"},
+};
+/* clang-format on */
+
+const size_t option_count = COUNT_OF(option_table);
+
+const char *option_placeholder(const option_t *option)
+{
+    return option->kind == TAKES_SWITCH ? "" : option->placeholder;
+}
+
+static const option_t *find_option(const char *command, const char *name, problem_t *problem)
+{
+    static const char *const aliases[][2] = {
+        {"-h", "--help"}, {"-n", "--np"}, {"-np", "--np"}, {"-H", "--host"}, {"--machinefile", "--hostfile"}};
+    nearest_t nearest = {.word = name};
+
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        name = strcmp(name, aliases[i][0]) == 0 ? aliases[i][1] : name;
+    }
+    for (size_t i = 0; i < option_count; i++) {
+        if (word_listed(option_table[i].commands, command)) {
+            if (strcmp(option_table[i].name, name) == 0) {
+                return &option_table[i];
+            }
+            nearest_consider(&nearest, option_table[i].name);
+        }
+    }
+    fail(problem, "`chaos %s` has no option %s; did you mean %s?", command, name, nearest.best);
+    return NULL;
+}
+
+static bool take_shard(const char *value, options_t *options, problem_t *problem)
+{
+    OWNED char *copy = text_copy(value);
+    char *count = copy;
+    const char *index = strsep(&count, "/");
+
+    return count ? parse_count(count, 1, 100000, &options->shard_count, problem) &&
+                       parse_count(index, 1, options->shard_count, &options->shard, problem)
+                 : fail(problem, "write it as I/N, such as 2/8");
+}
+
+static bool take_value(const option_t *option, const char *value, options_t *options, problem_t *problem)
+{
+    void *field = (char *)options + option->field;
+    OWNED char *copy = text_copy(option->kind == TAKES_SWITCH ? option->placeholder : value);
+    char *rest = copy;
+    spec_words_t words;
+
+    switch (option->kind) {
+    case TAKES_NOTHING:
+        return (*(bool *)field = true);
+    case TAKES_TEXT:
+        *(const char **)field = value;
+        return *value || fail(problem, "the value is empty");
+    case TAKES_COUNT:
+        return parse_count(value, 1, INT32_MAX, field, problem);
+    case TAKES_TIME:
+        return parse_duration(value, field, problem) &&
+               (*(uint64_t *)field || fail(problem, "the time must be more than zero"));
+    case TAKES_LIST:
+        while (rest) {
+            strings_add(field, strsep(&rest, ","));
+        }
+        return true;
+    case TAKES_SETTING:
+        return schedule_set(&options->given, option->name + 2, value, problem);
+    case TAKES_SWITCH:
+        strsep(&rest, "=");
+        return schedule_set(&options->given, copy, rest, problem);
+    case TAKES_FAULT:
+        return spec_parse(value, &words, problem) && schedule_add(&options->given, &words, problem);
+    case TAKES_SHARD:
+        return take_shard(value, options, problem);
+    default:
+        strings_add(&options->given.launcher_options, value);
+        return true;
+    }
+}
+
+/* Moves `*argv` past the option and its values. */
+static bool take_option(const char *command, char ***argv, options_t *options, problem_t *problem)
+{
+    const char *word = *(*argv)++, *attached = strchr(word, '=');
+    OWNED char *name = text_format("%.*s", (int)strcspn(word, "="), word);
+    const option_t *option = find_option(command, name, problem);
+
+    if (!option) {
+        return false;
+    }
+    size_t wanted = option->kind == TAKES_LAUNCHER_WORDS ? option->field : *option_placeholder(option) != '\0';
+    if (option->kind == TAKES_LAUNCHER_WORDS) {
+        strings_add(&options->given.launcher_options, option->name);
+    }
+    if (wanted == 0) {
+        return attached ? fail(problem, "%s takes no value", name)
+                        : option->kind == TAKES_LAUNCHER_WORDS || take_value(option, "", options, problem);
+    }
+    for (size_t i = 0; i < wanted; i++) {
+        const char *value = i == 0 && attached ? attached + 1 : **argv ? *(*argv)++ : NULL;
+        if (!value) {
+            return fail(problem, "%s needs %s", name, option->placeholder);
+        }
+        if (!take_value(option, value, options, problem)) {
+            return fail_within(problem, "%s", name);
+        }
+    }
+    return true;
+}
+
+bool options_parse(const char *command, char **argv, options_t *options, problem_t *problem)
+{
+    *options = (options_t){.out = "chaos-results", .shard = 1, .shard_count = 1};
+    schedule_init(&options->given);
+    while (*argv && strcmp(*argv, "--") != 0) {
+        if (**argv != '-') {
+            strings_add(&options->operands, *argv++);
+        } else if (!take_option(command, &argv, options, problem)) {
+            return false;
+        }
+    }
+    if (*argv && !word_listed(LAUNCHING, command)) {
+        return fail(problem, "`chaos %s` runs no program", command);
+    }
+    if (*argv && !argv[1]) {
+        return fail(problem, "no program follows --");
+    }
+    while (*argv && *++argv) {
+        strings_add(&options->given.argv, *argv);
+    }
+    return true;
+}
+
+void options_clear(options_t *options)
+{
+    schedule_clear(&options->given);
+    strings_clear(&options->operands);
+    strings_clear(&options->jobs);
+    strings_clear(&options->rank_counts);
+    strings_clear(&options->transports);
+    strings_clear(&options->classes);
+}

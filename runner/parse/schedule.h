@@ -1,0 +1,54 @@
+/* A schedule: faults, a seed, and all else that a replay needs. In a file each
+ * SPEC is a line, and each setting a line that starts with '@'. */
+#ifndef CHAOS_PARSE_SCHEDULE_H
+#define CHAOS_PARSE_SCHEDULE_H
+
+#include "runner/parse/spec.h"
+
+enum { SCHEDULE_FORMAT = 1, MAX_SCHEDULE_BYTES = 4 << 20, UNSET = -1 };
+
+typedef enum { UCX_INSTRUMENTED, UCX_SYSTEM, UCX_MODE_COUNT } ucx_mode_t;
+typedef enum { LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_COUNT } launcher_t;
+
+extern const char *const ucx_mode_names[UCX_MODE_COUNT];
+
+typedef struct {
+    spec_words_t *specs;
+    size_t spec_count;
+    int64_t seed;
+    /* A number is UNSET, and text NULL, until something gives it a value. */
+    int np, transport, ucx, launcher, corrupt_exit, fiu, ease;
+    uint64_t timeout, hang_timeout; /* 0 until given */
+    char *job;
+    char *directory; /* where the program was started */
+    char *about;     /* one line on what the schedule shows */
+    strings_t argv;
+    strings_t launcher_options;
+    strings_t environment; /* NAME=VALUE */
+} schedule_t;
+
+void schedule_init(schedule_t *schedule);
+void schedule_clear(schedule_t *schedule);
+#define OWNED_SCHEDULE __attribute__((cleanup(schedule_clear)))
+
+schedule_t schedule_copy(const schedule_t *source);
+
+/* Adds the SPECs of `over`, and takes each setting that it has. */
+bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *problem);
+
+bool schedule_add(schedule_t *schedule, const spec_words_t *words, problem_t *problem);
+void schedule_remove(schedule_t *schedule, size_t index);
+
+/* One setting, by the name that it has after '@' in a file. */
+bool schedule_set(schedule_t *schedule, const char *name, const char *value,
+                  problem_t *problem);
+
+/* Both add to an initialised schedule. A problem names `origin` and the line. */
+bool schedule_parse(const char *text, size_t size, const char *origin,
+                    schedule_t *schedule, problem_t *problem);
+bool schedule_load(const char *path, schedule_t *schedule, problem_t *problem);
+
+char *schedule_text(const schedule_t *schedule);
+bool schedule_save(const char *path, const schedule_t *schedule, problem_t *problem);
+
+#endif

@@ -1,0 +1,188 @@
+#include "runner/parse/spec.h"
+
+#include "runner/parse/values.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define SEPARATORS " \t:"
+
+/* How long a pause waits for its until= point, unless told. */
+#define DEFAULT_PATIENCE "10s"
+
+const char *const spec_key_names[KEY_COUNT] = {
+    "point", "rank", "peer", "thread", "msg", "size", "nth", "every", "after",
+    "prob", "times", "pool", "name", "for", "until", "until_rank",
+    "until_thread", "until_hit", "errno", "bytes", "by", "offset"};
+
+bool spec_takes(size_t fault, spec_key_t key)
+{
+    return key <= KEY_TIMES || word_listed(fault_at(fault)->parameters, spec_key_names[key]);
+}
+
+void spec_set(spec_words_t *words, spec_key_t key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words->values[key], sizeof(words->values[key]), format, arguments);
+    va_end(arguments);
+}
+
+static bool find_fault(const char *text, size_t *fault, problem_t *problem)
+{
+    OWNED char *name = name_normalised(text);
+    nearest_t nearest = {.word = name};
+
+    if ((*fault = fault_find(name)) < fault_count()) {
+        return true;
+    }
+    for (size_t i = 0; i < fault_count(); i++) {
+        nearest_consider(&nearest, fault_at(i)->name);
+    }
+    return fail(problem, "unknown fault '%.60s'; did you mean %s? (see `chaos list faults`)",
+                text, nearest.best);
+}
+
+static bool find_key(size_t fault, const char *text, spec_key_t *found, problem_t *problem)
+{
+    OWNED char *name = name_normalised(text);
+    OWNED char *taken = NULL;
+    nearest_t nearest = {.word = name};
+
+    for (spec_key_t key = 0; key < KEY_COUNT; key++) {
+        if (spec_takes(fault, key)) {
+            if (strcmp(name, spec_key_names[key]) == 0) {
+                *found = key;
+                return true;
+            }
+            nearest_consider(&nearest, spec_key_names[key]);
+            text_append(&taken, " %s", spec_key_names[key]);
+        }
+    }
+    return fail(problem, "unknown key '%.60s' for %s; did you mean %s? It takes:%s",
+                text, fault_at(fault)->name, nearest.best, taken);
+}
+
+/* Removes the blanks that people put around '=' and after a comma. */
+static char *tightened(const char *text)
+{
+    char *tight = text_copy(text), *out = tight;
+    for (const char *c = text; *c; c++) {
+        bool is_blank = *c == ' ' || *c == '\t';
+        if (!is_blank || !(c[strspn(c, " \t")] == '=' ||
+                           (out > tight && strchr("=,", out[-1])))) {
+            *out++ = *c;
+        }
+    }
+    *out = '\0';
+    return tight;
+}
+
+static void normalise_value(spec_key_t key, char *value)
+{
+    bool is_name = key == KEY_MSG || key == KEY_POINT || key == KEY_UNTIL;
+    if (key == KEY_NAME || key == KEY_POOL) {
+        return;
+    }
+    for (char *c = value; *c; c++) {
+        *c = (char)(key == KEY_ERRNO      ? toupper((unsigned char)*c)
+                    : is_name && *c == '-' ? '_'
+                                           : tolower((unsigned char)*c));
+    }
+}
+
+static bool add_pairs(spec_words_t *words, char *rest, problem_t *problem)
+{
+    for (char *word; (word = strsep(&rest, SEPARATORS));) {
+        spec_key_t key = 0;
+        if (!*word) {
+            continue;
+        }
+        const char *name = strsep(&word, "=");
+        if (!word) {
+            return fail(problem, "'%.60s' is not key=value", name);
+        }
+        if (!find_key(words->fault, name, &key, problem)) {
+            return false;
+        }
+        if (spec_has(words, key)) {
+            return fail(problem, "%s is given twice", spec_key_names[key]);
+        }
+        if (!*word || strlen(word) > MAX_VALUE_LENGTH) {
+            return fail(problem, "%s needs a value of 1 to %d characters",
+                        spec_key_names[key], MAX_VALUE_LENGTH);
+        }
+        normalise_value(key, word);
+        spec_set(words, key, "%s", word);
+    }
+    return true;
+}
+
+bool spec_parse(const char *text, spec_words_t *words, problem_t *problem)
+{
+    OWNED char *tight = tightened(text);
+    char *rest = tight + strspn(tight, SEPARATORS);
+    const char *name = strsep(&rest, SEPARATORS);
+    spec_t compiled;
+
+    memset(words, 0, sizeof(*words));
+    if (strpbrk(text, "\r\n#")) {
+        return fail(problem, "a SPEC is one line, with no '#' in it");
+    }
+    if (!find_fault(name, &words->fault, problem) || !add_pairs(words, rest, problem)) {
+        return false;
+    }
+    spec_words_t complete = *words;
+    spec_complete(&complete, false);
+    return spec_compile(&complete, 0, &compiled, problem);
+}
+
+static void add_missing(spec_words_t *words, const char *pairs)
+{
+    spec_words_t extra = {.fault = words->fault};
+    OWNED char *copy = text_copy(pairs);
+    problem_t problem;
+
+    add_pairs(&extra, copy, &problem);
+    for (spec_key_t key = 0; key < KEY_COUNT; key++) {
+        if (!spec_has(words, key)) {
+            spec_set(words, key, "%s", extra.values[key]);
+        }
+    }
+}
+
+void spec_complete(spec_words_t *words, bool typical)
+{
+    const fault_t *fault = fault_at(words->fault);
+
+    for (spec_key_t key = 0; key <= KEY_NAME; key++) {
+        typical = typical && !spec_has(words, key);
+    }
+    if (spec_has(words, KEY_UNTIL)) {
+        add_missing(words, "for=" DEFAULT_PATIENCE);
+    }
+    add_missing(words, typical ? fault->typical : NULL);
+    add_missing(words, fault->defaults);
+}
+
+fault_class_t spec_class(const spec_words_t *words)
+{
+    fault_class_t class = fault_at(words->fault)->class;
+    return class == CLASS_LEGAL && strcmp(words->values[KEY_FOR], "forever") == 0
+               ? CLASS_FAILURE
+               : class;
+}
+
+char *spec_text(const spec_words_t *words)
+{
+    char *text = text_copy(fault_at(words->fault)->name);
+    for (spec_key_t key = 0; key < KEY_COUNT; key++) {
+        if (spec_has(words, key)) {
+            text_append(&text, ":%s=%s", spec_key_names[key], words->values[key]);
+        }
+    }
+    return text;
+}

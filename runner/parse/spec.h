@@ -1,0 +1,74 @@
+/* A SPEC as words: a fault and its key=value pairs. Sweeps and shrinking edit
+ * this form; spec_compile() turns it into what the ranks get. */
+#ifndef CHAOS_PARSE_SPEC_H
+#define CHAOS_PARSE_SPEC_H
+
+#include "protocol/plan.h"
+#include "runner/base/text.h"
+
+typedef enum {
+    /* Every fault takes these. */
+    KEY_POINT,
+    KEY_RANK,
+    KEY_PEER,
+    KEY_THREAD,
+    KEY_MSG,
+    KEY_SIZE,
+    KEY_NTH,
+    KEY_EVERY,
+    KEY_AFTER,
+    KEY_PROB,
+    KEY_TIMES,
+    /* A fault lists those that it takes. */
+    KEY_POOL,
+    KEY_NAME,
+    KEY_FOR,
+    KEY_UNTIL,
+    KEY_UNTIL_RANK,
+    KEY_UNTIL_THREAD,
+    KEY_UNTIL_HIT,
+    KEY_ERRNO,
+    KEY_BYTES,
+    KEY_BY,
+    KEY_OFFSET,
+    KEY_COUNT
+} spec_key_t;
+
+enum { MAX_VALUE_LENGTH = 255 };
+
+typedef struct {
+    size_t fault;
+    char values[KEY_COUNT][MAX_VALUE_LENGTH + 1]; /* empty: not given */
+} spec_words_t;
+
+extern const char *const spec_key_names[KEY_COUNT];
+
+/* Also checks that the SPEC compiles. */
+bool spec_parse(const char *text, spec_words_t *words, problem_t *problem);
+
+/* Fills in the fault's defaults. With `typical`, a SPEC that has no trigger
+ * also gets those that show the fault on its own job. */
+void spec_complete(spec_words_t *words, bool typical);
+
+/* For words that are complete. `np` is 0 where the rank count is unknown. */
+bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem);
+
+PRINTF(3) void spec_set(spec_words_t *words, spec_key_t key, const char *format, ...);
+
+static inline bool spec_has(const spec_words_t *words, spec_key_t key)
+{
+    return words->values[key][0] != '\0';
+}
+
+static inline void spec_unset(spec_words_t *words, spec_key_t key)
+{
+    words->values[key][0] = '\0';
+}
+
+bool spec_takes(size_t fault, spec_key_t key);
+fault_class_t spec_class(const spec_words_t *words);
+
+/* The caller frees it. */
+char *spec_text(const spec_words_t *words);
+
+#endif

@@ -1,0 +1,127 @@
+/* The loop that watches a running job. */
+#include "runner/base/files.h"
+#include "runner/base/process.h"
+#include "runner/run/state.h"
+
+#include <unistd.h>
+
+/* A look takes a core from a rank for a moment, so a long run gets few. */
+#define SHORTEST_LOOK_GAP (100 * MICROSECOND)
+#define LONGEST_LOOK_GAP  (50 * MILLISECOND)
+#define CHORE_PERIOD      (200 * MILLISECOND)
+
+/* Other ranks that fail on their own get this long to do so. */
+#define FAILURE_GRACE (60 * MILLISECOND)
+/* After a plain exit the launcher ends the job, and its output is worth having. */
+#define EXIT_GRACE    (300 * MILLISECOND)
+
+typedef struct {
+    size_t started, looped, failed, exited_badly;
+    bool has_lost_host;
+    uint64_t fired;
+} tally_t;
+
+static tally_t count_ranks(const session_t *session, const pulse_t *pulses, size_t np)
+{
+    tally_t tally = {0};
+
+    for (size_t i = 0; i < np; i++) {
+        bool is_bad = ending_is_bad(pulses[i].ending_kind, pulses[i].ending_code);
+        tally.started += (pulses[i].flags & RANK_HAS_WORKER) != 0;
+        tally.looped += pulses[i].loops_done > session->turn;
+        tally.failed += is_bad && pulses[i].ending_kind != END_EXIT;
+        tally.exited_badly += is_bad && pulses[i].ending_kind == END_EXIT;
+        tally.has_lost_host = tally.has_lost_host || pulses[i].state == STATE_HOST_LOST;
+        tally.fired += pulses[i].fired;
+    }
+    return tally;
+}
+
+void monitor_serve_requests(session_t *session)
+{
+    OWNED char *folder = text_format("%s/" INSPECT_DIR, session->directory);
+    OWNED_STRINGS strings_t requests = directory_list(folder);
+
+    for (size_t i = 0; i < requests.count; i++) {
+        OWNED char *directory = text_format("%s/%s", folder, requests.items[i]);
+        if (!file_exists(directory, RESULT_FILE) && !file_exists(directory, RECORDS_FILE)) {
+            uint64_t before = clock_now();
+            json_decref(collect_result(session, STOP_INSPECTED, directory));
+            cluster_board(session->cluster)->attention = ATTENTION_NONE;
+            session->started += clock_now() - before; /* the job stood still */
+            session->detector.last_activity = session->detector.last_progress = clock_now();
+        }
+    }
+}
+
+static void show_progress(const session_t *session, const tally_t *tally, size_t np, uint64_t now)
+{
+    double quiet = (double)(now - session->detector.last_progress) / SECOND;
+
+    fprintf(stderr, "\r\033[K%5.1f s  %zu/%zu ranks up, faults fired %llu times",
+            (double)(now - session->started) / SECOND, tally->started, np,
+            (unsigned long long)tally->fired);
+    if (quiet >= 0.5) {
+        fprintf(stderr, ", no progress for %.1f s", quiet);
+    }
+}
+
+static uint64_t look_gap(uint64_t elapsed)
+{
+    uint64_t gap = elapsed / 16;
+    return gap < SHORTEST_LOOK_GAP ? SHORTEST_LOOK_GAP : gap > LONGEST_LOOK_GAP ? LONGEST_LOOK_GAP : gap;
+}
+
+static stop_t watch(session_t *session)
+{
+    uint64_t timeout = session->schedule->timeout ? session->schedule->timeout : DEFAULT_TIMEOUT;
+    uint64_t stop_at = FOREVER;
+
+    for (;;) {
+        uint64_t elapsed = clock_now() - session->started;
+        bool has_ended = guard_wait(&session->guard,
+                                    look_gap(session->turn ? elapsed : elapsed + 80 * MILLISECOND));
+        size_t np;
+        const pulse_t *pulses = cluster_sample(session->cluster, &np);
+        tally_t tally = count_ranks(session, pulses, np);
+        uint64_t now = clock_now();
+
+        if (tally.failed || tally.exited_badly) {
+            uint64_t grace = tally.failed ? FAILURE_GRACE + np * 2 * MILLISECOND : EXIT_GRACE;
+            stop_at = now + grace < stop_at ? now + grace : stop_at;
+        }
+        if (has_ended || now >= stop_at) {
+            return has_ended ? STOP_LAUNCHER_ENDED : STOP_BAD_ENDING;
+        }
+        if (interrupted_by() || tally.has_lost_host) {
+            return tally.has_lost_host ? STOP_HOST_LOST : STOP_INTERRUPTED;
+        }
+        if (np > 0 && tally.looped == np) {
+            return STOP_TURN_ENDED;
+        }
+        if (detector_update(&session->detector, pulses, np, now) && stop_at == FOREVER) {
+            return STOP_HANG;
+        }
+        if (now - session->started >= timeout) {
+            return STOP_TIMEOUT;
+        }
+        cluster_board(session->cluster)->attention =
+            session->detector.measuring ? ATTENTION_MEASURE : ATTENTION_NONE;
+        if (!session->options->is_trial && now - session->last_chores >= CHORE_PERIOD) {
+            session->last_chores = now;
+            if (session->options->shows_progress) {
+                show_progress(session, &tally, np, now);
+            }
+            monitor_serve_requests(session);
+        }
+    }
+}
+
+stop_t monitor_watch(session_t *session)
+{
+    stop_t stop = watch(session);
+    if (session->options->shows_progress) {
+        fputs("\r\033[K", stderr);
+    }
+    return stop;
+}

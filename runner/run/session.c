@@ -1,0 +1,159 @@
+#include "runner/base/files.h"
+#include "runner/base/process.h"
+#include "runner/launch/host_dir.h"
+#include "runner/launch/resolve.h"
+#include "runner/run/state.h"
+#include "runner/watch/gdb.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool publish_plan(session_t *session, const char *directory, const char *name, problem_t *problem)
+{
+    OWNED char *path = text_format("%s/%s", directory, name);
+
+    free(session->plan);
+    if (!(session->plan = schedule_plan(session->schedule, problem))) {
+        return false;
+    }
+    session->plan->survey = session->options->survey;
+    session->plan->looping = session->options->looping && !schedule_leaves_host(session->schedule);
+    session->started = clock_now();
+    session->detector = detector_create(session->schedule->hang_timeout, session->started);
+    return file_write(path, session->plan, plan_size(session->plan), problem);
+}
+
+static bool copy_gdb_script(const session_t *session, problem_t *problem)
+{
+    size_t size;
+    OWNED char *script = file_read(session->options->gdb_script, 1 << 20, &size);
+    OWNED char *folder = text_format("%s/" GDB_DIR, session->directory);
+    OWNED char *path = text_format("%s/" GDB_SCRIPT, folder);
+
+    if (!script) {
+        return fail(problem, "cannot read %s: %s", session->options->gdb_script, strerror(errno));
+    }
+    return directory_make(folder, problem) && file_write(path, script, size, problem);
+}
+
+static bool prepare_files(session_t *session, problem_t *problem)
+{
+    OWNED char *output = text_format("%s/output", session->directory);
+    OWNED char *schedule = text_format("%s/" SCHEDULE_FILE, session->directory);
+
+    return directory_make(output, problem) &&
+           (session->options->is_trial || schedule_save(schedule, session->schedule, problem)) &&
+           (!session->options->gdb_script || copy_gdb_script(session, problem)) &&
+           publish_plan(session, session->directory, PLAN_FILE, problem);
+}
+
+/* The guard starts first and waits, so that there is no moment at which a
+ * SIGKILL would leave the host's directory behind. */
+static bool launch(session_t *session, problem_t *problem)
+{
+    const schedule_t *schedule = session->schedule;
+    placement_t placement = {session->directory, session->host_dir,
+                             session->options->cores ? session->options->cores : process_cores(),
+                             session->options->shares_host};
+    command_t command = command_build(schedule, &placement);
+    guard_task_t task = {&command, schedule->directory, session->directory, session->host_dir,
+                         schedule_leaves_host(schedule), session->options->passes_input};
+    bool is_guarded = guard_start(&session->guard, &task, problem);
+
+    command_clear(&command);
+    if (!is_guarded) {
+        return false;
+    }
+    if (mkdir(session->host_dir, 0700) != 0) {
+        return fail(problem, "cannot make %s: %s", session->host_dir, strerror(errno));
+    }
+    session->launched = clock_now();
+    if (!(session->cluster = cluster_open(session->directory, session->host_dir, schedule->np, problem))) {
+        return false;
+    }
+    /* Inside an allocation our own binding says nothing of the ranks'. */
+    cluster_board(session->cluster)->cores = task.leaves_host ? 0 : placement.cores;
+    guard_release(&session->guard);
+    return true;
+}
+
+session_t *session_start(const schedule_t *schedule, const char *directory,
+                         const session_options_t *options, problem_t *problem)
+{
+    session_t *session = zeroed(1, sizeof(*session));
+
+    *session = (session_t){.schedule = schedule, .options = options, .directory = directory,
+                           .host_dir = host_dir_name()};
+    if (!prepare_files(session, problem) || !launch(session, problem)) {
+        session_stop(session);
+        return NULL;
+    }
+    return session;
+}
+
+json_t *session_finish(session_t *session)
+{
+    session->stop = monitor_watch(session);
+    return collect_result(session, session->stop, session->directory);
+}
+
+bool session_can_continue(const session_t *session)
+{
+    return session->stop == STOP_TURN_ENDED;
+}
+
+bool session_continue(session_t *session, const schedule_t *schedule, problem_t *problem)
+{
+    board_t *board = cluster_board(session->cluster);
+
+    session->schedule = schedule;
+    if (!publish_plan(session, session->host_dir, NEXT_PLAN_FILE, problem)) {
+        return false;
+    }
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        board->reached[i] = 0;
+    }
+    board->attention = ATTENTION_NONE;
+    board->generation = ++session->turn;
+    return true;
+}
+
+void session_hold(session_t *session)
+{
+    size_t np;
+
+    cluster_board(session->cluster)->attention = ATTENTION_NONE;
+    while (!interrupted_by() && !guard_wait(&session->guard, 50 * MILLISECOND)) {
+        cluster_sample(session->cluster, &np);
+        monitor_serve_requests(session);
+    }
+}
+
+void session_stop(session_t *session)
+{
+    if (!session) {
+        return;
+    }
+    if (session->guard.pid > 0) {
+        guard_finish(&session->guard, session->host_dir);
+    }
+    cluster_close(session->cluster);
+    OWNED char *plan = text_format("%s/" PLAN_FILE, session->directory);
+    unlink(plan);
+    free(session->plan);
+    free(session->host_dir);
+    free(session);
+}
+
+json_t *session_run(const schedule_t *schedule, const char *directory, const session_options_t *options)
+{
+    problem_t problem;
+    session_t *session = session_start(schedule, directory, options, &problem);
+    json_t *result = session ? session_finish(session) : result_untested(schedule, problem.text);
+
+    session_stop(session);
+    return result;
+}

@@ -1,0 +1,49 @@
+/* One launch of a job, from start to clean-up. It ties the stages together:
+ * launch, watch, diagnose. */
+#ifndef CHAOS_RUN_SESSION_H
+#define CHAOS_RUN_SESSION_H
+
+#include "runner/diagnose/result.h"
+
+/* In a running job's directory. Whoever makes DIR/inspect/NAME gets a result
+ * there. */
+#define INSPECT_DIR "inspect"
+
+#define DEFAULT_TIMEOUT (600 * SECOND)
+
+typedef struct {
+    unsigned cores;    /* 0: all of them */
+    bool shares_host;  /* other trials run beside it */
+    bool survey;       /* add `coverage` to the result */
+    bool looping;      /* keep the job for further schedules if it can */
+    bool is_trial;     /* keep it quick: no files but the ranks' output */
+    bool skips_gdb, wants_core, passes_input, shows_progress;
+    const char *gdb_script;
+} session_options_t;
+
+typedef struct session session_t;
+
+/* `schedule` must be resolved, and `directory` exist. Both, and the options,
+ * must outlive the session. */
+session_t *session_start(const schedule_t *schedule, const char *directory,
+                         const session_options_t *options, problem_t *problem);
+
+/* Watches until there is a verdict. A job that is hung or crashed stays so
+ * until the session is stopped. Unless it is a trial, the result is saved. */
+json_t *session_finish(session_t *session);
+
+/* Does the job wait in chaos_loop() for another schedule? */
+bool session_can_continue(const session_t *session);
+bool session_continue(session_t *session, const schedule_t *schedule, problem_t *problem);
+
+/* Lets the job be inspected and debugged until it ends or we are interrupted. */
+void session_hold(session_t *session);
+
+/* Ends every process of the job. Takes NULL. */
+void session_stop(session_t *session);
+
+/* Start, finish and stop. A job that cannot start gives `untested`. */
+json_t *session_run(const schedule_t *schedule, const char *directory,
+                    const session_options_t *options);
+
+#endif

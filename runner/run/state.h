@@ -1,0 +1,34 @@
+/* What the files of this folder share. */
+#ifndef CHAOS_RUN_STATE_H
+#define CHAOS_RUN_STATE_H
+
+#include "runner/launch/guard.h"
+#include "runner/run/session.h"
+#include "runner/watch/cluster.h"
+#include "runner/watch/detector.h"
+
+struct session {
+    const schedule_t *schedule;
+    const session_options_t *options;
+    const char *directory;
+    char *host_dir;
+    plan_t *plan;
+    cluster_t *cluster;
+    guard_t guard;
+    detector_t detector;
+    uint64_t launched, started; /* the job; its present schedule */
+    uint64_t last_chores;
+    uint32_t turn;
+    stop_t stop;
+};
+
+/* Watches until there is a reason to stop. */
+stop_t monitor_watch(session_t *session);
+
+/* Answers `chaos inspect`. */
+void monitor_serve_requests(session_t *session);
+
+/* Diagnoses the job as it stands, and leaves its files in `directory`. */
+json_t *collect_result(session_t *session, stop_t stop, const char *directory);
+
+#endif

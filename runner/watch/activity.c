@@ -1,0 +1,207 @@
+#include "runner/watch/activity.h"
+
+#include "runner/base/files.h"
+#include "runner/base/process.h"
+
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+enum { POLLS_AS_EVIDENCE = 8 };
+
+/* The kernel's account of processor time lags by a tick. */
+#define CPU_TO_JUDGE_POLLER (20 * MILLISECOND)
+/* Long enough that waiting for a preempted lock holder is not taken for work. */
+#define CPU_TO_JUDGE_CALL   (200 * MILLISECOND)
+
+typedef enum {
+    THREAD_UNPROVEN,
+    THREAD_WORKING,
+    THREAD_WAITING,
+    THREAD_IN_FENCE,
+    THREAD_BUSY_IN_CALL, /* runs inside MPI, and does not poll */
+    THREAD_ON_LOCK,      /* only another thread of this process can wake it */
+    THREAD_PASSIVE
+} thread_state_t;
+
+bool activity_is_service_thread(const record_t *record, pid_t tid)
+{
+    for (int i = 0; i < MAX_SERVICE_THREADS; i++) {
+        if (record->service_threads[i] == tid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static thread_state_t classify_sleep(pid_t pid, pid_t tid)
+{
+    char line[256], *rest = line;
+    uint64_t arguments[4] = {0};
+
+    process_read(pid, tid, "syscall", line, sizeof(line));
+    if (!line[0]) {
+        /* Without ptrace rights a timed wait cannot be told from the others. */
+        process_read(pid, tid, "wchan", line, sizeof(line));
+        return strstr(line, "futex") ? THREAD_PASSIVE : THREAD_WORKING;
+    }
+    if (text_starts_with(line, "running")) {
+        return THREAD_UNPROVEN;
+    }
+    long number = strtol(line, &rest, 10);
+    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
+        arguments[i] = strtoull(rest, &rest, 16);
+    }
+    if (number != SYS_futex || arguments[3] != 0) {
+        return THREAD_WORKING;
+    }
+    return arguments[1] & FUTEX_PRIVATE_FLAG ? THREAD_ON_LOCK : THREAD_PASSIVE;
+}
+
+static effort_t effort_since(effort_t now, effort_t before)
+{
+    return (effort_t){now.polls - before.polls, now.tight_time - before.tight_time,
+                      now.cpu_time - before.cpu_time};
+}
+
+static bool is_tight(effort_t effort)
+{
+    return effort.tight_time > 0 && effort.tight_time * 3 >= effort.cpu_time;
+}
+
+static thread_history_t *history_of(activity_t *activity, pid_t tid, effort_t now)
+{
+    for (size_t i = 0; i < activity->count; i++) {
+        if (activity->threads[i].tid == tid) {
+            return &activity->threads[i];
+        }
+    }
+    thread_history_t *history = APPEND(activity->threads, activity->count);
+    *history = (thread_history_t){tid, now, now};
+    return history;
+}
+
+static thread_state_t classify_call(thread_history_t *history, effort_t now, call_kind_t kind,
+                                    pid_t pid, bool is_asleep)
+{
+    effort_t recent = effort_since(now, history->since_check);
+    bool in_fence = kind == KIND_INIT || kind == KIND_FINALIZE;
+
+    if (recent.polls > 0) {
+        history->since_check = now;
+    } else if (recent.cpu_time >= CPU_TO_JUDGE_CALL) {
+        history->since_quiet = now;
+        return THREAD_BUSY_IN_CALL;
+    }
+    if (effort_since(now, history->since_quiet).polls >= POLLS_AS_EVIDENCE ||
+        (is_asleep && (in_fence || kind == KIND_SLEEP))) {
+        return in_fence ? THREAD_IN_FENCE : THREAD_WAITING;
+    }
+    return is_asleep && classify_sleep(pid, history->tid) >= THREAD_ON_LOCK
+               ? THREAD_PASSIVE
+               : THREAD_UNPROVEN;
+}
+
+static thread_state_t classify_poller(thread_history_t *history, effort_t now)
+{
+    effort_t recent = effort_since(now, history->since_check);
+
+    if (recent.cpu_time >= CPU_TO_JUDGE_POLLER) {
+        history->since_check = now;
+        if (!is_tight(recent)) {
+            history->since_quiet = now;
+            return THREAD_WORKING;
+        }
+    }
+    effort_t total = effort_since(now, history->since_quiet);
+    return total.polls >= POLLS_AS_EVIDENCE && is_tight(total) ? THREAD_WAITING : THREAD_UNPROVEN;
+}
+
+static thread_state_t classify_thread(activity_t *activity, const thread_entry_t *live,
+                                      pid_t pid, pid_t tid)
+{
+    process_status_t status;
+    thread_entry_t entry = *live;
+    char schedule[96];
+
+    if (!process_status(pid, tid, &status) || status.state == 'Z') {
+        return THREAD_PASSIVE;
+    }
+    process_read(pid, tid, "schedstat", schedule, sizeof(schedule));
+    uint64_t precise = strtoull(schedule, NULL, 10);
+    effort_t now = {entry.polls, entry.tight_time, precise ? precise : status.cpu_time};
+    thread_history_t *history = history_of(activity, tid, now);
+
+    if (entry.call != CALL_nothing && entry.call != entry.polled_call) {
+        return classify_call(history, now, call_kind(entry.call), pid, status.state == 'S');
+    }
+    if (status.state != 'R' && entry.call == CALL_nothing) {
+        thread_state_t asleep = classify_sleep(pid, tid);
+        /* Unless it has moved on since: the sleep may have been inside a poll. */
+        if (live->call == CALL_nothing && live->serial == entry.serial) {
+            history->since_quiet = history->since_check = now;
+            return asleep;
+        }
+    }
+    return classify_poller(history, now);
+}
+
+static const thread_entry_t *entry_of(const record_t *record, pid_t tid)
+{
+    static const thread_entry_t outside_mpi;
+    for (int i = 0; i < MAX_THREADS; i++) {
+        if (record->threads[i].tid == tid) {
+            return &record->threads[i];
+        }
+    }
+    return &outside_mpi;
+}
+
+static rank_state_t combine(unsigned seen, bool is_stalled)
+{
+    if (seen & 1U << THREAD_WORKING) {
+        return STATE_WORKING;
+    }
+    if (is_stalled) {
+        return STATE_STALLED; /* others may spin on a lock that it holds */
+    }
+    if (seen & 1U << THREAD_BUSY_IN_CALL) {
+        return STATE_WORKING;
+    }
+    return seen & 1U << THREAD_UNPROVEN   ? STATE_UNPROVEN
+           : seen & 1U << THREAD_WAITING  ? STATE_WAITING
+           : seen & 1U << THREAD_IN_FENCE ? STATE_IN_FENCE
+           : seen & 1U << THREAD_ON_LOCK  ? STATE_BLOCKED
+                                          : STATE_UNPROVEN;
+}
+
+rank_state_t activity_classify(activity_t *activity, const record_t *record, pid_t pid)
+{
+    OWNED char *path = text_format("/proc/%d/task", pid);
+    OWNED_STRINGS strings_t tasks = directory_list(path);
+    unsigned seen = record->head.flags & RANK_THREAD_OVERFLOW ? 1U << THREAD_UNPROVEN : 0;
+    bool is_stalled = false;
+
+    for (size_t i = 0; i < tasks.count; i++) {
+        pid_t tid = (pid_t)strtol(tasks.items[i], NULL, 10);
+        const thread_entry_t *entry = entry_of(record, tid);
+        uint64_t paused_until = entry->paused_until;
+
+        if (paused_until == FOREVER) {
+            is_stalled = true;
+        } else if (paused_until && (!point_is_polled(entry->paused_point) ||
+                                    paused_until > clock_after(100 * MILLISECOND))) {
+            seen |= 1U << THREAD_UNPROVEN;
+        } else if (!activity_is_service_thread(record, tid)) {
+            seen |= 1U << classify_thread(activity, entry, pid, tid);
+        }
+    }
+    return combine(seen, is_stalled);
+}
+
+void activity_forget(activity_t *activity)
+{
+    free(activity->threads);
+    *activity = (activity_t){0};
+}

@@ -1,0 +1,35 @@
+/* Tells a rank that waits from one that works, thread by thread.
+ *
+ * Silence proves nothing: a rank may be computing, asleep, or not scheduled.
+ * So a thread counts as waiting only on evidence: it has polled since the job
+ * fell quiet, and has spent its processor time on nothing else. */
+#ifndef CHAOS_WATCH_ACTIVITY_H
+#define CHAOS_WATCH_ACTIVITY_H
+
+#include "runner/watch/pulse.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    uint64_t polls, tight_time, cpu_time;
+} effort_t;
+
+typedef struct {
+    pid_t tid;
+    effort_t since_quiet, since_check;
+} thread_history_t;
+
+/* What is remembered of one rank from one look to the next. */
+typedef struct {
+    thread_history_t *threads;
+    size_t count;
+} activity_t;
+
+rank_state_t activity_classify(activity_t *activity, const record_t *record, pid_t pid);
+
+/* When the job has moved again, the evidence no longer holds. */
+void activity_forget(activity_t *activity);
+
+bool activity_is_service_thread(const record_t *record, pid_t tid);
+
+#endif

@@ -1,0 +1,139 @@
+#include "runner/watch/agent.h"
+
+#include "runner/base/files.h"
+#include "runner/base/process.h"
+#include "runner/launch/host_dir.h"
+#include "runner/watch/mail.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The command may be busy with stacks and cores of its own for this long. */
+#define ORDERS_OVERDUE (300 * SECOND)
+
+typedef struct {
+    const char *run_dir, *host_dir;
+    char *stem; /* of this watcher's files */
+    host_t *host;
+    letter_t report;
+    uint64_t orders_clock, last_orders;
+} agent_t;
+
+static void save_snapshots(const agent_t *agent)
+{
+    OWNED char *path = text_format("%s" RECORDS_SUFFIX, agent->stem);
+    snapshots_t list = {0};
+    problem_t ignored; /* the command then finds this host's ranks missing */
+
+    host_snapshots(agent->host, MAX_SPECS, true, &list);
+    snapshots_save(path, &list, &ignored);
+    snapshots_clear(&list);
+}
+
+static void obey(agent_t *agent, const letter_t *orders)
+{
+    host_board(agent->host)->attention = orders->attention;
+    if (orders->clock != agent->orders_clock) {
+        agent->orders_clock = orders->clock;
+        agent->last_orders = clock_now();
+    }
+    if (orders->serial == agent->report.serial) {
+        return;
+    }
+    if (orders->task == TASK_SNAPSHOT) {
+        save_snapshots(agent);
+    } else if (orders->task == TASK_EXAMINE) {
+        OWNED char *path = text_format("%s" FINDINGS_SUFFIX, agent->stem);
+        OWNED_JSON *findings = json_object();
+        problem_t ignored;
+        host_examine(agent->host, &orders->examination, orders->directory, findings);
+        json_save(path, findings, &ignored);
+    }
+    agent->report.serial = orders->serial;
+}
+
+/* Returns whether every rank here has ended, or only waits to be let go. */
+static bool report(agent_t *agent)
+{
+    OWNED char *path = text_format("%s" PULSE_SUFFIX, agent->stem);
+    size_t count;
+    const pulse_t *pulses = host_sample(agent->host, &count);
+    bool all_ended = host_is_complete(agent->host);
+
+    for (size_t i = 0; i < count; i++) {
+        all_ended = all_ended && (pulses[i].ending_kind == END_EXIT || state_is_gone(pulses[i].state));
+    }
+    agent->report.pulse_count = (uint32_t)count;
+    mail_send(path, &agent->report, pulses, host_board(agent->host),
+              count ? (size_t)pulses[0].world_size : 0);
+    return all_ended;
+}
+
+static void serve(agent_t *agent)
+{
+    OWNED char *orders_path = text_format("%s/" HOSTS_DIR "/" ORDERS_FILE, agent->run_dir);
+    OWNED char *live = text_format("%s" LIVE_SUFFIX, agent->stem);
+    bool all_ended = false;
+    problem_t ignored;
+
+    file_write(live, "", 0, &ignored);
+    agent->last_orders = clock_now();
+    while (!(all_ended = report(agent)) && !host_dir_end_announced(agent->run_dir) &&
+           !interrupted_by() && clock_now() - agent->last_orders < ORDERS_OVERDUE) {
+        clock_sleep(MAIL_PERIOD);
+        OWNED letter_t *orders = mail_receive(orders_path, host_board(agent->host));
+        if (orders) {
+            obey(agent, orders);
+        }
+    }
+    /* A batch system may end this process with the ranks, so all is said first. */
+    save_snapshots(agent);
+    agent->report.is_last = true;
+    report(agent);
+    if (!all_ended) {
+        host_kill_ranks(agent->host);
+    }
+    host_dir_remove(agent->host_dir);
+    host_board(agent->host)->exit_allowed = 1;
+    unlink(live);
+}
+
+static void detach(void)
+{
+    cpu_set_t everywhere;
+    int nothing = open("/dev/null", O_RDWR);
+
+    setsid();
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) {
+        dup2(nothing, file);
+    }
+    process_close_from(STDERR_FILENO + 1);
+    process_reset_signals();
+    interrupts_catch();
+    unsetenv("LD_PRELOAD");
+    /* The rank that started it may be bound to one core. */
+    memset(&everywhere, 0xff, sizeof(everywhere));
+    sched_setaffinity(0, sizeof(everywhere), &everywhere);
+}
+
+int agent_main(const char *run_dir, const char *host_dir)
+{
+    agent_t agent = {.run_dir = run_dir, .host_dir = host_dir};
+    char name[HOST_NAME_MAX + 1] = "";
+    problem_t problem;
+
+    pid_t child = fork();
+    if (child != 0) {
+        return child < 0;
+    }
+    detach();
+    gethostname(name, sizeof(name) - 1);
+    agent.stem = text_format("%s/" HOSTS_DIR "/%s-%08x", run_dir, name, (unsigned)random_bits());
+    if ((agent.host = host_open(run_dir, host_dir, &problem))) {
+        serve(&agent);
+    }
+    _exit(0);
+}

@@ -1,0 +1,21 @@
+/* Decides from the ranks' pulses when a job has hung. */
+#ifndef CHAOS_WATCH_DETECTOR_H
+#define CHAOS_WATCH_DETECTOR_H
+
+#include "runner/watch/pulse.h"
+
+#define DEFAULT_QUIET_PERIOD (2 * SECOND)
+
+typedef struct {
+    uint64_t quiet_period;
+    bool is_exact; /* the user chose the period, so it is never stretched */
+    uint64_t activity, last_activity, last_progress;
+    bool measuring; /* the job is quiet enough for a closer look */
+} detector_t;
+
+detector_t detector_create(uint64_t chosen_period, uint64_t now);
+
+/* Returns whether no rank can make progress. */
+bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, uint64_t now);
+
+#endif

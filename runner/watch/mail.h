@@ -1,0 +1,45 @@
+/* The files through which the command and the watchers of other hosts talk.
+ * Each has one writer, and is replaced whole. They last only for the run. */
+#ifndef CHAOS_WATCH_MAIL_H
+#define CHAOS_WATCH_MAIL_H
+
+#include "runner/watch/host.h"
+
+#include <limits.h>
+
+#define ORDERS_FILE     "orders"
+#define PULSE_SUFFIX    ".pulse"
+#define RECORDS_SUFFIX  ".records"
+#define FINDINGS_SUFFIX ".json"
+
+#define MAIL_PERIOD (20 * MILLISECOND)
+
+typedef enum { TASK_NONE, TASK_SNAPSHOT, TASK_EXAMINE } task_t;
+
+/* The head of every letter. Pulses and stall signals follow it. */
+typedef struct {
+    uint64_t clock; /* the writer's; it also shows that the writer lives */
+    uint32_t pulse_count, stall_count;
+    uint32_t serial; /* of the task that is ordered, or that is done */
+    uint64_t reached[MAX_SPECS];
+    /* From the command. */
+    uint32_t attention, task;
+    examination_t examination;
+    char directory[PATH_MAX];
+    /* From a watcher. */
+    bool is_last;
+} letter_t;
+
+bool mail_send(const char *path, letter_t *letter, const pulse_t *pulses, const board_t *board,
+               size_t np);
+
+/* Merges the letter's signals into the board. The caller frees the letter,
+ * whose pulses follow it in memory. NULL if there is none. */
+letter_t *mail_receive(const char *path, board_t *board);
+
+static inline const pulse_t *letter_pulses(const letter_t *letter)
+{
+    return (const pulse_t *)(letter + 1);
+}
+
+#endif

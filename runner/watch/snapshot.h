@@ -1,0 +1,69 @@
+/* A checked, compact copy of one rank's record. A run stores those of all its
+ * ranks in one file. */
+#ifndef CHAOS_WATCH_SNAPSHOT_H
+#define CHAOS_WATCH_SNAPSHOT_H
+
+#include "runner/base/text.h"
+#include "runner/watch/pulse.h"
+
+#define RECORDS_FILE "records.bin"
+
+typedef struct {
+    int32_t peer;
+    uint32_t count;
+} sent_entry_t;
+
+/* Name, type, and the most that a rank can have. */
+#define FOREACH_SECTION(X)                                                     \
+    X(threads, thread_entry_t, MAX_THREADS)                                    \
+    X(ops, op_entry_t, MAX_OPS)                                                \
+    X(events, event_t, MAX_EVENTS)                                             \
+    X(firings, firing_entry_t, MAX_FIRINGS)                                    \
+    X(counters, counter_t, MAX_SPECS)                                          \
+    X(comms, comm_entry_t, MAX_COMMS)                                          \
+    X(locks, lock_entry_t, MAX_LOCKS)                                          \
+    X(unexpected, unexpected_entry_t, MAX_UNEXPECTED)                          \
+    X(links, link_entry_t, MAX_STUCK_LINKS)                                    \
+    X(sent, sent_entry_t, MAX_RANKS)                                           \
+    X(surveys, survey_t, 1)
+
+typedef struct {
+    struct {
+        uint32_t state, is_damaged;
+        int64_t clock_shift; /* from the host's clock to time since launch */
+        uint64_t gone_at;
+        record_head_t head;
+    } rank;
+#define X(name, type, most) type *name; /* NOLINT(bugprone-macro-parentheses) */
+    FOREACH_SECTION(X)
+#undef X
+    struct {
+#define X(name, type, most) size_t name;
+        FOREACH_SECTION(X)
+#undef X
+    } count;
+} snapshot_t;
+
+typedef struct {
+    snapshot_t *items;
+    size_t count;
+} snapshots_t;
+
+/* Events and firings come out oldest first. */
+void snapshots_capture(snapshots_t *list, const record_t *record, const pulse_t *pulse,
+                       uint32_t spec_count, bool with_history);
+void snapshots_clear(snapshots_t *list);
+
+bool snapshots_save(const char *path, const snapshots_t *list, problem_t *problem);
+
+/* Both add to the list. No input, however damaged, gives an index out of range
+ * or a string with no end. */
+bool snapshots_parse(const void *data, size_t size, snapshots_t *list, problem_t *problem);
+bool snapshots_load(const char *path, snapshots_t *list, problem_t *problem);
+
+static inline double snapshot_seconds(const snapshot_t *snapshot, uint64_t time)
+{
+    return (double)(int64_t)(time + (uint64_t)snapshot->rank.clock_shift) / (double)SECOND;
+}
+
+#endif
