@@ -21,7 +21,7 @@ const job_t job_table[] = {
     {.name = "threads", .default_np = 2,
      .help = "threads that exchange messages under MPI_THREAD_MULTIPLE"},
     {.name = "remap", .default_np = 2,
-     .help = "large messages from buffers that are unmapped after each use"},
+     .help = "windows whose memory is unmapped after each use"},
     {.name = "flood", .default_np = 2,
      .help = "thousands of messages sent before any receive is posted"},
     {.name = "checkpoint", .default_np = 2,

@@ -37,6 +37,7 @@ typedef struct {
     rank_set_t ranks, peers;
     int32_t thread;
     uint64_t min_size, max_size;
+    point_set_t since_points; /* hits count once the rank has been at one */
     char name[SPEC_NAME_SIZE]; /* glob for a pool, or a libfiu point */
     /* Triggers; 0 means not set. */
     uint64_t nth, every, after, times;

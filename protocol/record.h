@@ -191,6 +191,7 @@ typedef struct {
 /* What the program reaches. It is counted only in a survey. */
 typedef struct {
     uint64_t hits[POINT_MAX];
+    point_set_t fired;
     uint64_t orders[ORDER_BITS / 64]; /* which point followed which */
     pool_entry_t pools[MAX_POOLS];
 } survey_t;

@@ -55,7 +55,7 @@ $(BUILD)/openmpi/done: $(BUILD)/ucx/done $(wildcard $(PATCHES)/openmpi/*.patch)
 	    mkdir -p $(LIBDIR)/openmpi $(@D)/include/ucs/debug; \
 	    cp $(BUILD)/ucx/source/src/ucs/debug/fault.h $(@D)/include/ucs/debug; \
 	    $(MPICC) -O2 -g -fPIC -shared -w -DNDEBUG -DENABLE_FAULT_INJECTION \
-	        -fno-strict-aliasing -I$(@D)/include -I$(UCX_STAGE)/include \
+	        $$([ "$$(uname -m)" != x86_64 ] || echo -mcx16) -fno-strict-aliasing -I$(@D)/include -I$(UCX_STAGE)/include \
 	        -idirafter $(@D)/source $(PML_SOURCE)/*.c -Wl,-z,nodelete \
 	        -L$(UCX_STAGE)/lib -lucp -lucs -l:libmca_common_ucx.so.40 \
 	        -o $(LIBDIR)/openmpi/mca_pml_ucx.so; \

@@ -17,6 +17,7 @@ static const plan_t *_Atomic active_plan;
 static _Atomic uint32_t planned_actions;
 static atomic_bool needs_queues;
 static _Atomic uint64_t failing_until[MAX_SPECS];
+static atomic_bool has_begun[MAX_SPECS];
 
 static struct {
     volatile uint8_t *gate;
@@ -57,6 +58,7 @@ static bool plan_opens(const plan_t *plan, point_t point)
         open = (point_set_has(&spec->points, point) &&
                 rank_set_has(&spec->ranks, rank_self)) ||
                point_set_has(&spec->until_points, point) ||
+               point_set_has(&spec->since_points, point) ||
                (fault_at(spec->fault)->action == ACTION_STALL_PEER &&
                 point_obeys_stall(point));
     }
@@ -71,6 +73,7 @@ void point_activate(const plan_t *plan)
     for (uint32_t i = 0; plan && i < plan->spec_count; i++) {
         record->counters[i].reached = record->counters[i].fired = 0;
         failing_until[i] = 0;
+        has_begun[i] = point_set_is_empty(&plan->specs[i].since_points);
         actions |= 1U << fault_at(plan->specs[i].fault)->action;
     }
     if (plan && plan->survey) {
@@ -151,7 +154,7 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
     const spec_t *spec = &plan->specs[index];
     counter_t *counter = &record->counters[index];
 
-    if (!trigger_accepts(spec, hit, rank_self, thread_self()->number) ||
+    if (!has_begun[index] || !trigger_accepts(spec, hit, rank_self, thread_self()->number) ||
         (plan->fiu && !fiu_bridge_is_armed(spec))) {
         return 0;
     }
@@ -186,6 +189,9 @@ static void signal_waiters(const plan_t *plan, point_t point)
 {
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         const spec_t *spec = &plan->specs[i];
+        if (point_set_has(&spec->since_points, point)) {
+            has_begun[i] = true;
+        }
         if (point_set_has(&spec->until_points, point) &&
             (spec->until_rank == ANY_RANK || spec->until_rank == rank_self) &&
             (spec->until_thread == ANY_THREAD ||
@@ -249,6 +255,9 @@ bool point_hit(const hit_t *hit, firing_t *firing)
         uint64_t number = decide(plan, i, hit);
         if (number) {
             log_firing(i, hit, number);
+            if (plan->survey) {
+                point_set_add(&record->survey.fired, hit->point);
+            }
             firing->random = hash_mix(trigger_random(&plan->specs[i], plan->seed,
                                                      rank_self, hit->point, number), 1);
             act(plan, i, hit, firing);

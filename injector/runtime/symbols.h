@@ -8,6 +8,7 @@
 
 #define EXPORT      __attribute__((visibility("default")))
 #define COLD        __attribute__((cold, noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define likely(x)   __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 

@@ -16,7 +16,6 @@ enum {
     ADDRESS_HAS_UUID = 1 << 1,
     WIREUP_HEADER = 20,
     WIREUP_REQUEST = 1,
-    WIREUP_REPLY = 2,
     SIZE_CACHE_BITS = 9
 };
 
@@ -123,7 +122,8 @@ static void follow_wireup(event_t *event, const uint8_t *data, size_t length)
     if (event->peer != NO_PEER && length > 0) {
         if (event->kind == EVENT_SENT && data[0] == WIREUP_REQUEST) {
             unanswered[event->peer] = 1;
-        } else if (event->kind == EVENT_RECEIVED && data[0] == WIREUP_REPLY) {
+        } else if (event->kind == EVENT_RECEIVED) {
+            /* Requests that cross answer each other. */
             unanswered[event->peer] = 0;
         }
     }

@@ -146,7 +146,7 @@ static COLD void before_progress(ucp_worker_h worker)
     point_pass(point_of_enter(API_PROGRESS), NO_PEER, 0);
 }
 
-static inline unsigned progress(thread_t *self, ucp_worker_h worker)
+static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
 {
     if (point_is_armed(point_of_enter(API_PROGRESS))) {
         before_progress(worker);
@@ -173,7 +173,7 @@ static inline unsigned progress(thread_t *self, ucp_worker_h worker)
 }
 
 /* Called by the program itself, where it is one poll of a loop. */
-static __attribute__((noinline)) unsigned progress_as_poll(thread_t *self,
+static ALWAYS_INLINE unsigned progress_as_poll(thread_t *self,
                                                            ucp_worker_h worker)
 {
     thread_entry_t *entry = idle_begin_poll(CALL_ucp_worker_progress, 0, NO_PEER, 0);

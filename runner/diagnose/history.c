@@ -97,6 +97,9 @@ void result_add_coverage(const scene_t *scene, json_t *result)
         const survey_t *survey = snapshot->surveys;
         for (point_t point = 0; survey && point < POINT_COUNT; point++) {
             keep_largest(put_object(coverage, "points"), point_table[point].name, survey->hits[point]);
+            if (point_set_has(&survey->fired, point)) {
+                put_bool(put_object(coverage, "fired"), point_table[point].name, true);
+            }
         }
         for (size_t i = 0; survey && i < MAX_POOLS; i++) {
             keep_largest(put_object(coverage, "pools"), survey->pools[i].name, survey->pools[i].grown);

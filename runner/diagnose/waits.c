@@ -125,7 +125,8 @@ static void check_link(const scene_t *scene, wait_t *wait)
         (wait->awaiting == AWAIT_MESSAGE && wait->peer == NO_PEER)) {
         return;
     }
-    if (link && wait->awaiting != AWAIT_MESSAGE && (link->wiring_up || link->pending)) {
+    bool has_left = op_is_send(wait->op) && latest_rts(snapshot, wait->op) && link && !link->pending;
+    if (link && !has_left && wait->awaiting != AWAIT_MESSAGE && (link->wiring_up || link->pending)) {
         wait->awaiting = link->wiring_up ? AWAIT_WIREUP : AWAIT_RESOURCES;
         wait->peer = link->peer;
     } else if (busy) {

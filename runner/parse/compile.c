@@ -125,6 +125,8 @@ static bool compile_value(spec_key_t key, const char *text, int np, spec_t *spec
     case KEY_SIZE:
         return parse_size_range(text, &spec->min_size, &spec->max_size, problem) &&
                narrow_to_flag(spec, POINT_SIZE, problem);
+    case KEY_SINCE:
+        return find_points(text, &spec->since_points, problem);
     case KEY_NTH:
         return parse_count(text, 1, INT64_MAX, &spec->nth, problem);
     case KEY_EVERY:

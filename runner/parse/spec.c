@@ -14,7 +14,7 @@
 #define DEFAULT_PATIENCE "10s"
 
 const char *const spec_key_names[KEY_COUNT] = {
-    "point", "rank", "peer", "thread", "msg", "size", "nth", "every", "after",
+    "point", "rank", "peer", "thread", "msg", "size", "since", "nth", "every", "after",
     "prob", "times", "pool", "name", "for", "until", "until_rank",
     "until_thread", "until_hit", "errno", "bytes", "by", "offset"};
 
@@ -83,7 +83,7 @@ static char *tightened(const char *text)
 
 static void normalise_value(spec_key_t key, char *value)
 {
-    bool is_name = key == KEY_MSG || key == KEY_POINT || key == KEY_UNTIL;
+    bool is_name = key == KEY_MSG || key == KEY_POINT || key == KEY_UNTIL || key == KEY_SINCE;
     if (key == KEY_NAME || key == KEY_POOL) {
         return;
     }

@@ -14,6 +14,7 @@ typedef enum {
     KEY_THREAD,
     KEY_MSG,
     KEY_SIZE,
+    KEY_SINCE,
     KEY_NTH,
     KEY_EVERY,
     KEY_AFTER,

@@ -108,7 +108,7 @@ void snapshots_capture(snapshots_t *list, const record_t *record, const pulse_t 
     if (!pulse->is_damaged) {
         memcpy(&snapshot->rank.head, &record->head, sizeof(record->head));
         COPY(counters, spec_count, true)
-        if (record->survey.hits[point_of_enter(API_PROGRESS)]) {
+        if (memcmp(&record->survey, &(survey_t){0}, sizeof(survey_t)) != 0) {
             *APPEND(snapshot->surveys, snapshot->count.surveys) = record->survey;
         }
         if (with_history) {

@@ -91,8 +91,12 @@ static void look_up(json_t *frames, Dwfl_Module *module, Dwarf_Addr address, con
     if (unit && file) {
         add_inlined(frames, unit, address - bias, &file, &line, name);
     }
-    add_frame(frames, dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL),
-              file, line, name);
+    const char *function = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    const char *inner = get_text(json_array_get(frames, json_array_size(frames) - 1), "function");
+    /* A function that the compiler has split looks inlined into itself. */
+    if (!function || !*inner || !text_starts_with(function, inner) || !strchr(".", function[strlen(inner)])) {
+        add_frame(frames, function, file, line, name);
+    }
 }
 
 static void add_address(json_t *frames, json_t *cache, Dwfl *process, Dwarf_Addr address)

@@ -1,0 +1,143 @@
+/* The Trace Event format, which Perfetto opens: a track for each rank, a slice
+ * for each message, a mark for each fault, and arrows from RTS to ATS. */
+#include "runner/report/report.h"
+#include "runner/watch/snapshot.h"
+
+#include <inttypes.h>
+
+#define SLICE_MICROSECONDS 0.5
+
+typedef struct {
+    double microseconds;
+    int32_t rank;
+    const event_t *event;
+} moment_t;
+
+typedef struct {
+    json_t *events;
+    int process;
+} trace_t;
+
+static json_t *add_event(const trace_t *trace, const char *phase, const char *name, const char *category,
+                         int32_t rank, double microseconds)
+{
+    json_t *event = add_object(trace->events);
+    put_text(event, "ph", phase);
+    put_text(event, "name", name);
+    put_text(event, "cat", category);
+    put_int(event, "pid", trace->process);
+    put_int(event, "tid", (int64_t)trace->process * MAX_RANKS + rank);
+    put_real(event, "ts", microseconds);
+    return event;
+}
+
+static void add_arrow(const trace_t *trace, const char *name, const moment_t *from, const moment_t *to)
+{
+    int64_t id = (int64_t)json_array_size(trace->events);
+
+    put_int(add_event(trace, "s", name, "rendezvous", from->rank, from->microseconds), "id", id);
+    json_t *end = add_event(trace, "f", name, "rendezvous", to->rank, to->microseconds);
+    put_int(end, "id", id);
+    put_text(end, "bp", "e");
+}
+
+/* A rendezvous is known by its sender and request; ids are used again later. */
+static void add_arrows(const trace_t *trace, const moment_t *moments, size_t count)
+{
+    OWNED_JSON *latest = json_object();
+
+    for (size_t i = 0; i < count; i++) {
+        const event_t *event = moments[i].event;
+        bool is_reply = event->message == MESSAGE_ATS || event->message == MESSAGE_RTR;
+        bool is_sent = event->kind == EVENT_SENT;
+        char key[48];
+
+        if (!is_reply && !(event->message == MESSAGE_RTS && is_sent)) {
+            continue;
+        }
+        snprintf(key, sizeof(key), "%d %" PRIx64, is_reply && is_sent ? event->peer : moments[i].rank, event->id);
+        const moment_t *before = is_reply && get(latest, key) ? &moments[get_int(latest, key)] : NULL;
+        if (before) {
+            OWNED char *name = text_format("%s to %s", message_title(before->event->message),
+                                           is_sent ? message_title(event->message) : "its arrival");
+            add_arrow(trace, name, before, &moments[i]);
+        }
+        if (is_sent) {
+            put_int(latest, key, (int64_t)i);
+        }
+    }
+}
+
+static void add_marks(const trace_t *trace, const snapshot_t *snapshot, const json_t *faults)
+{
+    const record_head_t *head = &snapshot->rank.head;
+    OWNED char *name = text_format("rank %d", head->rank);
+
+    put_text(put_object(add_event(trace, "M", "thread_name", "", head->rank, 0), "args"), "name", name);
+    for (size_t i = 0; i < snapshot->count.firings; i++) {
+        const firing_entry_t *firing = &snapshot->firings[i];
+        json_t *mark = add_event(trace, "i", get_text(json_array_get(faults, firing->spec), "spec"), "fault",
+                                 head->rank, 1e6 * snapshot_seconds(snapshot, firing->time));
+        put_text(mark, "s", "t");
+        put_text(put_object(mark, "args"), "point", point_table[firing->point].name);
+    }
+    if (ending_is_bad(head->ending.kind, head->ending.code)) {
+        json_t *mark = add_event(trace, "i", "failure", "failure", head->rank,
+                                 1e6 * snapshot_seconds(snapshot, head->ending.time));
+        put_text(mark, "s", "t");
+        put_text(put_object(mark, "args"), "message", head->ending.message);
+    }
+}
+
+static int compare_moments(const void *a, const void *b)
+{
+    return COMPARE(((const moment_t *)a)->microseconds, ((const moment_t *)b)->microseconds);
+}
+
+static void add_run(const trace_t *trace, const char *title, const json_t *result)
+{
+    OWNED char *path = text_format("%s/" RECORDS_FILE, get_text(result, "dir"));
+    OWNED moment_t *moments = NULL;
+    size_t count = 0;
+    snapshots_t snapshots = {0};
+    problem_t problem;
+
+    put_text(put_object(add_event(trace, "M", "process_name", "", 0, 0), "args"), "name",
+             snapshots_load(path, &snapshots, &problem) ? title : problem.text);
+    for (const snapshot_t *snapshot = snapshots.items; snapshot && snapshot < snapshots.items + snapshots.count; snapshot++) {
+        add_marks(trace, snapshot, get(result, "faults"));
+        for (size_t i = 0; i < snapshot->count.events; i++) {
+            *APPEND(moments, count) = (moment_t){1e6 * snapshot_seconds(snapshot, snapshot->events[i].time),
+                                                 snapshot->rank.head.rank, &snapshot->events[i]};
+        }
+    }
+    sort(moments, count, sizeof(*moments), compare_moments);
+    for (size_t i = 0; i < count; i++) {
+        const event_t *event = moments[i].event;
+        OWNED char *name = text_format("%s %s", event->kind == EVENT_SENT ? "send" : "receive", message_title(event->message));
+        json_t *slice = add_event(trace, "X", name, "message", moments[i].rank, moments[i].microseconds);
+        put_real(slice, "dur", SLICE_MICROSECONDS);
+        put_int(put_object(slice, "args"), "bytes", (int64_t)(event->bytes & INT64_MAX));
+        if (event->peer != NO_PEER) {
+            put_int(get(slice, "args"), "peer", event->peer);
+        }
+    }
+    add_arrows(trace, moments, count);
+    snapshots_clear(&snapshots);
+}
+
+void report_trace(FILE *out, const json_t *document)
+{
+    OWNED_JSON *cases = report_cases(document);
+    OWNED_JSON *file = json_pack("{sss[]}", "displayTimeUnit", "ns", "traceEvents");
+    trace_t trace = {get(file, "traceEvents"), 0};
+
+    EACH (entry, cases) {
+        if (get(entry, "result")) {
+            trace.process++;
+            add_run(&trace, get_text(entry, "name"), get(entry, "result"));
+        }
+    }
+    json_dumpf(file, out, JSON_COMPACT | JSON_REAL_PRECISION(13));
+    fputc('\n', out);
+}

@@ -1,0 +1,133 @@
+#include "runner/sweep/draw.h"
+
+#include "protocol/board.h"
+
+#include <inttypes.h>
+
+#define SHORTEST_DELAY (4 * MICROSECOND)
+#define LONGEST_DELAY  (40 * MILLISECOND)
+
+enum { MOST_CLOGS = 4, MOST_AGEINGS = 16 };
+
+uint64_t dice_spread(dice_t *dice, uint64_t low, uint64_t high)
+{
+    unsigned octaves = 1;
+    while (octaves < 60 && low << octaves <= high) {
+        octaves++;
+    }
+    uint64_t floor = low << dice_below(dice, octaves);
+    uint64_t value = floor + dice_below(dice, floor);
+    return value < high ? value : high > low ? high : low;
+}
+
+static void set_number(spec_words_t *words, spec_key_t key, uint64_t value)
+{
+    if (!spec_has(words, key)) {
+        spec_set(words, key, "%" PRIu64, value);
+    }
+}
+
+/* Half are a millisecond or more: ranks are seldom closer in step than that. */
+static uint64_t draw_delay(dice_t *dice, const draw_t *draw, spec_words_t *words)
+{
+    uint64_t longest = draw->delay_budget < LONGEST_DELAY ? draw->delay_budget : LONGEST_DELAY;
+    uint64_t shortest = dice_chance(dice, 50) && longest > MILLISECOND ? MILLISECOND : SHORTEST_DELAY;
+    uint64_t delay = dice_spread(dice, shortest, longest);
+    uint64_t unit = delay >= MILLISECOND ? MILLISECOND : MICROSECOND;
+
+    delay = delay / unit * unit;
+    if (!spec_has(words, KEY_FOR)) {
+        spec_set(words, KEY_FOR, "%s", text_duration(delay).text);
+    }
+    return delay;
+}
+
+static void draw_where(dice_t *dice, const cell_t *cell, spec_words_t *words, bool is_one_rank)
+{
+    int64_t threads = get_int(cell->coverage, "threads");
+    bool pauses = fault_at(words->fault)->action == ACTION_PAUSE;
+
+    if (is_one_rank && cell->schedule.np > 0) {
+        set_number(words, KEY_RANK, dice_below(dice, (uint64_t)cell->schedule.np));
+    }
+    /* One of the slots counted is UCX's own thread's. */
+    if (pauses && threads > 2 && dice_chance(dice, 40)) {
+        set_number(words, KEY_THREAD, dice_below(dice, (uint64_t)threads - 1));
+    }
+}
+
+static void draw_timing(dice_t *dice, const draw_t *draw, spec_words_t *words, uint64_t hits)
+{
+    uint64_t most = fault_at(words->fault)->action == ACTION_AGE ? MOST_AGEINGS : 1000;
+    bool has_trigger = spec_has_trigger(words);
+
+    if (spec_takes(words->fault, KEY_FOR)) {
+        most = draw->delay_budget / draw_delay(dice, draw, words);
+        most = most < 1 ? 1 : most > 1000 ? 1000 : most;
+    }
+    draw_where(dice, draw->cell, words, dice_chance(dice, 55));
+    if (has_trigger) {
+        return;
+    }
+    /* Spread over the whole run, as many firings as the budget allows. */
+    uint64_t wanted = dice_chance(dice, 60) ? most : dice_spread(dice, 1, most);
+    if (wanted < hits) {
+        uint64_t per_million = wanted * 1000000 / hits + 1;
+        spec_set(words, KEY_PROB, per_million < 1000 ? "%.6f" : "%.3f", (double)per_million / 1e6);
+    } else if (dice_chance(dice, 50)) {
+        spec_set(words, KEY_PROB, "0.5");
+    }
+    if (spec_takes(words->fault, KEY_FOR) || most == MOST_AGEINGS) {
+        set_number(words, KEY_TIMES, most);
+    }
+}
+
+/* Turn about, a failure strikes for good on all ranks, or once on one. */
+static void draw_failure(dice_t *dice, const draw_t *draw, spec_words_t *words, uint64_t hits)
+{
+    bool lasts = fault_at(words->fault)->action == ACTION_FAIL && draw->attempt % 2 == 0;
+
+    draw_where(dice, draw->cell, words, !lasts);
+    if (spec_has_trigger(words)) {
+        return;
+    }
+    if (lasts) {
+        set_number(words, KEY_AFTER, hits > 1 ? dice_spread(dice, 1, hits - 1) : 0);
+    } else {
+        set_number(words, KEY_NTH, dice_spread(dice, 1, hits));
+    }
+}
+
+void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
+{
+    point_set_t points = cell_reaches(draw->cell, words);
+    uint64_t grown = (uint64_t)get_int(get(draw->cell->coverage, "pools"), words->values[KEY_POOL]);
+    uint64_t hits = grown && point_set_has(&points, POINT_MPOOL_GROW) ? grown : cell_hits(draw->cell, &points);
+
+    if (fault_at(words->fault)->class == CLASS_LEGAL) {
+        draw_timing(dice, draw, words, hits);
+    } else {
+        draw_failure(dice, draw, words, hits);
+    }
+    spec_complete(words, false);
+}
+
+void draw_clogs(dice_t *dice, const draw_t *draw, const spec_words_t *words, schedule_t *schedule)
+{
+    const json_t *links = get(draw->cell->coverage, "links");
+    point_set_t points = cell_reaches(draw->cell, words);
+    uint64_t peers = json_array_size(links) / (draw->cell->schedule.np > 0 ? (size_t)draw->cell->schedule.np : 1);
+    uint64_t nth = dice_spread(dice, 1, cell_hits(draw->cell, &points) / (peers ? peers : 1) + 1);
+    problem_t cannot_happen;
+
+    for (uint64_t count = 1 + dice_below(dice, MOST_CLOGS); count > 0; count--) {
+        const json_t *link = json_array_get(links, dice_below(dice, json_array_size(links)));
+        spec_words_t clog = *words;
+
+        set_number(&clog, KEY_RANK, (uint64_t)json_integer_value(json_array_get(link, 0)));
+        set_number(&clog, KEY_PEER, (uint64_t)json_integer_value(json_array_get(link, 1)));
+        set_number(&clog, KEY_NTH, nth);
+        draw_delay(dice, draw, &clog);
+        schedule_add(schedule, &clog, &cannot_happen);
+    }
+}

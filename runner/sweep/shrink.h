@@ -1,0 +1,27 @@
+/* Makes a failing schedule smaller while it keeps failing in the same way:
+ * fewer faults, fewer ranks, narrower triggers. Each try is a fresh launch. */
+#ifndef CHAOS_SWEEP_SHRINK_H
+#define CHAOS_SWEEP_SHRINK_H
+
+#include "runner/base/json.h"
+#include "runner/parse/schedule.h"
+
+/* A trial waits less than a run does before it calls a hang. */
+#define TRIAL_QUIET_PERIOD (1000 * UINT64_C(1000000))
+
+typedef struct {
+    const char *scratch;
+    uint64_t deadline; /* after it, only the rate is still measured */
+    bool only_measures;
+    char *signature;   /* NULL: that of the first failure, which is put here */
+    unsigned runs, reproduced, launches;
+} shrink_t;
+
+/* Replaces the schedule with the smallest reliable one. False if it never fails. */
+bool shrink_schedule(shrink_t *shrink, schedule_t *schedule);
+
+/* Runs it in full, in a new directory under `parent`, until it fails or a few
+ * tries are spent. Gives the failing result, or NULL. */
+json_t *shrink_demonstrate(const schedule_t *schedule, const char *parent, bool skips_gdb);
+
+#endif

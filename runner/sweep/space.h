@@ -1,0 +1,47 @@
+/* What a sweep may try: its cells, which are the jobs at each rank count and
+ * transport, and the faults that each cell can reach. */
+#ifndef CHAOS_SWEEP_SPACE_H
+#define CHAOS_SWEEP_SPACE_H
+
+#include "runner/base/json.h"
+#include "runner/parse/schedule.h"
+
+typedef enum { MODE_RANDOM, MODE_EXHAUSTIVE, MODE_MATRIX, MODE_COUNT } sweep_mode_t;
+
+extern const char *const sweep_mode_names[MODE_COUNT];
+
+typedef struct {
+    schedule_t schedule; /* resolved, with no fault */
+    char *title;
+    json_t *coverage;        /* of its run with no fault */
+    point_set_t loop_points; /* those reached inside chaos_loop() */
+    bool loops;
+    double seconds; /* of that run */
+} cell_t;
+
+typedef struct {
+    sweep_mode_t mode;
+    uint64_t seed, shard, shard_count;
+    cell_t *cells;
+    size_t cell_count;
+    spec_words_t *faults; /* keys that one has are kept in every trial */
+    size_t fault_count;
+} space_t;
+
+/* `definition` has mode, schedule (as text), jobs, np, transports, classes,
+ * shard and shards. It is stored with the sweep, which it identifies. */
+bool space_build(const json_t *definition, space_t *space, problem_t *problem);
+void space_clear(space_t *space);
+
+/* The points of `words` that the cell's run with no fault reached. */
+point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words);
+
+/* The most hits that one rank had on these points together. */
+uint64_t cell_hits(const cell_t *cell, const point_set_t *points);
+
+/* Restricts the SPEC to one of its points, by message type where it has one. */
+void spec_narrow_to(spec_words_t *words, point_t point);
+
+bool spec_has_trigger(const spec_words_t *words);
+
+#endif
