@@ -151,6 +151,12 @@ bool word_listed(const char *words, const char *word);
 
 const char *message_title(message_t message);
 
+/* A rank that spins on an RMA lock exchanges these without end. */
+static inline bool message_may_be_spin(message_t message)
+{
+    return 1U << message & (1U << MESSAGE_ATOMIC_REQ | 1U << MESSAGE_ATOMIC_REP | 1U << MESSAGE_CMPL);
+}
+
 static inline point_t point_of_send(message_t message)
 {
     return (point_t)(POINT_FIRST_SEND + (int)message);

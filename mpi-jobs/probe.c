@@ -41,7 +41,9 @@ static void gather(const ring_t *ring)
 
     for (int number = 0; ring->rank > 0 && number < MESSAGES; number++) {
         fill_for_right(ring, data, size_of(number), number);
-        MPI_Send(data, size_of(number), MPI_BYTE, 0, number, MPI_COMM_WORLD);
+        MPI_Request request; /* a blocking send would stay eager at these sizes */
+        MPI_Isend(data, size_of(number), MPI_BYTE, 0, number, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     for (int i = 0; ring->rank == 0 && i < (ring->size - 1) * MESSAGES; i++) {
         MPI_Status status;

@@ -1,28 +1,19 @@
-/* Each window's memory is unmapped after one use, so the registration cache
- * keeps putting regions on its garbage list. */
+/* Each buffer is unmapped after one use, so the registration cache keeps
+ * putting regions on its garbage list. */
 #include "ring.h"
 
 #include <sys/mman.h>
 
-enum { ROUNDS = 4, SIZE = 32 * 1024 };
+enum { ROUNDS = 6, SIZE = 128 * 1024 };
 
 static void exchange(const ring_t *ring)
 {
-    static unsigned char data[SIZE];
-
     for (int round = 0; round < ROUNDS; round++) {
-        void *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        MPI_Win window;
-
+        unsigned char *memory = mmap(NULL, 2 * (size_t)SIZE, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         expect_equal(memory != MAP_FAILED, 1, "mmap's success");
-        fill_for_right(ring, data, SIZE, round);
-        MPI_Win_create(memory, SIZE, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-        MPI_Win_fence(0, window);
-        MPI_Put(data, SIZE, MPI_BYTE, ring->right, 0, SIZE, MPI_BYTE, window);
-        MPI_Win_fence(0, window);
-        check_from_left(ring, memory, SIZE, round, "a put");
-        MPI_Win_free(&window);
-        munmap(memory, SIZE);
+        ring_shift(ring, memory, memory + SIZE, SIZE, round, 0);
+        munmap(memory, 2 * (size_t)SIZE);
     }
 }
 

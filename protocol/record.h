@@ -31,6 +31,7 @@ enum {
     MAX_AWAITED = 4,
     MESSAGE_SLOTS = 32,
     ORDER_BITS = 4096,
+    CONTEXT_BITS = 20, /* the low end of a tag under pml/ucx */
     NO_PEER = -1
 };
 

@@ -77,17 +77,29 @@ static uint64_t next_id(uint64_t members)
     return hash_mix(members, made);
 }
 
+/* No MPI call gives a context id, but pml/ucx puts it in the tag of a probe. */
+static int32_t find_context(MPI_Comm comm)
+{
+    uint64_t tag = UINT64_MAX;
+    int found;
+
+    thread_state.wants_probe_tag = &tag;
+    REAL(PMPI_Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE);
+    thread_state.wants_probe_tag = NULL;
+    return tag == UINT64_MAX ? -1 : (int32_t)(tag & ((1U << CONTEXT_BITS) - 1));
+}
+
 void comms_add(MPI_Comm comm)
 {
-    /* Open MPI's Fortran handle of a communicator is its context id. */
-    enum { NULL_CONTEXT = 2 };
-    comm_entry_t fresh = {.handle = HANDLE(comm), .context = REAL(PMPI_Comm_c2f)(comm)};
+    enum { FORTRAN_COMM_NULL = 2 };
+    comm_entry_t fresh = {.handle = HANDLE(comm)};
     MPI_Group group;
     int is_inter;
 
-    if (fresh.context == NULL_CONTEXT) {
+    if (REAL(PMPI_Comm_c2f)(comm) == FORTRAN_COMM_NULL) {
         return;
     }
+    fresh.context = find_context(comm);
     if (!world_group) {
         REAL(PMPI_Comm_group)(comm, &world_group);
     }

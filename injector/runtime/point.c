@@ -59,6 +59,8 @@ static bool plan_opens(const plan_t *plan, point_t point)
                 rank_set_has(&spec->ranks, rank_self)) ||
                point_set_has(&spec->until_points, point) ||
                point_set_has(&spec->since_points, point) ||
+               /* A race anywhere may end in a double return, seen there. */
+               (fault_at(spec->fault)->action == ACTION_RACE && point == POINT_MPOOL_WINDOW) ||
                (fault_at(spec->fault)->action == ACTION_STALL_PEER &&
                 point_obeys_stall(point));
     }

@@ -14,6 +14,7 @@ typedef struct {
     bool poll_is_tight;
     bool found_work;       /* since the last check for idleness */
     bool spinning;         /* repeats an atomic that changes nothing */
+    uint64_t *wants_probe_tag; /* the next probe only reports its tag here */
     uint32_t idle_rounds;
     uint64_t last_poll_end;
 } thread_t;

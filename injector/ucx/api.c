@@ -112,9 +112,6 @@ REQUEST(ucp_worker_flush_nbx, WORKER_FLUSH, FLUSH, NULL, 0, 0, 0, close_epoch(),
 REQUEST(ucp_ep_close_nbx, EP_CLOSE, CLOSE, ep, 0, 0, 0, thread_note_activity(),
         (ucp_ep_h ep), (ep))
 
-PLAIN(ucp_tag_message_h, ucp_tag_probe_nb, TAG_PROBE, NULL,
-      (ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t mask, int remove, ucp_tag_recv_info_t *info),
-      (worker, tag, mask, remove, info))
 PLAIN(ucs_status_t, ucp_worker_fence, FENCE, NULL, (ucp_worker_h worker), (worker))
 PLAIN(ucs_status_t, ucp_worker_arm, ARM, NULL, (ucp_worker_h worker), (worker))
 PLAIN(ucs_status_t, ucp_mem_map, MEM_MAP, NULL,
@@ -125,6 +122,19 @@ PLAIN(ucs_status_t, ucp_mem_unmap, MEM_UNMAP, NULL,
 PLAIN(ucs_status_t, ucp_ep_rkey_unpack, RKEY_UNPACK, ep,
       (ucp_ep_h ep, const void *buffer, ucp_rkey_h *key), (ep, buffer, key))
 /* clang-format on */
+
+EXPORT ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t mask,
+                                          int remove, ucp_tag_recv_info_t *info)
+{
+    if (unlikely(thread_state.wants_probe_tag)) {
+        *thread_state.wants_probe_tag = tag;
+        return NULL;
+    }
+    api_enter(API_TAG_PROBE, NULL, 0);
+    ucp_tag_message_h message = REAL(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
+    api_leave(API_TAG_PROBE, NULL, 0);
+    return message;
+}
 
 EXPORT void ucp_rkey_destroy(ucp_rkey_h key)
 {

@@ -69,7 +69,7 @@ static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data,
     point_t point = point_of_recv(current.message);
     firing_t firing;
 
-    if (!wire_may_be_spin(current.message)) {
+    if (!message_may_be_spin(current.message)) {
         wire_log(EVENT_RECEIVED, current.id, NO_PEER, data, length);
     }
     if (point_is_armed(point) &&
@@ -94,7 +94,7 @@ static ucs_status_t receive(void *argument, void *data, size_t length,
     const handler_t *handler = argument;
     message_t message = handler->message;
 
-    thread_self()->entry->activity += !wire_may_be_spin(message);
+    thread_self()->entry->activity += !message_may_be_spin(message);
     (void)SHARED_ADD(record->head.arrived[message], 1);
     if (unlikely(wire_always_logs(message)) || point_is_armed(point_of_recv(message))) {
         return receive_slowly(handler, data, length, flags);

@@ -56,7 +56,7 @@ static ssize_t transmit(link_t *link, copy_t *copy)
 static bool release(link_t *link, waiting_t *item, bool last)
 {
     copy_t *copy = (copy_t *)item;
-    bool is_progress = !wire_may_be_spin(wire_message(copy->id));
+    bool is_progress = !message_may_be_spin(wire_message(copy->id));
     ssize_t status = transmit(link, copy);
 
     /* After another error UCP has been told that the message went, so it stays
@@ -164,7 +164,7 @@ static ucs_status_t send_copy(link_t *link, copy_t *copy)
                            .step = STEP_AFTER_PACK},
                   &firing);
     }
-    if (!wire_may_be_spin(message) || firing.actions) {
+    if (!message_may_be_spin(message) || firing.actions) {
         wire_log(EVENT_SENT, copy->id, link->peer, copy->data, copy->length);
     }
     wire_count_sent(message, link->peer);

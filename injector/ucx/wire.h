@@ -40,13 +40,6 @@ static inline bool wire_always_logs(message_t message)
                             1U << MESSAGE_ATP | 1U << MESSAGE_SYNC_ACK);
 }
 
-/* A rank that spins on an RMA lock exchanges these without end. */
-static inline bool wire_may_be_spin(message_t message)
-{
-    return 1U << message & (1U << MESSAGE_ATOMIC_REQ | 1U << MESSAGE_ATOMIC_REP |
-                            1U << MESSAGE_CMPL);
-}
-
 /* An atomic is progress unless it may be one turn of a spin. */
 static inline void wire_note_atomic(void)
 {
@@ -61,7 +54,7 @@ static inline void wire_count_sent(message_t message, int32_t peer)
     if (likely((uint32_t)peer < (uint32_t)rank_count)) {
         (void)SHARED_ADD(record->sent_to[peer], 1);
     }
-    if (likely(!wire_may_be_spin(message))) {
+    if (likely(!message_may_be_spin(message))) {
         thread_note_activity();
     } else if (message == MESSAGE_ATOMIC_REQ) {
         wire_note_atomic();

@@ -67,6 +67,12 @@ static cause_t cause_of_loss(blame_t *blame, int32_t rank)
         }
         return CAUSE_LOST_MESSAGE;
     }
+    /* MPI still waits for a request that UCP has finished with. */
+    wait = blame->telling[rank];
+    if (wait->call >= CALL_MPI_Wait && wait->call <= CALL_MPI_Waitsome && scene->ranks[rank]->count.ops == 0 &&
+        !(scene->ranks[rank]->rank.head.flags & RANK_OP_OVERFLOW)) {
+        return CAUSE_LOST_COMPLETION;
+    }
     const link_entry_t *link = link_to(scene->ranks[rank], NO_PEER, false);
     if (link && link->pending && (!scene_has_rank(scene, link->peer) || scene->missing[link->peer] <= 0)) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_RESOURCES))) {
@@ -88,9 +94,9 @@ static bool is_in_collective(const blame_t *blame, int32_t rank)
     return blame->graph.nodes[rank].group >= 0;
 }
 
-static size_t group_size(const blame_t *blame, int32_t rank)
+static node_t *group_of(const blame_t *blame, int32_t rank)
 {
-    return blame->graph.nodes[blame->graph.nodes[rank].group].group_size;
+    return &blame->graph.nodes[blame->graph.nodes[rank].group];
 }
 
 static bool is_finalizing(const blame_t *blame, int32_t rank)
@@ -128,7 +134,13 @@ static void blame_odd_collective(blame_t *blame, cycle_t cycle)
     bool is_one_group = true, finalizes = false;
 
     for (size_t i = 0; i < cycle.count; i++) {
-        size_t size = group_size(blame, cycle.ranks[i]);
+        group_of(blame, cycle.ranks[i])->in_cycle = 0;
+    }
+    for (size_t i = 0; i < cycle.count; i++) {
+        group_of(blame, cycle.ranks[i])->in_cycle++;
+    }
+    for (size_t i = 0; i < cycle.count; i++) {
+        size_t size = group_of(blame, cycle.ranks[i])->in_cycle;
         smallest = size < smallest ? size : smallest;
         largest = size > largest ? size : largest;
         is_one_group = is_one_group && blame->graph.nodes[cycle.ranks[i]].group ==
@@ -136,11 +148,11 @@ static void blame_odd_collective(blame_t *blame, cycle_t cycle)
     }
     for (size_t i = 0; i < cycle.count; i++) {
         finalizes = finalizes || (is_finalizing(blame, cycle.ranks[i]) &&
-                                  group_size(blame, cycle.ranks[i]) == smallest);
+                                  group_of(blame, cycle.ranks[i])->in_cycle == smallest);
     }
     for (size_t i = 0; i < cycle.count; i++) {
         int32_t rank = cycle.ranks[i];
-        if (group_size(blame, rank) == smallest && (!finalizes || is_finalizing(blame, rank))) {
+        if (group_of(blame, rank)->in_cycle == smallest && (!finalizes || is_finalizing(blame, rank))) {
             blame->causes[rank] = is_one_group                     ? CAUSE_MISMATCHED_COLLECTIVE
                                   : smallest == largest && !finalizes ? CAUSE_DEADLOCK
                                                                       : CAUSE_SKIPPED_COLLECTIVE;
@@ -172,7 +184,7 @@ static void blame_straggler(blame_t *blame, cycle_t cycle, int32_t rank)
         } else if (wait->peer != NO_PEER && is_finalizing(blame, wait->peer)) {
             blame->causes[wait->peer] = CAUSE_EXITED_EARLY;
             /* Where most ranks are done, either of the two may be wrong. */
-            if (2 * group_size(blame, wait->peer) < (size_t)blame->scene->np) {
+            if (2 * group_of(blame, wait->peer)->group_size < (size_t)blame->scene->np) {
                 continue;
             }
         } else if (wait->peer != NO_PEER && !is_in_collective(blame, wait->peer)) {

@@ -14,6 +14,7 @@ typedef struct {
     bool is_stuck;     /* its component waits on nothing outside itself */
     int32_t group;     /* for a rank in a collective, that collective's node */
     size_t group_size; /* for that node, how many ranks are in it */
+    size_t in_cycle;   /* and how many of those are in the cycle being judged */
 } node_t;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CONTEXT_BITS = 20, SOURCE_BITS = 20, TAG_SHIFT = CONTEXT_BITS + SOURCE_BITS };
+enum { SOURCE_BITS = 20, TAG_SHIFT = CONTEXT_BITS + SOURCE_BITS };
 
 static int compare_members(const void *first, const void *second)
 {
@@ -54,8 +54,16 @@ void scene_index(scene_t *scene, const snapshots_t *snapshots, int32_t np)
             *APPEND(scene->members, scene->member_count) = (member_t){&scene->ranks[rank]->comms[i], rank};
         }
     }
+    /* The messages of a spin were on their way when the ranks were parked. */
+    bool misses_only_spin = scene->has_spin;
+    for (int message = 0; message < MESSAGE_COUNT; message++) {
+        if (scene->has_spin && message_may_be_spin((message_t)message)) {
+            scene->missing_kinds[message] = 0;
+        }
+        misses_only_spin = misses_only_spin && scene->missing_kinds[message] <= 0;
+    }
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        scene->missing[rank] = (int32_t)scene->missing[rank]; /* the counters wrap */
+        scene->missing[rank] = misses_only_spin ? 0 : (int32_t)scene->missing[rank]; /* they wrap */
     }
     sort(scene->members, scene->member_count, sizeof(member_t), compare_members);
 }

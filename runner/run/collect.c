@@ -164,7 +164,8 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
                      .stop = stop, .seconds = (double)(now - session->launched) / SECOND,
                      .quiet_seconds = (double)(now - session->detector.last_progress) / SECOND,
                      .launcher_status = session->guard.launcher_status,
-                     .guard_was_lost = session->guard.was_lost, .examined = json_object()};
+                     .has_spin = session->detector.last_arrival > (now + session->detector.last_progress) / 2,
+ .guard_was_lost = session->guard.was_lost, .examined = json_object()};
     size_t np;
 
     if (is_waiting && stop != STOP_HANG) {

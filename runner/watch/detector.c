@@ -15,7 +15,7 @@ detector_t detector_create(uint64_t chosen_period, uint64_t now)
 bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, uint64_t now)
 {
     size_t in_state[STATE_COUNT] = {0}, halted = 0, gone = 0;
-    uint64_t activity = 0;
+    uint64_t activity = 0, arrivals = 0;
     int64_t in_flight = 0;
     bool is_delayed = false, uses_network = false;
 
@@ -24,6 +24,7 @@ bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, 
         halted += state_is_halted(pulses[i].state);
         gone += state_is_gone(pulses[i].state);
         activity += pulses[i].activity;
+        arrivals += pulses[i].arrivals;
         in_flight += pulses[i].in_flight;
         is_delayed = is_delayed || pulses[i].is_delayed;
         uses_network = uses_network || (pulses[i].flags & RANK_USES_NETWORK);
@@ -33,6 +34,10 @@ bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, 
         detector->last_activity = detector->last_progress = now;
     } else if (in_state[STATE_WORKING]) {
         detector->last_progress = now;
+    }
+    if (arrivals != detector->arrivals) {
+        detector->arrivals = arrivals;
+        detector->last_arrival = now;
     }
     detector->measuring = now - detector->last_activity >= detector->quiet_period / 4;
 

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t quiet_period;
     bool is_exact; /* the user chose the period, so it is never stretched */
     uint64_t activity, last_activity, last_progress;
+    uint64_t arrivals, last_arrival;
     bool measuring; /* the job is quiet enough for a closer look */
 } detector_t;
 

@@ -200,7 +200,9 @@ static void read_record(const record_t *record, pulse_t *pulse, uint64_t now)
         pulse->activity += record->threads[i].activity;
     }
     uint64_t in_flight = -head->dropped;
+    pulse->arrivals = 0;
     for (int message = 0; message < MESSAGE_COUNT; message++) {
+        pulse->arrivals += head->arrived[message];
         in_flight += head->sent[message] - head->arrived[message];
     }
     pulse->in_flight = (int32_t)in_flight;
