@@ -79,12 +79,7 @@
     X(PML_LINK, "pml/persistent/link", POINT_PML, "", "MPI_Start, between the completion test and the link") \
     X(PML_COMPLETE, "pml/persistent/complete", POINT_PML, "", "a persistent request completes") \
     X(PML_FREE, "pml/persistent/free", POINT_PML, "", "MPI_Request_free, between reading and detaching the UCP request") \
-    X(PML_RETURN, "pml/persistent/return", POINT_PML, "", "a persistent request returns to its free list") \
-    X(VERBS_POST, "verbs/post", POINT_VERBS, "", "a send is posted to a connected queue pair") \
-    X(VERBS_DATAGRAM, "verbs/ud/packet", POINT_VERBS | POINT_SIZE, "", "a UD packet is posted") \
-    X(VERBS_COMPLETION, "verbs/completion", POINT_VERBS, "", "a work completion is polled") \
-    X(VERBS_REG, "verbs/reg_mr", POINT_VERBS | POINT_SIZE, "", "ibv_reg_mr") \
-    X(VERBS_DEREG, "verbs/dereg_mr", POINT_VERBS, "", "ibv_dereg_mr")
+    X(PML_RETURN, "pml/persistent/return", POINT_PML, "", "a persistent request returns to its free list")
 
 typedef enum {
 #define X(id, ...) MESSAGE_##id,
@@ -120,8 +115,7 @@ enum {
     POINT_POOL = 1 << 2,  /* knows a pool's name */
     POINT_INNER = 1 << 3, /* needs the instrumented UCX */
     POINT_PML = 1 << 4,   /* needs the instrumented pml/ucx */
-    POINT_VERBS = 1 << 5, /* needs the verbs transport */
-    POINT_QUEUED = 1 << 6, /* acts through an endpoint's queues */
+    POINT_QUEUED = 1 << 5, /* acts through an endpoint's queues */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 

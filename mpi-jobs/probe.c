@@ -6,7 +6,7 @@ enum { MESSAGES = 16, LARGE = 30000 };
 
 static int size_of(int number)
 {
-    return number % 5 == 4 ? LARGE : 16 + number;
+    return number % 3 == 0 ? LARGE : 16 + number;
 }
 
 static void receive_any(int method, unsigned char *in, MPI_Status *status)

@@ -8,7 +8,7 @@
 /* MPI loads UCX through a plug-in, where RTLD_NEXT may not see it. The handles
  * are never closed, which keeps cached addresses valid. */
 static const char *const libraries[] = {"libucp.so.0", "libuct.so.0",
-                                        "libucs.so.0", "libibverbs.so.1",
+                                        "libucs.so.0",
                                         "libmpi.so.40", "libmpi.so.12"};
 
 void *symbol_find(const char *name)

@@ -18,6 +18,8 @@ typedef struct {
     _Alignas(8) unsigned char data[];
 } copy_t;
 
+_Atomic uint32_t messages_held;
+
 static size_t pack_copy(void *destination, void *argument)
 {
     const copy_t *copy = argument;
@@ -64,6 +66,7 @@ static bool release(link_t *link, waiting_t *item, bool last)
     if (status < 0 && !last) {
         return false;
     }
+    messages_held--;
     thread_self()->entry->activity += is_progress;
     if (status != UCS_INPROGRESS) {
         free(copy);
@@ -82,6 +85,7 @@ static void hold(link_t *link, queue_id_t queue, copy_t *copy, uint64_t due)
 {
     copy->waiting = (waiting_t){
         .due = due, .bytes = sizeof(*copy) + copy->length, .release = release};
+    messages_held++;
     link_enqueue(link, queue, &copy->waiting);
 }
 

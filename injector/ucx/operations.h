@@ -4,6 +4,9 @@
 
 #include <uct/api/uct.h>
 
+/* Messages that UCP was told had left, and that links still hold. */
+extern _Atomic uint32_t messages_held;
+
 void messages_install(uct_iface_ops_t *ops);
 void rma_install(uct_iface_ops_t *ops);
 

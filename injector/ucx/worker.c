@@ -4,6 +4,7 @@
 #include "injector/runtime/rest.h"
 #include "injector/ucx/completion.h"
 #include "injector/ucx/inner.h"
+#include "injector/ucx/operations.h"
 #include "injector/ucx/requests.h"
 
 #include <stdio.h>
@@ -146,6 +147,18 @@ static COLD void before_progress(ucp_worker_h worker)
     point_pass(point_of_enter(API_PROGRESS), NO_PEER, 0);
 }
 
+/* A network delivers what it has accepted, whatever the sender does next. But
+ * osc/ucx has loops that progress only its own worker, and a message held on
+ * the other would never leave. Under MPI, one thread may use both. */
+static COLD void release_elsewhere(ucp_worker_h progressed)
+{
+    for (const worker_t *other = NULL; (record->head.flags & RANK_HAS_SHIM) && (other = pointer_map_next(&workers, other));) {
+        if (other->lives && other->node.key != progressed) {
+            REAL(ucp_worker_progress)((ucp_worker_h)other->node.key);
+        }
+    }
+}
+
 static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
 {
     if (point_is_armed(point_of_enter(API_PROGRESS))) {
@@ -154,6 +167,9 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
     ucx_thread.worker = worker;
     unsigned count = REAL(ucp_worker_progress)(worker);
     api_leave(API_PROGRESS, NULL, 0);
+    if (unlikely(atomic_load_explicit(&messages_held, memory_order_relaxed)) && self->entry->polls % POLLS_PER_CHECK == 0) {
+        release_elsewhere(worker);
+    }
     if (count == 0) {
         idle_count_poll(self);
         return 0;

@@ -9,15 +9,7 @@
 static void put_availability(json_t *entry, const point_set_t *points, int ucx)
 {
     const char *why = install_why_unavailable(points, ucx);
-    OWNED char *port = NULL;
-    bool needs_verbs = true;
 
-    for (point_t point = 0; point < POINT_COUNT; point++) {
-        needs_verbs = needs_verbs && (!point_set_has(points, point) || point_table[point].flags & POINT_VERBS);
-    }
-    if (needs_verbs && !(port = install_verbs_port())) {
-        why = "it needs an RDMA device, and this host has none";
-    }
     put_bool(entry, "available", !why);
     if (why) {
         put_text(entry, "reason", why);

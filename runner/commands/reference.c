@@ -100,7 +100,6 @@ static void print_markdown(void)
         printf("| `%s` | %s | %s | %s |\n", info->name, info->messages,
                info->flags & POINT_INNER   ? "instrumented UCX"
                : info->flags & POINT_PML   ? "instrumented pml/ucx"
-               : info->flags & POINT_VERBS ? "verbs"
                                            : "",
                info->help);
     }
