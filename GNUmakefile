@@ -1,7 +1,7 @@
 # make            build into build/
 # make run        install what is missing, build, and run the main job (NP=224)
-# make test       the same set-up, then the tests; test-full adds the slow suites
-# make lint bench fuzz soak results docs install dist deb clean
+# make test       the same set-up, then the tests
+# make lint, bench, soak, results, docs, install, clean
 
 VERSION := 0.1.0
 BUILD   := build

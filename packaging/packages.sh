@@ -7,14 +7,11 @@ declare -A sets=(
     [build]='gcc g++ make patch pkg-config dpkg-dev autoconf automake libtool
         openmpi-bin libopenmpi-dev libucx-dev libibverbs-dev librdmacm-dev
         libnuma-dev libevent-dev libhwloc-dev libfiu-dev libdw-dev libjansson-dev'
-    [run]='gdb fiu-utils ibverbs-providers'
+    [run]='gdb fiu-utils'
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
-        procps util-linux chromium man-db'
-    [full]='iproute2 git ca-certificates fakeroot slurmctld slurmd slurm-client munge
-        qemu-system-x86 busybox-static cpio kmod xz-utils environment-modules'
+        procps util-linux chromium bsdutils'
     [lint]='clang-format clang-tidy shellcheck'
-    [fuzz]='clang libclang-rt-14-dev'
-    [bench]='hpcc valgrind jq'
+    [bench]='jq'
 )
 
 action=$1

@@ -123,7 +123,6 @@ static void waits_for_child(void)
     MPI_Barrier(WORLD);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI's own signature */
 static void slow_operation(void *in, void *out, int *count, MPI_Datatype *type)
 {
     static bool has_run;

@@ -172,7 +172,6 @@ EXPORT void ucs_fatal_error_message(const char *file, unsigned line,
     REAL(ucs_fatal_error_message)(file, line, function, text);
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): libc's own name */
 EXPORT void __assert_fail(const char *expression, const char *file,
                           unsigned line, const char *function)
 {

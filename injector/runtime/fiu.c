@@ -28,7 +28,7 @@ bool fiu_bridge_is_armed(const spec_t *spec)
 /* libfiu holds its lock here, so a pause is ruled out. It passes the pattern
  * that was enabled, which is the SPEC's own `name`. */
 static int decide(const char *pattern, int *failnum, void **failinfo,
-                  unsigned *flags) /* NOLINT(readability-non-const-parameter) */
+                  unsigned *flags)
 {
     static _Thread_local bool inside;
     const thread_entry_t *entry = thread_state.entry;

@@ -34,7 +34,7 @@ typedef struct {
         uint64_t gone_at;
         record_head_t head;
     } rank;
-#define X(name, type, most) type *name; /* NOLINT(bugprone-macro-parentheses) */
+#define X(name, type, most) type *name;
     FOREACH_SECTION(X)
 #undef X
     struct {

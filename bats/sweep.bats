@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# Sweeps, shrinking and reports.
+# shellcheck disable=SC2154,SC2016
+
+load suite
+
+has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "$1" ]; }
+
+@test "with no hint, a sweep finds a real bug, shrinks it and leaves a test" {
+    chaos_sweep --job get_accumulate --first --trials 2000
+    assert_exit 1
+    assert_chaos '.findings[0] | .verdict == "corrupt" and (.specs | length) == 1 and .count >= 1'
+    run -0 bats "$(chaos_get '.findings[0].test')"
+    assert_line --regexp '^ok 2 .*passes with no fault'
+    chaos_replay "$(chaos_get '.findings[0].schedule')" --repeat 3 --no-gdb
+    assert_chaos '.reproduced >= 2'
+}
+
+@test "a sweep finds planted bugs, and nothing in their fixed versions" {
+    local name
+    for name in reuses_send_buffer trusts_wildcard_order; do
+        chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- "$PROGRAMS/races" "$name"
+        assert_chaos '(.findings | length) == 1'
+        chaos_sweep --np 3 --trials 15 -- "$PROGRAMS/races" "$name" fixed
+        assert_no_findings
+    done
+}
+
+@test "correct jobs pass random legal schedules" {
+    # These would lead into the known bugs of tcp and osc/ucx: see results/README.md.
+    local faults
+    mapfile -t faults < <(chaos list --json | jq -r '.faults[] | select(.class == "legal").name |
+        select(test("^(short_write|tcp_e|audit)") | not) | "--fault=" + .')
+    chaos_sweep --job alltoall,p2p,send_modes,probe,persistent,collectives,threads,ucp_flush \
+        --transport shm,tcp --trials 1024 "${faults[@]}"
+    assert_no_findings
+    assert_exit 0
+    assert_chaos '.looped > .trials / 2 and (.coverage.fired | length) > 30 and .coverage.never_reached != []'
+}
+
+@test "a job that fails with no fault exits 125" {
+    chaos_sweep --trials 5 -- "$PROGRAMS/unruly" segfaults
+    assert_exit 125
+    assert_chaos '.trials == 0 and (.untested | test("does not pass with no fault"))'
+}
+
+@test "an outcome that its class excuses is recorded, and is no finding" {
+    chaos_sweep --matrix --job p2p,alltoall --np 2,3 --fault dup_ats --fault delay_ats
+    assert_exit 0
+    assert_chaos '.trials == 8 and .findings == [] and .expected == 4 and (.cells | length) == 4'
+    chaos_replay "$(chaos_get '.excused[0].schedule')" --no-gdb
+    assert_verdict crash
+}
+
+@test "the exhaustive mode tries each hit until nothing fires" {
+    chaos_sweep --exhaustive --job alltoall --np 2 --fault delay_ats:for=1ms --parallel 1
+    assert_chaos '.table[0].outcomes == {"pass": 3, "not_fired": 1}'
+}
+
+@test "shrink leaves the one fault that matters, on fewer ranks" {
+    printf '%s\n' '@job alltoall' '@np 6' delay_msg:every=5 shuffle_freelist dup_ats slow_rank:rank=1:times=2 >big.chaos
+    chaos_command shrink big.chaos --no-gdb
+    assert_exit 0
+    assert_chaos '.np < 6 and (.specs | length) == 1 and (.specs[0] | startswith("dup_ats"))'
+    echo delay_ats >harmless.chaos
+    chaos_command shrink harmless.chaos
+    assert_exit 125
+}
+
+@test "a killed sweep is readable, and resumes with no trial lost or repeated" {
+    start_chaos sweep --job p2p --trials 100000
+    wait_until has_trials 10
+    kill -KILL "$background"
+    finish_chaos
+    wait_until has_no_strays
+    printf '{"format":1,"index":99' | tee -a chaos-results/*/trials.jsonl
+    chaos_command report chaos-results
+    local total=$(($(chaos_get .trials) + 10))
+    CHAOS_OUT=chaos-results chaos_sweep --job p2p --trials "$total" --resume
+    assert_chaos ".trials == $total"
+    jq -se "map(select(.control | not).index) | unique | length == $total" chaos-results/*/trials.jsonl
+}
+
+@test "a sweep that runs out of disk says so, and resumes" {
+    run -125 bash -c 'trap "" XFSZ; chaos sweep --job p2p --trials 100000 & pid=$!
+        until [ -s "$(echo chaos-results/*/trials.jsonl)" ]; do sleep 0.05; done
+        prlimit --pid $pid --fsize=20000; wait $pid' </dev/null 3>&-
+    assert_output --partial "--resume"
+    chaos_command report chaos-results
+    CHAOS_OUT=chaos-results chaos_sweep --resume --trials $(($(chaos_get .trials) + 5))
+    assert_no_findings
+}
+
+@test "shards split the trials, and report merges them" {
+    chaos_sweep --job p2p --trials 7 --shard 1/2
+    chaos_sweep --job p2p --trials 5 --shard 2/2
+    chaos_command report chaos-results
+    assert_chaos '.trials == 12 and (.dirs | length) == 2'
+    jq -se 'map(select(.control | not).index) | unique | length == 12' chaos-results/*/trials.jsonl
+}
+
+@test "a program's output stays text in every report" {
+    chaos_run --no-gdb -- "$PROGRAMS/unruly" aborts '9 $(touch pwned) `touch pwned`'
+    chaos report chaos-results --format junit >report.xml
+    run -0 xmllint --xpath 'string(//failure)' report.xml
+    assert_output --partial '<script>alert("&")</script>'
+    assert_output --partial "chaos replay "
+    run -0 chaos report chaos-results --format tap
+    assert_line --index 2 --regexp '^not ok 1 '
+    assert_output --partial 'replay: "chaos replay '
+    run -0 chaos report chaos-results
+    refute_output --partial $'\033'
+    chaos report chaos-results --format html >report.html
+    run -1 grep '<script' report.html
+    chaos report chaos-results --format bats >report.bats
+    run -0 bats report.bats
+    [ ! -e pwned ]
+}
+
+@test "the trace has a track for each rank, the faults, and arrows from RTS to ATS" {
+    chaos_run --fault delay_ats --np 4
+    chaos_json=$(chaos report chaos-results --format trace)
+    assert_chaos '[.traceEvents[] | select(.name == "thread_name")] | length == 4'
+    assert_chaos '[.traceEvents[] | select(.cat == "fault")] | length == 24'
+    assert_chaos '[.traceEvents[] | select(.name == "RTS to ATS").ph] | group_by(.) | map(length) == [24, 24]'
+}
+
+@test "Chromium shows the page's matrix, finding, graph, timeline and stacks" {
+    chaos_sweep --matrix --job flood --fault pool_exhausted:pool=mm_recv_desc:after=1 --fault delay_msg \
+        --hang-timeout 500ms --no-shrink --no-gdb
+    chaos report chaos-results --format html >report.html
+    local sandbox=() part
+    [ "$(id -u)" != 0 ] || sandbox=(--no-sandbox)
+    timeout 120 chromium --headless "${sandbox[@]}" --disable-gpu --disable-quic --no-first-run \
+        --disable-background-networking --disable-component-update --disable-sync \
+        --user-data-dir=profile --dump-dom "file://$PWD/report.html" >dom.html 2>/dev/null 3>&-
+    for part in '<td class="bug"' '<td class="pass"' lost_message '<svg class="graph"' '<svg class="timeline"' MPI_Recv; do
+        grep -qF "$part" dom.html || fail "the page lacks $part"
+    done
+}
+
+@test "results and schedules stored in format 1 still open" {
+    chaos_command report "$ROOT/bats/formats/1/run"
+    assert_verdict hang
+    chaos report "$ROOT/bats/formats/1/run" --format trace | jq -e 'any(.traceEvents[]; .cat == "fault")'
+    chaos_command report "$ROOT/bats/formats/1/sweep"
+    assert_chaos '.trials > 0 and .findings[0].verdict == "corrupt"'
+    chaos_replay "$(chaos_get '.findings[0].schedule')" --dry-run
+    assert_exit 0
+    echo '@format 2' >later.chaos
+    run -2 chaos replay later.chaos
+    assert_output --partial "use a later chaos"
+}
+
+@test "the example suite and the job script run" {
+    run -0 bats "$ROOT/bats/example/my_job.bats"
+    RANKS=2,3 BUDGET=2s JOBS=persistent run -0 "$ROOT/mpi-jobs/sweep-ranks.sh" </dev/null 3>&-
+    assert_output --partial "0 findings"
+}

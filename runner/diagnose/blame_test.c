@@ -1,0 +1,76 @@
+#include "runner/diagnose/blame.h"
+
+#include "protocol/hash.h"
+#include "runner/base/files.h"
+#include "runner/base/unit.h"
+#include "runner/diagnose/explain.h"
+
+enum { WORLD = 1, MANY = 20000 };
+
+static void add_prober(snapshots_t *list, int32_t peer)
+{
+    int32_t rank = (int32_t)list->count;
+    snapshot_t *snapshot = APPEND(list->items, list->count);
+
+    snapshot->rank.state = STATE_WAITING;
+    snapshot->rank.head.rank = rank;
+    *APPEND(snapshot->comms, snapshot->count.comms) = (comm_entry_t){.handle = WORLD, .id = WORLD, .rank = rank};
+    *APPEND(snapshot->threads, snapshot->count.threads) =
+        (thread_entry_t){.tid = 1, .call = CALL_MPI_Probe, .object = WORLD, .peer = peer};
+}
+
+UNIT(only_the_cycle_at_the_end_of_a_long_chain_is_blamed)
+{
+    snapshots_t list = {0};
+    scene_t scene = {.stop = STOP_HANG};
+
+    for (int32_t rank = 0; rank < MANY; rank++) {
+        add_prober(&list, rank + 1 < MANY ? rank + 1 : rank - 1);
+    }
+    scene_index(&scene, &list, MANY);
+    blame_t blame = blame_assign(&scene);
+    for (int32_t rank = 0; rank < MANY; rank++) {
+        assert_int_equal(blame.causes[rank], rank < MANY - 2 ? CAUSE_NONE : CAUSE_DEADLOCK);
+    }
+    blame_clear(&blame);
+    scene_clear(&scene);
+    snapshots_clear(&list);
+}
+
+/* Runs under ASan, which is what notices a bad index. */
+UNIT(damaged_records_are_refused_or_diagnosed)
+{
+    size_t size, diagnosed = 0;
+    OWNED char *sample = file_read("bats/formats/1/run/" RECORDS_FILE, 1 << 20, &size);
+    schedule_t schedule;
+
+    assert_non_null(sample);
+    schedule_init(&schedule);
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        OWNED char *data = cloned(sample, size);
+        OWNED_JSON *result = json_object();
+        snapshots_t list = {0};
+        scene_t scene = {.schedule = &schedule, .stop = STOP_HANG};
+        problem_t problem;
+
+        for (uint64_t i = 0; i < seed % 24; i++) {
+            data[hash_mix(seed, i) % size] = (char)hash_mix(i, seed);
+        }
+        if (snapshots_parse(data, size - (seed % 50 == 49), &list, &problem)) {
+            scene_index(&scene, &list, 0);
+            explain_waiting(&scene, "hang", result);
+            assert_true(text_starts_with(get_text(result, "explanation"), "hang"));
+            scene_clear(&scene);
+            diagnosed++;
+        }
+        snapshots_clear(&list);
+    }
+    assert_in_range(diagnosed, 100, 1999);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(only_the_cycle_at_the_end_of_a_long_chain_is_blamed),
+                                       cmocka_unit_test(damaged_records_are_refused_or_diagnosed)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
