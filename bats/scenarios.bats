@@ -50,3 +50,5 @@ scenario() {
 @test "accept_use_after_free" { scenario accept_use_after_free crash uct_tcp_sockcm_close_ep; }
 @test "persistent_lost_completion" { scenario persistent_lost_completion hang ask && assert_culprits 0; }
 @test "persistent_free_race" { scenario persistent_free_race 'corrupt|crash' mca_pml_ucx_persistent_request_free; }
+@test "imrecv_error" { scenario imrecv_error crash ompi_errhandler_request_invoke; }
+@test "sockcm_write_refused" { scenario sockcm_write_refused hang finish; }

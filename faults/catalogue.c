@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-extern const fault_family_t message_family, link_family, completion_family,
-    timing_family, freelist_family, memory_family, system_family,
-    process_family;
+extern const fault_family_t message_family, link_family, completion_family, timing_family,
+    freelist_family, memory_family, system_family, process_family;
 
 static const fault_family_t *const families[] = {
     &message_family, &link_family,     &completion_family,

@@ -8,12 +8,7 @@
 #include <stddef.h>
 
 /* In order of how much of a bad end each one excuses. */
-typedef enum {
-    CLASS_LEGAL,
-    CLASS_FAILURE,
-    CLASS_VIOLATION,
-    CLASS_COUNT
-} fault_class_t;
+typedef enum { CLASS_LEGAL, CLASS_FAILURE, CLASS_VIOLATION, CLASS_COUNT } fault_class_t;
 
 typedef enum {
     /* The runtime carries these out at any point. */
@@ -42,27 +37,22 @@ typedef enum {
     ACTION_COUNT
 } action_t;
 
-typedef enum {
-    TRANSPORT_SHM,
-    TRANSPORT_TCP,
-    TRANSPORT_VERBS,
-    TRANSPORT_COUNT
-} transport_t;
+typedef enum { TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_VERBS, TRANSPORT_COUNT } transport_t;
 
 typedef struct {
     const char *name;
     fault_class_t class;
     action_t action;
     const char *help;
-    const char *points;     /* globs: where it can act */
-    const char *parameters; /* the keys that it takes beside the triggers */
-    const char *defaults;   /* key=value words for keys that a SPEC omits */
-    const char *job;        /* the built-in job that shows it */
-    const char *typical;    /* triggers for that job, if the SPEC has none */
-    transport_t transport;  /* where that job shows it */
+    const char *points;       /* globs: where it can act */
+    const char *parameters;   /* the keys that it takes beside the triggers */
+    const char *defaults;     /* key=value words for keys that a SPEC omits */
+    const char *job;          /* the built-in job that shows it */
+    const char *typical;      /* triggers for that job, if the SPEC has none */
+    transport_t transport;    /* where that job shows it */
     const char *if_unreached; /* advice for when it never fires */
-    bool by_hand; /* sweeps leave it out: it is a special case of another
-                     fault, or needs a value that only the user knows */
+    bool by_hand;             /* sweeps leave it out: it is a special case of another
+                                 fault, or needs a value that only the user knows */
 } fault_t;
 
 typedef struct {
@@ -71,9 +61,8 @@ typedef struct {
     size_t count;
 } fault_family_t;
 
-#define FAULT_FAMILY(id, title, faults)                                        \
-    const fault_family_t id##_family = {title, faults,                         \
-                                        sizeof(faults) / sizeof((faults)[0])}
+#define FAULT_FAMILY(id, title, faults)                                                            \
+    const fault_family_t id##_family = {title, faults, sizeof(faults) / sizeof((faults)[0])}
 
 size_t fault_count(void);
 const fault_t *fault_at(size_t index);

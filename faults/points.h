@@ -110,11 +110,11 @@ typedef enum {
 /* clang-format on */
 
 enum {
-    POINT_PEER = 1 << 0,  /* knows the rank at the other end */
-    POINT_SIZE = 1 << 1,  /* knows a size */
-    POINT_POOL = 1 << 2,  /* knows a pool's name */
-    POINT_INNER = 1 << 3, /* needs the instrumented UCX */
-    POINT_PML = 1 << 4,   /* needs the instrumented pml/ucx */
+    POINT_PEER = 1 << 0,   /* knows the rank at the other end */
+    POINT_SIZE = 1 << 1,   /* knows a size */
+    POINT_POOL = 1 << 2,   /* knows a pool's name */
+    POINT_INNER = 1 << 3,  /* needs the instrumented UCX */
+    POINT_PML = 1 << 4,    /* needs the instrumented pml/ucx */
     POINT_QUEUED = 1 << 5, /* acts through an endpoint's queues */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
@@ -148,7 +148,8 @@ const char *message_title(message_t message);
 /* A rank that spins on an RMA lock exchanges these without end. */
 static inline bool message_may_be_spin(message_t message)
 {
-    return 1U << message & (1U << MESSAGE_ATOMIC_REQ | 1U << MESSAGE_ATOMIC_REP | 1U << MESSAGE_CMPL);
+    return 1U << message &
+           (1U << MESSAGE_ATOMIC_REQ | 1U << MESSAGE_ATOMIC_REP | 1U << MESSAGE_CMPL);
 }
 
 static inline point_t point_of_send(message_t message)
@@ -174,10 +175,8 @@ static inline point_t point_of_leave(api_t api)
 /* An idle rank goes on hitting these, so a hit is no sign of progress. */
 static inline bool point_is_polled(point_t point)
 {
-    return point == point_of_enter(API_PROGRESS) ||
-           point == point_of_leave(API_PROGRESS) ||
-           point == point_of_enter(API_TAG_PROBE) ||
-           point == point_of_leave(API_TAG_PROBE) ||
+    return point == point_of_enter(API_PROGRESS) || point == point_of_leave(API_PROGRESS) ||
+           point == point_of_enter(API_TAG_PROBE) || point == point_of_leave(API_TAG_PROBE) ||
            point == POINT_PROGRESS_GUARD;
 }
 

@@ -18,11 +18,13 @@ static void exchange(const ring_t *ring)
     for (int round = 0; round < (ring->size > MANY_RANKS ? 1 : ROUNDS); round++) {
         int step = ring->turn * ROUNDS + round;
         for (int i = 0; i < remote_size; i++) {
-            pattern_fill(out + (size_t)i * BLOCK, BLOCK, pattern_key(ring->rank, 2 * i + !side, step));
+            pattern_fill(out + (size_t)i * BLOCK, BLOCK,
+                         pattern_key(ring->rank, 2 * i + !side, step));
         }
         MPI_Alltoall(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, inter);
         for (int i = 0; i < remote_size; i++) {
-            pattern_check(in + (size_t)i * BLOCK, BLOCK, pattern_key(2 * i + !side, ring->rank, step),
+            pattern_check(in + (size_t)i * BLOCK, BLOCK,
+                          pattern_key(2 * i + !side, ring->rank, step),
                           "a block of the all-to-all");
         }
     }

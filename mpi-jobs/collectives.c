@@ -23,7 +23,8 @@ static void move_blocks(MPI_Comm comm, int block, int step)
     memset(all, 0, bytes * (size_t)size);
     MPI_Allgather(mine, block, MPI_BYTE, all, block, MPI_BYTE, comm);
     for (int i = 0; i < size; i++) {
-        pattern_check(all + (size_t)i * bytes, bytes, pattern_key(i, 0, step), "an all-gathered block");
+        pattern_check(all + (size_t)i * bytes, bytes, pattern_key(i, 0, step),
+                      "an all-gathered block");
     }
     MPI_Ibcast(mine, block, MPI_BYTE, root, comm, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);

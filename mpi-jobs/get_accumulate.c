@@ -15,10 +15,11 @@ static void swap_blocks(const ring_t *ring)
     for (int step = 1; ring->rank == 0 && step <= SWAPS; step++) {
         fill_for_right(ring, fresh, SIZE, step);
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, ring->right, 0, window);
-        MPI_Get_accumulate(fresh, SIZE, MPI_BYTE, old, SIZE, MPI_BYTE, ring->right, 0, SIZE, MPI_BYTE,
-                           MPI_REPLACE, window);
+        MPI_Get_accumulate(fresh, SIZE, MPI_BYTE, old, SIZE, MPI_BYTE, ring->right, 0, SIZE,
+                           MPI_BYTE, MPI_REPLACE, window);
         MPI_Win_unlock(ring->right, window);
-        pattern_check(old, SIZE, pattern_key(0, ring->turn, step - 1), "the block that was swapped out");
+        pattern_check(old, SIZE, pattern_key(0, ring->turn, step - 1),
+                      "the block that was swapped out");
     }
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Win_free(&window);

@@ -8,7 +8,8 @@
 
 static inline uint32_t pattern_key(int sender, int receiver, int step)
 {
-    return (uint32_t)sender * 0x9e3779b1U + (uint32_t)receiver * 0x85ebca6bU + (uint32_t)step * 0xc2b2ae35U;
+    return (uint32_t)sender * 0x9e3779b1U + (uint32_t)receiver * 0x85ebca6bU +
+           (uint32_t)step * 0xc2b2ae35U;
 }
 
 static inline unsigned char pattern_byte(uint32_t key, size_t offset)

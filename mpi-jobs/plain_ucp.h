@@ -64,7 +64,8 @@ static inline ucs_status_t peer_wait(const peer_t *peer, ucs_status_ptr_t reques
 
 static inline void card_path(char path[PATH_MAX], const char *name, int rank, const char *suffix)
 {
-    snprintf(path, PATH_MAX, "%s/card-%s-%s-%d%s", setting("CHAOS_RUN_DIR", setting("PMIX_SERVER_TMPDIR", ".")),
+    snprintf(path, PATH_MAX, "%s/card-%s-%s-%d%s",
+             setting("CHAOS_RUN_DIR", setting("PMIX_SERVER_TMPDIR", ".")),
              setting("PMIX_NAMESPACE", "job"), name, rank, suffix);
 }
 
@@ -77,11 +78,14 @@ static inline void card_give(const peer_t *peer, const char *name, const void *d
     card_path(path, name, peer->rank, "");
     FILE *file = fopen(draft, "wb");
     bool is_written = file && fwrite(data, 1, size, file) == size;
-    require(file && fclose(file) == 0 && is_written && rename(draft, path) == 0 ? UCS_OK : UCS_ERR_IO_ERROR, path);
+    require(file && fclose(file) == 0 && is_written && rename(draft, path) == 0 ? UCS_OK
+                                                                                : UCS_ERR_IO_ERROR,
+            path);
 }
 
 /* With `serves`, the other rank's requests are answered meanwhile. */
-static inline void card_take(const peer_t *peer, const char *name, void *data, size_t size, bool serves)
+static inline void card_take(const peer_t *peer, const char *name, void *data, size_t size,
+                             bool serves)
 {
     char path[PATH_MAX];
     FILE *file;

@@ -51,9 +51,11 @@ static void gather(const ring_t *ring)
 
         receive_any(i % 4, data, &status);
         MPI_Get_count(&status, MPI_BYTE, &size);
-        expect_equal(status.MPI_TAG, next[status.MPI_SOURCE]++, "the number of a rank's next message");
+        expect_equal(status.MPI_TAG, next[status.MPI_SOURCE]++,
+                     "the number of a rank's next message");
         expect_equal(size, size_of(status.MPI_TAG), "a message's length");
-        pattern_check(data, (size_t)size, pattern_key(status.MPI_SOURCE, ring->turn, status.MPI_TAG), "a message");
+        pattern_check(data, (size_t)size,
+                      pattern_key(status.MPI_SOURCE, ring->turn, status.MPI_TAG), "a message");
     }
     MPI_Barrier(MPI_COMM_WORLD);
     free(next);

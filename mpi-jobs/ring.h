@@ -39,13 +39,15 @@ static inline void fill_for_right(const ring_t *ring, void *buffer, int size, in
     pattern_fill(buffer, (size_t)size, pattern_key(ring->rank, ring->turn, step));
 }
 
-static inline void check_from_left(const ring_t *ring, const void *buffer, int size, int step, const char *what)
+static inline void check_from_left(const ring_t *ring, const void *buffer, int size, int step,
+                                   const char *what)
 {
     pattern_check(buffer, (size_t)size, pattern_key(ring->left, ring->turn, step), what);
 }
 
 /* Sends to the right and receives from the left, checking what comes. */
-static inline void ring_shift(const ring_t *ring, unsigned char *out, unsigned char *in, int size, int step, int tag)
+static inline void ring_shift(const ring_t *ring, unsigned char *out, unsigned char *in, int size,
+                              int step, int tag)
 {
     MPI_Request requests[2];
     MPI_Status statuses[2];

@@ -5,10 +5,11 @@ enum { LARGE = 40000, MODES = 4, STRIDE = 2 };
 
 static void send_in_mode(int mode, int blocks, const void *data, int size, int peer)
 {
-    static int (*const blocking[MODES])(const void *, int, MPI_Datatype, int, int, MPI_Comm) = {
-        MPI_Send, MPI_Ssend, MPI_Bsend, MPI_Rsend};
-    static int (*const starting[MODES])(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *) = {
-        MPI_Isend, MPI_Issend, MPI_Ibsend, MPI_Irsend};
+    static int (*const blocking[MODES])(const void *, int, MPI_Datatype, int, int,
+                                        MPI_Comm) = {MPI_Send, MPI_Ssend, MPI_Bsend, MPI_Rsend};
+    static int (*const starting[MODES])(const void *, int, MPI_Datatype, int, int, MPI_Comm,
+                                        MPI_Request *) = {MPI_Isend, MPI_Issend, MPI_Ibsend,
+                                                          MPI_Irsend};
     MPI_Request request;
 
     if (blocks) {

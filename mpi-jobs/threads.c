@@ -16,7 +16,8 @@ static void *exchange(void *argument)
     unsigned char *out = buffer_create(LARGE), *in = buffer_create(LARGE);
 
     for (int round = 0; round < ROUNDS; round++) {
-        ring_shift(task->ring, out, in, round % 2 ? LARGE : 64, round * THREADS + task->tag, task->tag);
+        ring_shift(task->ring, out, in, round % 2 ? LARGE : 64, round * THREADS + task->tag,
+                   task->tag);
     }
     free(out);
     free(in);
@@ -30,7 +31,8 @@ static void run_threads(const ring_t *ring)
 
     for (int i = 0; i < THREADS; i++) {
         tasks[i] = (task_t){ring, i};
-        expect_equal(pthread_create(&threads[i], NULL, exchange, &tasks[i]), 0, "pthread_create's result");
+        expect_equal(pthread_create(&threads[i], NULL, exchange, &tasks[i]), 0,
+                     "pthread_create's result");
     }
     for (int i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);

@@ -66,7 +66,8 @@ static bool exchange(side_t *side, int round)
         pattern_fill(data, size, pattern_key(sends ? sender : -1, 0, round));
         if (side->failure != UCS_OK ||
             !finish(side, sends ? ucp_tag_send_nbx(side->ep, data, size, tag, &plain)
-                                : ucp_tag_recv_nbx(side->peer.worker, data, size, tag, UINT64_MAX, &plain))) {
+                                : ucp_tag_recv_nbx(side->peer.worker, data, size, tag, UINT64_MAX,
+                                                   &plain))) {
             return false;
         }
         pattern_check(data, size, pattern_key(sender, 0, round), "a message");
@@ -76,10 +77,10 @@ static bool exchange(side_t *side, int round)
 
 static ucp_listener_h accept_client(side_t *side, struct sockaddr_in address)
 {
-    ucp_listener_params_t params = {
-        .field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
-        .sockaddr = {(struct sockaddr *)&address, sizeof(address)},
-        .conn_handler = {on_connection, side}};
+    ucp_listener_params_t params = {.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR |
+                                                  UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
+                                    .sockaddr = {(struct sockaddr *)&address, sizeof(address)},
+                                    .conn_handler = {on_connection, side}};
     ucp_listener_attr_t attributes = {.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR};
     ucp_listener_h listener;
 
@@ -110,10 +111,11 @@ int main(void)
         listener = accept_client(&side, address);
     } else {
         card_take(&side.peer, "listener", &address, sizeof(address), false);
-        create_endpoint(&side, (ucp_ep_params_t){
-                                   .field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR,
-                                   .flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER,
-                                   .sockaddr = {(struct sockaddr *)&address, sizeof(address)}});
+        create_endpoint(
+            &side,
+            (ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR,
+                              .flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER,
+                              .sockaddr = {(struct sockaddr *)&address, sizeof(address)}});
     }
     while (rounds < ROUNDS && exchange(&side, rounds)) {
         rounds++;
@@ -123,7 +125,8 @@ int main(void)
     }
     if (side.ep) {
         ucp_request_param_t closing = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
-                                       .flags = side.failure == UCS_OK ? 0 : UCP_EP_CLOSE_FLAG_FORCE};
+                                       .flags =
+                                           side.failure == UCS_OK ? 0 : UCP_EP_CLOSE_FLAG_FORCE};
         peer_wait(&side.peer, ucp_ep_close_nbx(side.ep, &closing));
     }
     if (listener) {

@@ -41,7 +41,8 @@ static void fetch(const peer_t *peer, ucp_ep_h ep)
         }
         require(ucp_worker_flush(peer->worker), "ucp_worker_flush");
         pattern_check(fetched, sizeof(fetched), pattern_key(1, 0, 0), "the flushed gets");
-        require(peer_wait(peer, ucp_tag_send_nbx(ep, NULL, 0, DONE_TAG, &plain)), "ucp_tag_send_nbx");
+        require(peer_wait(peer, ucp_tag_send_nbx(ep, NULL, 0, DONE_TAG, &plain)),
+                "ucp_tag_send_nbx");
     }
     ucp_rkey_destroy(key);
 }
@@ -49,9 +50,10 @@ static void fetch(const peer_t *peer, ucp_ep_h ep)
 static ucp_mem_h serve(const peer_t *peer)
 {
     ucp_request_param_t plain = {0};
-    ucp_mem_map_params_t params = {
-        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
-        .address = exposed, .length = sizeof(exposed)};
+    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                   .address = exposed,
+                                   .length = sizeof(exposed)};
     uint64_t base = (uintptr_t)exposed;
     ucp_mem_h memory;
     void *packed;
@@ -64,8 +66,9 @@ static ucp_mem_h serve(const peer_t *peer)
     card_give(peer, "key", packed, length);
     ucp_rkey_buffer_release(packed);
     while (chaos_loop()) {
-        require(peer_wait(peer, ucp_tag_recv_nbx(peer->worker, NULL, 0, DONE_TAG, UINT64_MAX, &plain)),
-                "ucp_tag_recv_nbx");
+        require(
+            peer_wait(peer, ucp_tag_recv_nbx(peer->worker, NULL, 0, DONE_TAG, UINT64_MAX, &plain)),
+            "ucp_tag_recv_nbx");
     }
     return memory;
 }

@@ -54,8 +54,7 @@ static inline uint64_t clock_now(void)
 /* Returns early on a signal. */
 static inline void clock_sleep(uint64_t duration)
 {
-    struct timespec time = {(time_t)(duration / SECOND),
-                            (long)(duration % SECOND)};
+    struct timespec time = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
     nanosleep(&time, NULL);
 }
 

@@ -4,18 +4,18 @@
 #define CHAOS_PROTOCOL_CALLS_H
 
 typedef enum {
-    KIND_NONE,       /* outside MPI and UCP */
+    KIND_NONE, /* outside MPI and UCP */
     KIND_INIT,
     KIND_FINALIZE,
-    KIND_OPERATION,  /* starts operations, and may wait for them */
+    KIND_OPERATION, /* starts operations, and may wait for them */
     KIND_PROBE,
-    KIND_REQUESTS,   /* waits for, or tests, requests */
+    KIND_REQUESTS, /* waits for, or tests, requests */
     KIND_COLLECTIVE,
-    KIND_LOCK,       /* takes an RMA lock */
-    KIND_RMA,        /* acts on one target of a window, or on any */
-    KIND_FLUSH,      /* waits for RMA to complete */
-    KIND_SLEEP,      /* waits for an event without polling */
-    KIND_LOOP        /* between two schedules of a sweep */
+    KIND_LOCK,  /* takes an RMA lock */
+    KIND_RMA,   /* acts on one target of a window, or on any */
+    KIND_FLUSH, /* waits for RMA to complete */
+    KIND_SLEEP, /* waits for an event without polling */
+    KIND_LOOP   /* between two schedules of a sweep */
 } call_kind_t;
 
 /* clang-format off */

@@ -5,12 +5,12 @@
 
 #include "faults/catalogue.h"
 
-#define ENV_RUN_DIR  "CHAOS_RUN_DIR"  /* the run's directory, shared by hosts */
-#define ENV_HOST_DIR "CHAOS_HOST_DIR" /* the same path on each host's own RAM */
-#define ENV_COMMAND  "CHAOS_COMMAND"  /* to start a watcher on another host */
-#define PLAN_FILE    "plan.bin"
+#define ENV_RUN_DIR        "CHAOS_RUN_DIR"  /* the run's directory, shared by hosts */
+#define ENV_HOST_DIR       "CHAOS_HOST_DIR" /* the same path on each host's own RAM */
+#define ENV_COMMAND        "CHAOS_COMMAND"  /* to start a watcher on another host */
+#define PLAN_FILE          "plan.bin"
 #define OUTPUT_FILE_FORMAT "%s/output/rank-%d.txt"
-#define FOREVER      UINT64_MAX
+#define FOREVER            UINT64_MAX
 
 enum {
     PLAN_MAGIC = 0x43504c31,
@@ -37,7 +37,7 @@ typedef struct {
     rank_set_t ranks, peers;
     int32_t thread;
     uint64_t min_size, max_size;
-    point_set_t since_points; /* hits count once the rank has been at one */
+    point_set_t since_points;  /* hits count once the rank has been at one */
     char name[SPEC_NAME_SIZE]; /* glob for a pool, or a libfiu point */
     /* Triggers; 0 means not set. */
     uint64_t nth, every, after, times;

@@ -58,11 +58,11 @@ typedef struct {
 } ending_t;
 
 typedef struct {
-    uint64_t activity; /* grows with each thing that counts as progress */
-    uint64_t polls;    /* calls of progress that found nothing to do */
-    uint64_t object;   /* handle of the communicator or window */
-    int32_t peer, tag; /* as passed to the call */
-    uint16_t call;     /* the call that it is in */
+    uint64_t activity;    /* grows with each thing that counts as progress */
+    uint64_t polls;       /* calls of progress that found nothing to do */
+    uint64_t object;      /* handle of the communicator or window */
+    int32_t peer, tag;    /* as passed to the call */
+    uint16_t call;        /* the call that it is in */
     uint16_t polled_call; /* its last call that came back empty-handed */
     uint32_t serial;      /* counts calls, to tie operations to one */
     uint32_t request_count;
@@ -121,8 +121,8 @@ typedef struct {
 
 /* A communicator or a window. */
 typedef struct {
-    uint64_t handle; /* 0: the entry is free */
-    uint64_t id;     /* the same on all its members */
+    uint64_t handle;      /* 0: the entry is free */
+    uint64_t id;          /* the same on all its members */
     uint64_t collectives; /* how many this rank has entered */
     int32_t context;      /* as found in UCP tags; -1 for a window */
     int32_t rank;
@@ -164,8 +164,8 @@ enum {
     RANK_HAS_SHIM = 1 << 3,
     RANK_FINALIZED = 1 << 4,
     RANK_EASED = 1 << 5,
-    RANK_FROZEN = 1 << 6,        /* stopped by a fault */
-    RANK_UCX_REFUSED = 1 << 7,   /* a layout that the injector does not know */
+    RANK_FROZEN = 1 << 6,      /* stopped by a fault */
+    RANK_UCX_REFUSED = 1 << 7, /* a layout that the injector does not know */
     RANK_THREAD_OVERFLOW = 1 << 8,
     RANK_OP_OVERFLOW = 1 << 9,
     RANK_USES_LOOP = 1 << 10,

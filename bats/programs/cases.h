@@ -9,8 +9,14 @@
 #include <string.h>
 
 #define WORLD MPI_COMM_WORLD
-#define CASE(name)          {#name, name, MPI_THREAD_SINGLE}
-#define THREADED_CASE(name) {#name, name, MPI_THREAD_MULTIPLE}
+#define CASE(name)                                                                                 \
+    {                                                                                              \
+#name, name, MPI_THREAD_SINGLE                                                             \
+    }
+#define THREADED_CASE(name)                                                                        \
+    {                                                                                              \
+#name, name, MPI_THREAD_MULTIPLE                                                           \
+    }
 
 enum { LARGE = 4 << 20 };
 
@@ -38,7 +44,8 @@ static inline void receive_from(int peer, int tag, MPI_Comm comm)
 static inline MPI_Win allocate_window(int count, long **memory)
 {
     MPI_Win window;
-    MPI_Win_allocate((MPI_Aint)sizeof(long) * count, sizeof(long), MPI_INFO_NULL, WORLD, memory, &window);
+    MPI_Win_allocate((MPI_Aint)sizeof(long) * count, sizeof(long), MPI_INFO_NULL, WORLD, memory,
+                     &window);
     memset(*memory, 0, sizeof(long) * (size_t)count);
     MPI_Barrier(WORLD);
     return window;

@@ -283,13 +283,33 @@ static void stops_itself(void)
 
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {
-        CASE(healthy), CASE(both_receive), CASE(both_send), CASE(synchronous_ring), CASE(cycle_in_crowd),
-        CASE(wrong_tag), CASE(wrong_tag_large), CASE(wrong_communicator), CASE(nobody_sends),
-        CASE(nobody_receives), CASE(chain), CASE(skips_barrier), CASE(other_collective),
-        CASE(cycle_in_half), CASE(skips_in_half), CASE(cycle_across_halves), CASE(barriers_out_of_order),
-        CASE(finalizes_early), CASE(lock_cycle), CASE(lock_held_in_barrier), CASE(spins_on_atomic),
-        CASE(skips_fence), CASE(test_loop), CASE(iprobe_loop), CASE(one_of_many_requests),
-        THREADED_CASE(threads_receive), CASE(own_mutex), CASE(stops_itself)};
+    static const case_t cases[] = {CASE(healthy),
+                                   CASE(both_receive),
+                                   CASE(both_send),
+                                   CASE(synchronous_ring),
+                                   CASE(cycle_in_crowd),
+                                   CASE(wrong_tag),
+                                   CASE(wrong_tag_large),
+                                   CASE(wrong_communicator),
+                                   CASE(nobody_sends),
+                                   CASE(nobody_receives),
+                                   CASE(chain),
+                                   CASE(skips_barrier),
+                                   CASE(other_collective),
+                                   CASE(cycle_in_half),
+                                   CASE(skips_in_half),
+                                   CASE(cycle_across_halves),
+                                   CASE(barriers_out_of_order),
+                                   CASE(finalizes_early),
+                                   CASE(lock_cycle),
+                                   CASE(lock_held_in_barrier),
+                                   CASE(spins_on_atomic),
+                                   CASE(skips_fence),
+                                   CASE(test_loop),
+                                   CASE(iprobe_loop),
+                                   CASE(one_of_many_requests),
+                                   THREADED_CASE(threads_receive),
+                                   CASE(own_mutex),
+                                   CASE(stops_itself)};
     return RUN_CASES(cases);
 }

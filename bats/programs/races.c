@@ -78,7 +78,8 @@ static void take_by_wildcard(void)
 {
     for (int source = 0; source < 2; source++) {
         MPI_Status status;
-        MPI_Recv(payload, 8, MPI_BYTE, is_fixed() ? source : MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+        MPI_Recv(payload, 8, MPI_BYTE, is_fixed() ? source : MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD,
+                 &status);
         require(status.MPI_SOURCE == source);
     }
 }
@@ -263,9 +264,14 @@ static void probes_from_two_threads(void)
 
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {
-        CASE(reuses_send_buffer), CASE(tests_only_once), CASE(trusts_wildcard_order), CASE(cancels_too_soon),
-        CASE(notifies_before_flush), CASE(reads_before_flush), CASE(reuses_put_buffer),
-        THREADED_CASE(notes_request_late), THREADED_CASE(probes_from_two_threads)};
+    static const case_t cases[] = {CASE(reuses_send_buffer),
+                                   CASE(tests_only_once),
+                                   CASE(trusts_wildcard_order),
+                                   CASE(cancels_too_soon),
+                                   CASE(notifies_before_flush),
+                                   CASE(reads_before_flush),
+                                   CASE(reuses_put_buffer),
+                                   THREADED_CASE(notes_request_late),
+                                   THREADED_CASE(probes_from_two_threads)};
     return RUN_CASES(cases);
 }

@@ -176,14 +176,24 @@ static void starts_late(void)
 
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {
-        CASE(computes), CASE(sleeps), CASE(uneven), CASE(computes_between_polls),
-        CASE(computes_between_bursts), CASE(sleeps_between_polls), THREADED_CASE(other_thread_computes),
-        CASE(timed_wait), CASE(waits_for_child), CASE(computes_inside_reduction), CASE(holds_lock),
-        CASE(counts_with_atomics), CASE(finishes_late), CASE(starts_late)};
+    static const case_t cases[] = {CASE(computes),
+                                   CASE(sleeps),
+                                   CASE(uneven),
+                                   CASE(computes_between_polls),
+                                   CASE(computes_between_bursts),
+                                   CASE(sleeps_between_polls),
+                                   THREADED_CASE(other_thread_computes),
+                                   CASE(timed_wait),
+                                   CASE(waits_for_child),
+                                   CASE(computes_inside_reduction),
+                                   CASE(holds_lock),
+                                   CASE(counts_with_atomics),
+                                   CASE(finishes_late),
+                                   CASE(starts_late)};
     const char *launched_as = getenv("PMIX_RANK");
 
-    if (argc > 2 && strcmp(argv[1], "starts_late") == 0 && launched_as && strcmp(launched_as, "1") == 0) {
+    if (argc > 2 && strcmp(argv[1], "starts_late") == 0 && launched_as &&
+        strcmp(launched_as, "1") == 0) {
         sleep_for(strtod(argv[2], NULL) / 1000);
     }
     return RUN_CASES(cases);

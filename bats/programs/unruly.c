@@ -76,7 +76,8 @@ static void finds_wrong_data(void)
 static void echoes(void)
 {
     char directory[4096];
-    printf("[%s] in %s with %s\n", argument, getcwd(directory, sizeof(directory)), getenv("GREETING"));
+    printf("[%s] in %s with %s\n", argument, getcwd(directory, sizeof(directory)),
+           getenv("GREETING"));
 }
 
 static void floods_output(void)
@@ -97,7 +98,8 @@ static void runs_until(void)
         MPI_Request requests[2];
         stop = rank == 0 && access(argument, F_OK) == 0;
         MPI_Irecv(payload, 1 << 16, MPI_BYTE, (rank + size - 1) % size, 0, WORLD, &requests[0]);
-        MPI_Isend(payload + (1 << 16), 1 << 16, MPI_BYTE, (rank + 1) % size, 0, WORLD, &requests[1]);
+        MPI_Isend(payload + (1 << 16), 1 << 16, MPI_BYTE, (rank + 1) % size, 0, WORLD,
+                  &requests[1]);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         MPI_Bcast(&stop, 1, MPI_INT, 0, WORLD);
     }
@@ -177,8 +179,9 @@ static void arms_through_fiu(void)
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {
-        CASE(segfaults), CASE(fails_twice), CASE(is_killed), CASE(aborts), CASE(exits), CASE(finds_wrong_data),
-        CASE(echoes), CASE(floods_output), CASE(runs_until), CASE(forks_and_resists), CASE(scribbles),
-        CASE(reuses_requests), CASE(has_fiu_point), CASE(arms_through_fiu)};
+        CASE(segfaults),     CASE(fails_twice),       CASE(is_killed), CASE(aborts),
+        CASE(exits),         CASE(finds_wrong_data),  CASE(echoes),    CASE(floods_output),
+        CASE(runs_until),    CASE(forks_and_resists), CASE(scribbles), CASE(reuses_requests),
+        CASE(has_fiu_point), CASE(arms_through_fiu)};
     return RUN_CASES(cases);
 }

@@ -2,17 +2,17 @@
  * have not yet joined the one that others wait in. */
 #include "injector/mpi/wrap.h"
 
-#define OUT      const void *out, int out_count, MPI_Datatype out_type
-#define OUT_V    const void *out, const int out_counts[], const int out_at[], MPI_Datatype out_type
-#define IN       void *in, int in_count, MPI_Datatype in_type
-#define IN_V     void *in, const int in_counts[], const int in_at[], MPI_Datatype in_type
-#define REDUCED  const void *out, void *in, int count, MPI_Datatype type, MPI_Op op
+#define OUT        const void *out, int out_count, MPI_Datatype out_type
+#define OUT_V      const void *out, const int out_counts[], const int out_at[], MPI_Datatype out_type
+#define IN         void *in, int in_count, MPI_Datatype in_type
+#define IN_V       void *in, const int in_counts[], const int in_at[], MPI_Datatype in_type
+#define REDUCED    const void *out, void *in, int count, MPI_Datatype type, MPI_Op op
 #define PASS_OUT   out, out_count, out_type
 #define PASS_OUT_V out, out_counts, out_at, out_type
 #define PASS_IN    in, in_count, in_type
 #define PASS_IN_V  in, in_counts, in_at, in_type
 
-#define ON_COMM(name, parameters, arguments)                                   \
+#define ON_COMM(name, parameters, arguments)                                                       \
     COLLECTIVE(name, comm, (UNPACK parameters, MPI_Comm comm), (UNPACK arguments, comm))
 #define REDUCTION(name) ON_COMM(name, (REDUCED), (out, in, count, type, op))
 #define EXCHANGE(name)  ON_COMM(name, (OUT, IN), (PASS_OUT, PASS_IN))

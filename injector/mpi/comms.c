@@ -155,10 +155,9 @@ thread_entry_t *comms_enter_collective(call_t call, uint64_t handle)
     return entry;
 }
 
-#define CREATING(name, parameters, arguments)                                  \
-    WRAP(name, (MPI_Comm comm, UNPACK parameters MPI_Comm *made),              \
-         (comm, UNPACK arguments made),                                        \
-         comms_enter_collective(CALL_MPI_##name, HANDLE(comm)),                \
+#define CREATING(name, parameters, arguments)                                                      \
+    WRAP(name, (MPI_Comm comm, UNPACK parameters MPI_Comm * made), (comm, UNPACK arguments made),  \
+         comms_enter_collective(CALL_MPI_##name, HANDLE(comm)),                                    \
          comms_leave_creating(entry, result, made))
 
 static thread_entry_t *forget(const MPI_Comm *comm)

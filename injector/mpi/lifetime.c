@@ -25,8 +25,7 @@ static thread_entry_t *begin_init(call_t call)
 
 static void end_init(thread_entry_t *entry, int result)
 {
-    if (entry && result == MPI_SUCCESS && rank_is_attached() &&
-        (world = find_world())) {
+    if (entry && result == MPI_SUCCESS && rank_is_attached() && (world = find_world())) {
         shim_is_active = true;
         rank_set_flag(RANK_HAS_SHIM);
         comms_add(world);

@@ -16,24 +16,23 @@ static inline thread_entry_t *with_requests(thread_entry_t *entry, int count,
     return entry;
 }
 
-#define WAITING(name, count, requests, parameters, arguments)                  \
-    WRAP(name, parameters, arguments,                                          \
-         with_requests(thread_enter(CALL_MPI_##name, 0, NO_PEER, 0), count, requests), \
+#define WAITING(name, count, requests, parameters, arguments)                                      \
+    WRAP(name, parameters, arguments,                                                              \
+         with_requests(thread_enter(CALL_MPI_##name, 0, NO_PEER, 0), count, requests),             \
          thread_leave(entry))
 
-#define TESTING(name, count, requests, parameters, arguments)                  \
-    WRAP(name, parameters, arguments,                                          \
-         with_requests(idle_begin_poll(CALL_MPI_##name, 0, NO_PEER, 0), count, requests), \
+#define TESTING(name, count, requests, parameters, arguments)                                      \
+    WRAP(name, parameters, arguments,                                                              \
+         with_requests(idle_begin_poll(CALL_MPI_##name, 0, NO_PEER, 0), count, requests),          \
          idle_end_poll(entry))
 
-#define PROBING(name, parameters, arguments)                                   \
-    WRAP(name, parameters, arguments,                                          \
-         idle_begin_poll(CALL_MPI_##name, HANDLE(comm), peer, tag),            \
+#define PROBING(name, parameters, arguments)                                                       \
+    WRAP(name, parameters, arguments, idle_begin_poll(CALL_MPI_##name, HANDLE(comm), peer, tag),   \
          idle_end_poll(entry))
 
-#define ENVELOPE int peer, int tag, MPI_Comm comm
-#define MESSAGE  int count, MPI_Datatype type, ENVELOPE
-#define PASSED   buffer, count, type, peer, tag, comm
+#define ENVELOPE   int peer, int tag, MPI_Comm comm
+#define MESSAGE    int count, MPI_Datatype type, ENVELOPE
+#define PASSED     buffer, count, type, peer, tag, comm
 #define SEND(name) BLOCKING(name, comm, peer, tag, (const void *buffer, MESSAGE), (PASSED))
 
 /* clang-format off */

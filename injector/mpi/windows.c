@@ -46,8 +46,7 @@ static void leave_unlocked(thread_entry_t *entry, MPI_Win window, int target)
     thread_leave(entry);
 }
 
-static void leave_creating(thread_entry_t *entry, int result,
-                           const MPI_Win *window, MPI_Comm comm)
+static void leave_creating(thread_entry_t *entry, int result, const MPI_Win *window, MPI_Comm comm)
 {
     if (entry && shim_is_active && result == MPI_SUCCESS) {
         comms_add_window(*window, comm);
@@ -72,9 +71,8 @@ static void leave_spinnable(thread_entry_t *entry)
     }
 }
 
-static thread_entry_t *enter_fetch(call_t call, MPI_Win window, int target,
-                                   MPI_Aint at, const void *result,
-                                   MPI_Datatype type)
+static thread_entry_t *enter_fetch(call_t call, MPI_Win window, int target, MPI_Aint at,
+                                   const void *result, MPI_Datatype type)
 {
     thread_entry_t *entry = enter_spinnable(call, window, target);
     int size = 0;
@@ -130,14 +128,14 @@ static void leave_free(thread_entry_t *entry)
 
 #define ON_WINDOW(name, target, tag) thread_enter(CALL_MPI_##name, HANDLE(window), target, tag)
 
-#define CREATING(name, parameters, arguments)                                  \
-    WRAP(name, (UNPACK parameters, MPI_Win *window), (UNPACK arguments, window), \
-         comms_enter_collective(CALL_MPI_##name, HANDLE(comm)),                \
+#define CREATING(name, parameters, arguments)                                                      \
+    WRAP(name, (UNPACK parameters, MPI_Win * window), (UNPACK arguments, window),                  \
+         comms_enter_collective(CALL_MPI_##name, HANDLE(comm)),                                    \
          leave_creating(entry, result, window, comm))
 
-#define FLUSHING(name, target, parameters, arguments)                          \
-    WRAP(name, parameters, arguments,                                          \
-         enter_spinnable(CALL_MPI_##name, window, target), leave_flush(entry))
+#define FLUSHING(name, target, parameters, arguments)                                              \
+    WRAP(name, parameters, arguments, enter_spinnable(CALL_MPI_##name, window, target),            \
+         leave_flush(entry))
 
 #define ALLOCATION MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm
 #define ORIGIN     int count, MPI_Datatype type

@@ -12,30 +12,28 @@ extern bool shim_is_active;
 #define HANDLE(object) ((uint64_t)(uintptr_t)(object))
 #define UNPACK(...)    __VA_ARGS__
 
-#define WRAP_AS(symbol, parameters, arguments, before, after)                  \
-    EXPORT int symbol parameters                                               \
-    {                                                                          \
-        thread_entry_t *entry = (before);                                      \
-        int result = REAL(symbol)(UNPACK arguments);                           \
-        (after);                                                               \
-        return result;                                                         \
+#define WRAP_AS(symbol, parameters, arguments, before, after)                                      \
+    EXPORT int symbol parameters                                                                   \
+    {                                                                                              \
+        thread_entry_t *entry = (before);                                                          \
+        int result = REAL(symbol)(UNPACK arguments);                                               \
+        (after);                                                                                   \
+        return result;                                                                             \
     }
 
 /* Fortran's bindings call PMPI_*, so both names are wrapped. `before` gives
  * the thread's entry, or NULL inside another call; `after` sees `entry` and
  * `result`. */
-#define WRAP(name, parameters, arguments, before, after)                       \
-    WRAP_AS(MPI_##name, parameters, arguments, before, after)                  \
+#define WRAP(name, parameters, arguments, before, after)                                           \
+    WRAP_AS(MPI_##name, parameters, arguments, before, after)                                      \
     WRAP_AS(PMPI_##name, parameters, arguments, before, after)
 
-#define BLOCKING(name, object, peer, tag, parameters, arguments)               \
-    WRAP(name, parameters, arguments,                                          \
-         thread_enter(CALL_MPI_##name, HANDLE(object), peer, tag),             \
+#define BLOCKING(name, object, peer, tag, parameters, arguments)                                   \
+    WRAP(name, parameters, arguments, thread_enter(CALL_MPI_##name, HANDLE(object), peer, tag),    \
          thread_leave(entry))
 
-#define COLLECTIVE(name, object, parameters, arguments)                        \
-    WRAP(name, parameters, arguments,                                          \
-         comms_enter_collective(CALL_MPI_##name, HANDLE(object)),              \
+#define COLLECTIVE(name, object, parameters, arguments)                                            \
+    WRAP(name, parameters, arguments, comms_enter_collective(CALL_MPI_##name, HANDLE(object)),     \
          thread_leave(entry))
 
 /* Each does nothing unless the shim is active. */
@@ -46,8 +44,7 @@ void comms_add_window(MPI_Win window, MPI_Comm comm);
 void comms_remove(uint64_t handle);
 
 /* Leaves a call that may have made a communicator. */
-static inline void comms_leave_creating(thread_entry_t *entry, int result,
-                                        const MPI_Comm *comm)
+static inline void comms_leave_creating(thread_entry_t *entry, int result, const MPI_Comm *comm)
 {
     if (entry && shim_is_active && result == MPI_SUCCESS) {
         comms_add(*comm);

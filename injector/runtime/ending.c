@@ -15,8 +15,7 @@
 /* On another host, the launcher may end the watcher along with the ranks. */
 #define REMOTE_EXIT_WAIT (2 * SECOND)
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT,
-                                    SIGTRAP, SIGSYS};
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 static atomic_bool ended_badly;
 
 /* Only the first bad end is kept. A clean exit may yet turn into a crash, in a
@@ -93,8 +92,7 @@ void ending_install(void)
         /* A handler of the program's own stays: it may mean to go on. */
         struct sigaction present;
         sigaction(fatal_signals[i], NULL, &present);
-        if (present.sa_handler == SIG_DFL ||
-            symbol_is_in((void *)present.sa_handler, "libucs") ||
+        if (present.sa_handler == SIG_DFL || symbol_is_in((void *)present.sa_handler, "libucs") ||
             symbol_is_in((void *)present.sa_handler, "libgfortran")) {
             catch_signal(fatal_signals[i]);
         }
@@ -144,8 +142,7 @@ EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
     sighandler_t previous = REAL(signal)(number, handler);
     for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
-        if (number == fatal_signals[i] && handler == SIG_DFL &&
-            rank_is_attached()) {
+        if (number == fatal_signals[i] && handler == SIG_DFL && rank_is_attached()) {
             catch_signal(number);
         }
     }
@@ -157,23 +154,22 @@ static void note_assertion(const char *file, unsigned line, const char *text)
     char message[sizeof(record->head.ending.message)];
     const char *slash = strrchr(file, '/');
 
-    snprintf(message, sizeof(message), "%s:%u %s", slash ? slash + 1 : file,
-             line, text);
+    snprintf(message, sizeof(message), "%s:%u %s", slash ? slash + 1 : file, line, text);
     note_ending(END_SIGNAL, SIGABRT, message);
 }
 
 /* Noted here, and not at the abort, which UCX_HANDLE_ERRORS may put off. */
-EXPORT void ucs_fatal_error_message(const char *file, unsigned line,
-                                    const char *function, char *text);
-EXPORT void ucs_fatal_error_message(const char *file, unsigned line,
-                                    const char *function, char *text)
+EXPORT void ucs_fatal_error_message(const char *file, unsigned line, const char *function,
+                                    char *text);
+EXPORT void ucs_fatal_error_message(const char *file, unsigned line, const char *function,
+                                    char *text)
 {
     note_assertion(file, line, text);
     REAL(ucs_fatal_error_message)(file, line, function, text);
 }
 
-EXPORT void __assert_fail(const char *expression, const char *file,
-                          unsigned line, const char *function)
+EXPORT void __assert_fail(const char *expression, const char *file, unsigned line,
+                          const char *function)
 {
     char text[256];
     snprintf(text, sizeof(text), "Assertion `%s' failed", expression);

@@ -6,8 +6,7 @@
 void ending_install(void);
 
 /* An integrity check of the injector failed. */
-__attribute__((format(printf, 1, 2), noreturn)) void
-ending_corrupt(const char *format, ...);
+__attribute__((format(printf, 1, 2), noreturn)) void ending_corrupt(const char *format, ...);
 
 /* MPI is about to abort the job. */
 void ending_abort(int code, const char *how);

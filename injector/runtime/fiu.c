@@ -27,8 +27,7 @@ bool fiu_bridge_is_armed(const spec_t *spec)
 
 /* libfiu holds its lock here, so a pause is ruled out. It passes the pattern
  * that was enabled, which is the SPEC's own `name`. */
-static int decide(const char *pattern, int *failnum, void **failinfo,
-                  unsigned *flags)
+static int decide(const char *pattern, int *failnum, void **failinfo, unsigned *flags)
 {
     static _Thread_local bool inside;
     const thread_entry_t *entry = thread_state.entry;
@@ -38,14 +37,16 @@ static int decide(const char *pattern, int *failnum, void **failinfo,
     (void)flags;
     /* The POSIX points also lie under PMIx, whose failures say nothing about
      * the program. */
-    if (inside || thread_state.is_service || thread_state.in_library ||
-        kind == KIND_INIT || kind == KIND_FINALIZE) {
+    if (inside || thread_state.is_service || thread_state.in_library || kind == KIND_INIT ||
+        kind == KIND_FINALIZE) {
         return 0;
     }
     inside = true;
     if (rank_attach()) {
-        point_hit(&(hit_t){.point = POINT_FIU, .peer = NO_PEER, .name = pattern,
-                           .unable = 1U << ACTION_PAUSE}, &firing);
+        point_hit(
+            &(hit_t){
+                .point = POINT_FIU, .peer = NO_PEER, .name = pattern, .unable = 1U << ACTION_PAUSE},
+            &firing);
     }
     inside = false;
 

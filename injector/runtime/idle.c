@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* More time than this between two polls is the program's own work. */
-#define TIGHT_GAP      MICROSECOND
+#define TIGHT_GAP MICROSECOND
 /* A longer poll was preempted, and the rest of it is not this thread's time. */
 #define LONGEST_POLL   (30 * MICROSECOND)
 #define SLEEP_PER_RANK (100 * MICROSECOND)
@@ -47,8 +47,7 @@ static void give_way(thread_t *self)
 {
     /* A call that only polls must come back at once: its caller has work. */
     bool may_sleep = self->entry->call != CALL_nothing &&
-                     (self->entry->call != self->entry->polled_call ||
-                      self->poll_is_tight);
+                     (self->entry->call != self->entry->polled_call || self->poll_is_tight);
 
     self->idle_rounds = self->found_work ? 0 : self->idle_rounds + 1;
     self->found_work = false;

@@ -25,8 +25,8 @@ static inline void idle_count_poll(thread_t *self)
 
 /* Around a call that returns whether or not anything has happened. Such a call
  * is no progress itself, and a tight loop of them is waiting. */
-static inline thread_entry_t *idle_begin_poll(call_t call, uint64_t object,
-                                              int32_t peer, int32_t tag)
+static inline thread_entry_t *idle_begin_poll(call_t call, uint64_t object, int32_t peer,
+                                              int32_t tag)
 {
     thread_entry_t *entry = thread_enter(call, object, peer, tag);
     if (entry) {

@@ -28,8 +28,7 @@ static size_t mirror_count;
 static void update_mirrors(void)
 {
     for (size_t i = 0; i < mirror_count; i++) {
-        *mirrors[i].gate =
-            point_gates[mirrors[i].point] | point_gates[mirrors[i].also];
+        *mirrors[i].gate = point_gates[mirrors[i].point] | point_gates[mirrors[i].also];
     }
 }
 
@@ -55,14 +54,12 @@ static bool plan_opens(const plan_t *plan, point_t point)
     bool open = plan->survey;
     for (uint32_t i = 0; i < plan->spec_count && !open; i++) {
         const spec_t *spec = &plan->specs[i];
-        open = (point_set_has(&spec->points, point) &&
-                rank_set_has(&spec->ranks, rank_self)) ||
+        open = (point_set_has(&spec->points, point) && rank_set_has(&spec->ranks, rank_self)) ||
                point_set_has(&spec->until_points, point) ||
                point_set_has(&spec->since_points, point) ||
                /* A race anywhere may end in a double return, seen there. */
                (fault_at(spec->fault)->action == ACTION_RACE && point == POINT_MPOOL_WINDOW) ||
-               (fault_at(spec->fault)->action == ACTION_STALL_PEER &&
-                point_obeys_stall(point));
+               (fault_at(spec->fault)->action == ACTION_STALL_PEER && point_obeys_stall(point));
     }
     return open;
 }
@@ -178,13 +175,11 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
 
 static void log_firing(uint32_t index, const hit_t *hit, uint64_t number)
 {
-    uint64_t position =
-        __atomic_fetch_add(&record->head.firing_count, 1, __ATOMIC_RELAXED);
+    uint64_t position = __atomic_fetch_add(&record->head.firing_count, 1, __ATOMIC_RELAXED);
     /* The first half keeps the earliest firings; the second, the latest. */
     uint64_t half = MAX_FIRINGS / 2;
     record->firings[position < half ? position : half + position % half] =
-        (firing_entry_t){clock_now(), number, hit->peer, (uint16_t)index,
-                         (uint16_t)hit->point};
+        (firing_entry_t){clock_now(), number, hit->peer, (uint16_t)index, (uint16_t)hit->point};
 }
 
 static void signal_waiters(const plan_t *plan, point_t point)
@@ -196,15 +191,13 @@ static void signal_waiters(const plan_t *plan, point_t point)
         }
         if (point_set_has(&spec->until_points, point) &&
             (spec->until_rank == ANY_RANK || spec->until_rank == rank_self) &&
-            (spec->until_thread == ANY_THREAD ||
-             spec->until_thread == thread_self()->number)) {
+            (spec->until_thread == ANY_THREAD || spec->until_thread == thread_self()->number)) {
             board->reached[i]++;
         }
     }
 }
 
-static void act(const plan_t *plan, uint32_t index, const hit_t *hit,
-                firing_t *firing)
+static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *firing)
 {
     const spec_t *spec = &plan->specs[index];
     action_t action = fault_at(spec->fault)->action;
@@ -260,8 +253,8 @@ bool point_hit(const hit_t *hit, firing_t *firing)
             if (plan->survey) {
                 point_set_add(&record->survey.fired, hit->point);
             }
-            firing->random = hash_mix(trigger_random(&plan->specs[i], plan->seed,
-                                                     rank_self, hit->point, number), 1);
+            firing->random = hash_mix(
+                trigger_random(&plan->specs[i], plan->seed, rank_self, hit->point, number), 1);
             act(plan, i, hit, firing);
         }
     }

@@ -11,8 +11,10 @@ static plan_t plan;
 static spec_t *plan_one_fault(void)
 {
     plan = (plan_t){.spec_count = 1, .seed = 7};
-    plan.specs[0] = (spec_t){.fault = (uint32_t)fault_find("drop_msg"), .thread = ANY_THREAD,
-                             .max_size = UINT64_MAX, .probability = 1};
+    plan.specs[0] = (spec_t){.fault = (uint32_t)fault_find("drop_msg"),
+                             .thread = ANY_THREAD,
+                             .max_size = UINT64_MAX,
+                             .probability = 1};
     point_set_add(&plan.specs[0].points, point_of_send(MESSAGE_ATS));
     return &plan.specs[0];
 }
@@ -21,7 +23,8 @@ static uint64_t selected(const spec_t *spec, uint64_t seed, int32_t rank)
 {
     uint64_t bits = 0;
     for (uint64_t hit = 1; hit <= 16; hit++) {
-        bits |= (uint64_t)trigger_selects(spec, seed, rank, point_of_send(MESSAGE_ATS), hit) << (hit - 1);
+        bits |= (uint64_t)trigger_selects(spec, seed, rank, point_of_send(MESSAGE_ATS), hit)
+                << (hit - 1);
     }
     return bits;
 }
@@ -80,8 +83,9 @@ UNIT(threads_share_the_counters_and_the_cap)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(counting_triggers_start_after_the_skipped_hits),
-                                       cmocka_unit_test(decisions_depend_only_on_seed_rank_point_and_hit),
-                                       cmocka_unit_test(threads_share_the_counters_and_the_cap)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counting_triggers_start_after_the_skipped_hits),
+        cmocka_unit_test(decisions_depend_only_on_seed_rank_point_and_hit),
+        cmocka_unit_test(threads_share_the_counters_and_the_cap)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,12 +57,11 @@ static plan_t *read_plan(const char *directory, const char *name)
     if (file < 0) {
         return NULL;
     }
-    if (fstat(file, &status) == 0 &&
-        (size_t)status.st_size >= offsetof(plan_t, specs)) {
+    if (fstat(file, &status) == 0 && (size_t)status.st_size >= offsetof(plan_t, specs)) {
         size_t size = (size_t)status.st_size;
         plan = malloc(size);
-        if (plan && (read(file, plan, size) != status.st_size ||
-                     plan->magic != PLAN_MAGIC || plan_size(plan) != size)) {
+        if (plan && (read(file, plan, size) != status.st_size || plan->magic != PLAN_MAGIC ||
+                     plan_size(plan) != size)) {
             free(plan);
             plan = NULL;
         }
@@ -92,8 +91,8 @@ static bool host_dir_is_private(void)
 {
     struct stat status;
     (void)mkdir(host_dir, 0700);
-    if (lstat(host_dir, &status) == 0 && S_ISDIR(status.st_mode) &&
-        status.st_uid == geteuid() && (status.st_mode & 077) == 0) {
+    if (lstat(host_dir, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+        (status.st_mode & 077) == 0) {
         return true;
     }
     fprintf(stderr, "chaos: %s is not a private directory\n", host_dir);
@@ -109,8 +108,7 @@ static void ensure_watcher(void)
     char *argv[] = {command, "watch-host", run_dir, host_dir, NULL};
     pid_t child;
 
-    if (!command ||
-        !atomic_compare_exchange_strong(&board->watcher_pid, &none, getpid())) {
+    if (!command || !atomic_compare_exchange_strong(&board->watcher_pid, &none, getpid())) {
         return;
     }
     board->is_remote = 1;
@@ -135,13 +133,12 @@ static void detach_child(void)
 
 static record_t *create_record(int32_t world_size)
 {
-    static const char *const local_sizes[] = {"OMPI_COMM_WORLD_LOCAL_SIZE",
-                                              "MPI_LOCALNRANKS", NULL};
+    static const char *const local_sizes[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                              NULL};
     char draft[PATH_MAX], path[PATH_MAX];
 
     snprintf(draft, sizeof(draft), "%s/draft-%d", host_dir, rank_self);
-    snprintf(path, sizeof(path), "%s/" RECORD_PREFIX "%d.%d", host_dir,
-             rank_self, getpid());
+    snprintf(path, sizeof(path), "%s/" RECORD_PREFIX "%d.%d", host_dir, rank_self, getpid());
     record_t *fresh = map_file(draft, record_size(world_size), O_TRUNC);
     if (!fresh) {
         return NULL;
@@ -158,8 +155,8 @@ static record_t *create_record(int32_t world_size)
 
 static void attach_once(void)
 {
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-                                        "SLURM_STEP_NUM_TASKS", NULL};
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
+                                        NULL};
     char path[PATH_MAX];
 
     if (rank_self < 0 || !first_plan || !host_dir_is_private()) {
@@ -224,8 +221,8 @@ bool rank_load_next_plan(void)
 void rank_note_litter(const char *directory, const char *name)
 {
     static atomic_uint next;
-    snprintf(record->litter[next++ % MAX_LITTER], sizeof(record->litter[0]),
-             "%s/%s", directory, name);
+    snprintf(record->litter[next++ % MAX_LITTER], sizeof(record->litter[0]), "%s/%s", directory,
+             name);
 }
 
 void rank_forget_litter(const char *directory, const char *name)
@@ -260,8 +257,7 @@ static void redirect_output(void)
 
 __attribute__((constructor)) static void rank_prepare(void)
 {
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                        "PMI_RANK", NULL};
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", NULL};
     const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR);
     int rank = number_from_environment(ranks, -1);
 

@@ -8,8 +8,8 @@
 /* Shorter delays end well inside any quiet period. */
 #define NOTICEABLE_DELAY (50 * MILLISECOND)
 /* The kernel's timer slack would swamp a shorter sleep. */
-#define SHORTEST_SLEEP   (60 * MICROSECOND)
-#define SIGNAL_POLL      (100 * MICROSECOND)
+#define SHORTEST_SLEEP (60 * MICROSECOND)
+#define SIGNAL_POLL    (100 * MICROSECOND)
 
 void (*rest_before_long_pause)(void);
 
@@ -21,8 +21,7 @@ void rest_briefly(uint64_t duration)
 void rest_announce_delay(uint64_t duration)
 {
     uint64_t until = clock_after(duration);
-    if (duration >= NOTICEABLE_DELAY && duration != FOREVER &&
-        until > record->head.delayed_until) {
+    if (duration >= NOTICEABLE_DELAY && duration != FOREVER && until > record->head.delayed_until) {
         record->head.delayed_until = until;
     }
 }
@@ -126,8 +125,7 @@ void rest_while_parked(void)
 void rest_until_dismissed(uint64_t at_most)
 {
     uint64_t deadline = clock_after(at_most);
-    while (!board->exit_allowed && rank_watcher_lives() &&
-           clock_now() < deadline) {
+    while (!board->exit_allowed && rank_watcher_lives() && clock_now() < deadline) {
         clock_sleep(at_most == FOREVER ? 50 * MILLISECOND : 2 * MILLISECOND);
     }
 }

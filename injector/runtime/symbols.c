@@ -7,9 +7,8 @@
 
 /* MPI loads UCX through a plug-in, where RTLD_NEXT may not see it. The handles
  * are never closed, which keeps cached addresses valid. */
-static const char *const libraries[] = {"libucp.so.0", "libuct.so.0",
-                                        "libucs.so.0",
-                                        "libmpi.so.40", "libmpi.so.12"};
+static const char *const libraries[] = {"libucp.so.0", "libuct.so.0", "libucs.so.0", "libmpi.so.40",
+                                        "libmpi.so.12"};
 
 void *symbol_find(const char *name)
 {
@@ -46,6 +45,5 @@ bool symbol_is_in(const void *address, const char *prefix)
         return false;
     }
     const char *slash = strrchr(info.dli_fname, '/');
-    return strncmp(slash ? slash + 1 : info.dli_fname, prefix,
-                   strlen(prefix)) == 0;
+    return strncmp(slash ? slash + 1 : info.dli_fname, prefix, strlen(prefix)) == 0;
 }

@@ -6,11 +6,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define EXPORT      __attribute__((visibility("default")))
-#define COLD        __attribute__((cold, noinline))
+#define EXPORT        __attribute__((visibility("default")))
+#define COLD          __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#define likely(x)   __builtin_expect(!!(x), 1)
-#define unlikely(x) __builtin_expect(!!(x), 0)
+#define likely(x)     __builtin_expect(!!(x), 1)
+#define unlikely(x)   __builtin_expect(!!(x), 0)
 
 /* NULL if no loaded library defines it. */
 void *symbol_find(const char *name);
@@ -22,12 +22,11 @@ COLD void *symbol_need(const char *name, void *_Atomic *cache);
 bool symbol_is_in(const void *address, const char *prefix);
 
 /* The next definition of a function, with the type of its declaration. */
-#define REAL(name)                                                             \
-    __extension__({                                                            \
-        static void *_Atomic cache_;                                           \
-        void *found_ = atomic_load_explicit(&cache_, memory_order_relaxed);    \
-        (__typeof__(&(name)))(likely(found_) ? found_                          \
-                                             : symbol_need(#name, &cache_));   \
+#define REAL(name)                                                                                 \
+    __extension__({                                                                                \
+        static void *_Atomic cache_;                                                               \
+        void *found_ = atomic_load_explicit(&cache_, memory_order_relaxed);                        \
+        (__typeof__(&(name)))(likely(found_) ? found_ : symbol_need(#name, &cache_));              \
     })
 
 #endif

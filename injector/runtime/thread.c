@@ -37,8 +37,7 @@ static int take_slot(void)
     uint64_t taken = slots_taken;
     while (~taken != 0) {
         int slot = __builtin_ctzll(~taken);
-        if (atomic_compare_exchange_weak(&slots_taken, &taken,
-                                         taken | UINT64_C(1) << slot)) {
+        if (atomic_compare_exchange_weak(&slots_taken, &taken, taken | UINT64_C(1) << slot)) {
             return slot;
         }
     }
@@ -75,8 +74,7 @@ void thread_register(void)
 
     uint32_t count = record->head.thread_count;
     while (count <= (uint32_t)slot &&
-           !atomic_compare_exchange_weak(&record->head.thread_count, &count,
-                                         (uint32_t)slot + 1)) {
+           !atomic_compare_exchange_weak(&record->head.thread_count, &count, (uint32_t)slot + 1)) {
     }
 }
 
@@ -99,8 +97,7 @@ static void *run_service_thread(void *argument)
     thread_state.is_service = true;
     for (int i = 0; i < MAX_SERVICE_THREADS && !mark; i++) {
         int32_t vacant = 0;
-        if (atomic_compare_exchange_strong(&record->service_threads[i], &vacant,
-                                           gettid())) {
+        if (atomic_compare_exchange_strong(&record->service_threads[i], &vacant, gettid())) {
             mark = &record->service_threads[i];
         }
     }

@@ -8,19 +8,18 @@ typedef struct {
     thread_entry_t *entry; /* in the record; only this thread writes it */
     int32_t number;        /* in order of first use of MPI or UCP */
     uint8_t slot;
-    bool is_service;       /* started by MPI or UCX for their own use */
-    bool in_library;       /* in a UCP call that may start such threads */
-    bool measuring;        /* the watcher wants the gaps between polls */
+    bool is_service; /* started by MPI or UCX for their own use */
+    bool in_library; /* in a UCP call that may start such threads */
+    bool measuring;  /* the watcher wants the gaps between polls */
     bool poll_is_tight;
-    bool found_work;       /* since the last check for idleness */
-    bool spinning;         /* repeats an atomic that changes nothing */
+    bool found_work;           /* since the last check for idleness */
+    bool spinning;             /* repeats an atomic that changes nothing */
     uint64_t *wants_probe_tag; /* the next probe only reports its tag here */
     uint32_t idle_rounds;
     uint64_t last_poll_end;
 } thread_t;
 
-extern _Thread_local thread_t thread_state
-    __attribute__((tls_model("initial-exec")));
+extern _Thread_local thread_t thread_state __attribute__((tls_model("initial-exec")));
 
 /* Set once a second thread has used UCX: shared counters then need atomics. */
 extern atomic_bool threads_compete;
@@ -44,14 +43,13 @@ static inline void thread_note_activity(void)
 }
 
 /* Adds to a plain counter that several threads may share. */
-#define SHARED_ADD(counter, amount)                                            \
-    (unlikely(atomic_load_explicit(&threads_compete, memory_order_relaxed))    \
-         ? __atomic_fetch_add(&(counter), (amount), __ATOMIC_RELAXED)          \
+#define SHARED_ADD(counter, amount)                                                                \
+    (unlikely(atomic_load_explicit(&threads_compete, memory_order_relaxed))                        \
+         ? __atomic_fetch_add(&(counter), (amount), __ATOMIC_RELAXED)                              \
          : ((counter) += (amount)) - (amount))
 
 /* Notes the outermost blocking call. Returns NULL inside another one. */
-static inline thread_entry_t *thread_enter(call_t call, uint64_t object,
-                                           int32_t peer, int32_t tag)
+static inline thread_entry_t *thread_enter(call_t call, uint64_t object, int32_t peer, int32_t tag)
 {
     thread_entry_t *entry = thread_self()->entry;
     if (unlikely(entry->call != CALL_nothing)) {

@@ -11,8 +11,7 @@ static step_t step_of(const spec_t *spec, action_t action)
     return refuses && !needs_size ? STEP_BEFORE_PACK : STEP_AFTER_PACK;
 }
 
-bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank,
-                     int32_t thread)
+bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t thread)
 {
     if (!point_set_has(&spec->points, hit->point)) {
         return false;
@@ -20,34 +19,30 @@ bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank,
     action_t action = fault_at(spec->fault)->action;
     return !(hit->unable & 1U << action) &&
            (hit->step == STEP_WHOLE || hit->step == step_of(spec, action)) &&
-           rank_set_has(&spec->ranks, rank) &&
-           rank_set_has(&spec->peers, hit->peer) &&
-           (spec->thread == ANY_THREAD || spec->thread == thread) &&
-           hit->size >= spec->min_size && hit->size <= spec->max_size &&
-           (!spec->name[0] ||
-            (hit->name && fnmatch(spec->name, hit->name, 0) == 0));
+           rank_set_has(&spec->ranks, rank) && rank_set_has(&spec->peers, hit->peer) &&
+           (spec->thread == ANY_THREAD || spec->thread == thread) && hit->size >= spec->min_size &&
+           hit->size <= spec->max_size &&
+           (!spec->name[0] || (hit->name && fnmatch(spec->name, hit->name, 0) == 0));
 }
 
-uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank,
-                        point_t point, uint64_t number)
+uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,
+                        uint64_t number)
 {
     uint64_t hash = hash_mix(hash_mix(0, seed), (uint64_t)rank);
     hash = hash_text(hash, fault_at(spec->fault)->name);
     return hash_mix(hash_text(hash, point_table[point].name), number);
 }
 
-bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank,
-                     point_t point, uint64_t number)
+bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,
+                     uint64_t number)
 {
     if (number <= spec->after) {
         return false;
     }
     uint64_t counted = number - spec->after;
-    if ((spec->nth && counted != spec->nth) ||
-        (spec->every && counted % spec->every != 0)) {
+    if ((spec->nth && counted != spec->nth) || (spec->every && counted % spec->every != 0)) {
         return false;
     }
     return spec->probability >= 1 ||
-           hash_fraction(trigger_random(spec, seed, rank, point, number)) <
-               spec->probability;
+           hash_fraction(trigger_random(spec, seed, rank, point, number)) < spec->probability;
 }

@@ -18,16 +18,15 @@ typedef struct {
     uint32_t unable; /* a bit for each action that cannot be done here */
 } hit_t;
 
-bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank,
-                     int32_t thread);
+bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t thread);
 
 /* The random bits of one hit. They come from names, not from table positions,
  * so they hold across releases and when other SPECs are removed. */
-uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank,
-                        point_t point, uint64_t number);
+uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,
+                        uint64_t number);
 
 /* nth, every, after and prob, for the accepted hit `number`, counted from 1. */
-bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank,
-                     point_t point, uint64_t number);
+bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,
+                     uint64_t number);
 
 #endif

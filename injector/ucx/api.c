@@ -7,15 +7,13 @@ static _Atomic uint64_t flush_epoch = 1;
 
 static inline uint64_t bytes_of(size_t count, const ucp_request_param_t *param)
 {
-    bool is_contiguous =
-        (param->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE) &&
-        (param->datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_CONTIG;
+    bool is_contiguous = (param->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE) &&
+                         (param->datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_CONTIG;
     return is_contiguous ? count * (param->datatype >> UCP_DATATYPE_SHIFT) : count;
 }
 
-static inline ucs_status_ptr_t track(ucs_status_ptr_t request, op_kind_t kind,
-                                     ucp_ep_h ep, uint64_t bytes, uint64_t tag,
-                                     uint64_t tag_mask)
+static inline ucs_status_ptr_t track(ucs_status_ptr_t request, op_kind_t kind, ucp_ep_h ep,
+                                     uint64_t bytes, uint64_t tag, uint64_t tag_mask)
 {
     if (UCS_PTR_IS_PTR(request)) {
         requests_add((op_entry_t){.request = (uintptr_t)request,
@@ -34,8 +32,8 @@ static inline void open_epoch(ucp_ep_h ep, uint64_t bytes)
 {
     if (point_is_armed(POINT_FLUSH_EPOCH)) {
         endpoint_t *endpoint = pointer_map_find(&endpoints, ep);
-        if (endpoint && endpoint->epoch != flush_epoch &&
-            endpoint->peer != NO_PEER && endpoint->peer != rank_self) {
+        if (endpoint && endpoint->epoch != flush_epoch && endpoint->peer != NO_PEER &&
+            endpoint->peer != rank_self) {
             endpoint->epoch = flush_epoch;
             point_pass(POINT_FLUSH_EPOCH, endpoint->peer, bytes);
         }
@@ -52,25 +50,24 @@ static inline void close_epoch(void)
 #define UNPACK(...) __VA_ARGS__
 
 /* An operation that may return a request; `before` runs ahead of it. */
-#define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments) \
-    EXPORT ucs_status_ptr_t name(UNPACK parameters,                            \
-                                 const ucp_request_param_t *param)             \
-    {                                                                          \
-        api_enter(API_##api, ep, bytes_of(count, param));                      \
-        (before);                                                              \
-        ucs_status_ptr_t request = REAL(name)(UNPACK arguments, param);        \
-        track(request, OP_##kind, ep, bytes_of(count, param), tag, mask);      \
-        api_leave(API_##api, ep, bytes_of(count, param));                      \
-        return request;                                                        \
+#define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments)              \
+    EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
+    {                                                                                              \
+        api_enter(API_##api, ep, bytes_of(count, param));                                          \
+        (before);                                                                                  \
+        ucs_status_ptr_t request = REAL(name)(UNPACK arguments, param);                            \
+        track(request, OP_##kind, ep, bytes_of(count, param), tag, mask);                          \
+        api_leave(API_##api, ep, bytes_of(count, param));                                          \
+        return request;                                                                            \
     }
 
-#define PLAIN(type, name, api, ep, parameters, arguments)                      \
-    EXPORT type name parameters                                                \
-    {                                                                          \
-        api_enter(API_##api, ep, 0);                                           \
-        type result = REAL(name)(UNPACK arguments);                            \
-        api_leave(API_##api, ep, 0);                                           \
-        return result;                                                         \
+#define PLAIN(type, name, api, ep, parameters, arguments)                                          \
+    EXPORT type name parameters                                                                    \
+    {                                                                                              \
+        api_enter(API_##api, ep, 0);                                                               \
+        type result = REAL(name)(UNPACK arguments);                                                \
+        api_leave(API_##api, ep, 0);                                                               \
+        return result;                                                                             \
     }
 
 #define NOTHING (void)0

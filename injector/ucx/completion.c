@@ -37,8 +37,7 @@ static void deliver(completion_t *completion)
     ucs_status_t status = completion->wrapped.status;
     bool twice = completion->twice;
 
-    if (completion->point != POINT_DONE_ATOMIC &&
-        completion->point != POINT_DONE_FLUSH) {
+    if (completion->point != POINT_DONE_ATOMIC && completion->point != POINT_DONE_FLUSH) {
         thread_note_activity();
     }
     forget(completion);
@@ -86,8 +85,8 @@ static void inject(completion_t *completion, const firing_t *firing)
         completion->wrapped.status = UCS_ERR_IO_ERROR;
     }
     completion->twice = firing_for(firing, ACTION_DUPLICATE) != NULL;
-    completion->waiting = (waiting_t){
-        .due = hold ? clock_after(hold->duration) : 0, .release = release};
+    completion->waiting =
+        (waiting_t){.due = hold ? clock_after(hold->duration) : 0, .release = release};
     rest_announce_delay(hold ? hold->duration : 0);
     link_enqueue(completion->link, QUEUE_COMPLETIONS, &completion->waiting);
 }
@@ -98,28 +97,26 @@ static void on_completion(uct_completion_t *wrapped)
     firing_t firing;
 
     if (fires(completion, &firing) ||
-        (link_lives(completion) &&
-         completion->link->queues[QUEUE_COMPLETIONS].head)) {
+        (link_lives(completion) && completion->link->queues[QUEUE_COMPLETIONS].head)) {
         inject(completion, &firing);
     } else {
         deliver(completion);
     }
 }
 
-uct_completion_t *completion_wrap(link_t *link, uct_completion_t *original,
-                                  point_t point, uint64_t size)
+uct_completion_t *completion_wrap(link_t *link, uct_completion_t *original, point_t point,
+                                  uint64_t size)
 {
     if (!original) {
         return NULL;
     }
     completion_t *completion = allocate(sizeof(*completion));
-    *completion = (completion_t){
-        .wrapped = {.func = on_completion, .count = 1, .status = UCS_OK},
-        .original = original,
-        .link = link,
-        .generation = link->generation,
-        .point = point,
-        .size = size};
+    *completion = (completion_t){.wrapped = {.func = on_completion, .count = 1, .status = UCS_OK},
+                                 .original = original,
+                                 .link = link,
+                                 .generation = link->generation,
+                                 .point = point,
+                                 .size = size};
     link->completions++;
     completions_awaited++;
     return &completion->wrapped;
@@ -134,8 +131,7 @@ ucs_status_t completion_started(uct_completion_t *wrapped, ucs_status_t status)
         return status;
     }
     /* A transport may always answer INPROGRESS and complete later. */
-    if (status == UCS_OK && completion->point != POINT_DONE_FLUSH &&
-        fires(completion, &firing)) {
+    if (status == UCS_OK && completion->point != POINT_DONE_FLUSH && fires(completion, &firing)) {
         inject(completion, &firing);
         return UCS_INPROGRESS;
     }

@@ -39,12 +39,10 @@ static void hook(uct_iface_h handle, uct_worker_h worker, const char *transport)
 
 EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker,
                                    const uct_iface_params_t *params,
-                                   const uct_iface_config_t *config,
-                                   uct_iface_h *handle)
+                                   const uct_iface_config_t *config, uct_iface_h *handle)
 {
     ucs_status_t status = REAL(uct_iface_open)(md, worker, params, config, handle);
-    if (status == UCS_OK && ucx_is_hooked &&
-        (params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE)) {
+    if (status == UCS_OK && ucx_is_hooked && (params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE)) {
         hook(*handle, worker, params->mode.device.tl_name);
     }
     return status;
@@ -60,8 +58,8 @@ EXPORT ucs_status_t uct_ep_create(const uct_ep_params_t *params, uct_ep_h *ep)
     return status;
 }
 
-static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data,
-                                        size_t length, unsigned flags)
+static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data, size_t length,
+                                        unsigned flags)
 {
     /* UCP may swap the handler while this one runs. */
     handler_t current = *handler;
@@ -88,8 +86,7 @@ static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data,
     return status;
 }
 
-static ucs_status_t receive(void *argument, void *data, size_t length,
-                            unsigned flags)
+static ucs_status_t receive(void *argument, void *data, size_t length, unsigned flags)
 {
     const handler_t *handler = argument;
     message_t message = handler->message;
@@ -105,8 +102,8 @@ static ucs_status_t receive(void *argument, void *data, size_t length,
 /* One id has different handlers on different interfaces, and UCP swaps them as
  * an interface goes idle, so each is kept by interface and id. */
 EXPORT ucs_status_t uct_iface_set_am_handler(uct_iface_h handle, uint8_t id,
-                                             uct_am_callback_t callback,
-                                             void *argument, uint32_t flags)
+                                             uct_am_callback_t callback, void *argument,
+                                             uint32_t flags)
 {
     iface_t *iface = pointer_map_find(&ifaces, handle);
 

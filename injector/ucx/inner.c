@@ -13,8 +13,7 @@ typedef struct fault_table {
     unsigned version, count;
     const char *const *names;
     volatile uint8_t *gates;
-    int (*handler)(const struct fault_table *table, unsigned point,
-                   const uintptr_t *arguments);
+    int (*handler)(const struct fault_table *table, unsigned point, const uintptr_t *arguments);
 } fault_table_t;
 
 typedef struct {
@@ -72,10 +71,9 @@ static int32_t peer_of(uintptr_t ep)
 static bool attach_fails(const uintptr_t *arguments)
 {
     firing_t firing;
-    return point_hit(&(hit_t){.point = POINT_MM_ATTACH,
-                              .peer = peer_of(arguments[0]),
-                              .size = arguments[1]},
-                     &firing);
+    return point_hit(
+        &(hit_t){.point = POINT_MM_ATTACH, .peer = peer_of(arguments[0]), .size = arguments[1]},
+        &firing);
 }
 
 static bool slot_claimed(const uintptr_t *arguments)
@@ -113,7 +111,8 @@ static bool request_returns(const uintptr_t *arguments)
 
     if (fires(POINT_PML_RETURN, &firing) && has_handle) {
         ending_corrupt("a persistent request returns to its free list while "
-                       "Fortran handle %d still leads to it", (int)arguments[1]);
+                       "Fortran handle %d still leads to it",
+                       (int)arguments[1]);
     }
     return false;
 }
@@ -142,8 +141,7 @@ static struct {
 static unsigned bound_count;
 static uint32_t loaded_flags;
 
-static int handle(const fault_table_t *table, unsigned index,
-                  const uintptr_t *arguments)
+static int handle(const fault_table_t *table, unsigned index, const uintptr_t *arguments)
 {
     unsigned which = 0;
     while (bound[which].table != table) {
@@ -182,9 +180,8 @@ EXPORT void ucs_fault_attach(fault_table_t *table)
         site_t site = table_sites[i] = site_named(table->names[i]);
         if (site.gate != POINT_COUNT) {
             point_mirror(&table->gates[i], site.gate, site.also);
-            loaded_flags |= point_table[site.gate].flags & POINT_PML
-                                ? RANK_HAS_PML_POINTS
-                                : RANK_INSTRUMENTED;
+            loaded_flags |=
+                point_table[site.gate].flags & POINT_PML ? RANK_HAS_PML_POINTS : RANK_INSTRUMENTED;
         } else if (site.handle) {
             table->gates[i] = 1;
         }

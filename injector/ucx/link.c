@@ -147,8 +147,7 @@ static unsigned dispatch_pending(link_t *link)
 static bool link_has_work(const link_t *link)
 {
     return link->first_pending || link->queues[QUEUE_MESSAGES].head ||
-           link->queues[QUEUE_STRAYS].head ||
-           link->queues[QUEUE_COMPLETIONS].head;
+           link->queues[QUEUE_STRAYS].head || link->queues[QUEUE_COMPLETIONS].head;
 }
 
 static void unlist(iface_t *iface, link_t *link)
@@ -171,8 +170,7 @@ static unsigned drive_links(void *argument)
     uint64_t now = iface->active ? clock_now() : 0;
 
     /* A link that a callback unlists ends the walk early; the next one goes on. */
-    for (link_t *link = iface->active; link && link->iface == iface;
-         link = link->next_active) {
+    for (link_t *link = iface->active; link && link->iface == iface; link = link->next_active) {
         link->dispatcher = &thread_state;
         count += release_due(link, now, false);
         if (now >= link->refused_until) {
@@ -180,8 +178,7 @@ static unsigned drive_links(void *argument)
         }
         pthread_mutex_lock(&lock);
         link->dispatcher = NULL;
-        if (link->iface == iface && !link_has_work(link) &&
-            now >= link->refused_until) {
+        if (link->iface == iface && !link_has_work(link) && now >= link->refused_until) {
             unlist(iface, link);
         }
         pthread_mutex_unlock(&lock);
@@ -201,8 +198,8 @@ static void activate(link_t *link)
     }
     pthread_mutex_unlock(&lock);
     if (!atomic_exchange(&iface->is_driven, true)) {
-        REAL(uct_worker_progress_register_safe)(iface->worker, drive_links,
-                                                iface, 0, &iface->driver);
+        REAL(uct_worker_progress_register_safe)
+        (iface->worker, drive_links, iface, 0, &iface->driver);
     }
 }
 
@@ -226,8 +223,8 @@ static bool has_room(const link_t *link, need_t need)
         return !link->is_full && messages->bytes < MAX_HELD_BYTES;
     }
     return !messages->head && now >= link_clogged_until(link) &&
-           (need != NEED_FLUSH || (!link->queues[QUEUE_STRAYS].head &&
-                                   !link->queues[QUEUE_COMPLETIONS].head));
+           (need != NEED_FLUSH ||
+            (!link->queues[QUEUE_STRAYS].head && !link->queues[QUEUE_COMPLETIONS].head));
 }
 
 bool link_obstruct(link_t *link, const firing_t *firing)
@@ -270,8 +267,7 @@ bool link_admit(link_t *link, need_t need, const hit_t *hit)
     return false;
 }
 
-static ucs_status_t ep_pending_add(uct_ep_h ep, uct_pending_req_t *request,
-                                   unsigned flags)
+static ucs_status_t ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags)
 {
     link_t *link = link_of(ep);
 
@@ -289,8 +285,7 @@ static ucs_status_t ep_pending_add(uct_ep_h ep, uct_pending_req_t *request,
     return UCS_OK;
 }
 
-static void ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t callback,
-                             void *argument)
+static void ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t callback, void *argument)
 {
     link_t *link = link_of(ep);
     uint32_t count = link->pending_count;
@@ -334,8 +329,7 @@ static bool iface_has_work(const iface_t *iface)
     return has_work;
 }
 
-static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags,
-                                uct_completion_t *completion)
+static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags, uct_completion_t *completion)
 {
     const iface_t *iface = pointer_map_find(&ifaces, handle);
     if (unlikely(iface->active) && !completion && iface_has_work(iface)) {
@@ -347,8 +341,7 @@ static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags,
 static ucs_status_t iface_event_arm(uct_iface_h handle, unsigned events)
 {
     const iface_t *iface = pointer_map_find(&ifaces, handle);
-    return iface_has_work(iface) ? UCS_ERR_BUSY
-                                 : iface->real.iface_event_arm(handle, events);
+    return iface_has_work(iface) ? UCS_ERR_BUSY : iface->real.iface_event_arm(handle, events);
 }
 
 static void iface_close(uct_iface_h handle)

@@ -56,8 +56,8 @@ typedef struct {
 } queue_t;
 
 typedef enum {
-    QUEUE_MESSAGES,    /* in order; all later traffic waits behind them */
-    QUEUE_STRAYS,      /* duplicates and reordered messages */
+    QUEUE_MESSAGES, /* in order; all later traffic waits behind them */
+    QUEUE_STRAYS,   /* duplicates and reordered messages */
     QUEUE_COMPLETIONS,
     QUEUE_COUNT
 } queue_id_t;

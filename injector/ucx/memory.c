@@ -14,8 +14,8 @@ typedef struct {
 } dereg_params_t;
 
 EXPORT ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params_t *params);
-EXPORT ucs_status_t uct_md_mem_reg_v2(uct_md_h md, void *address, size_t length,
-                                      const void *params, uct_mem_h *memory);
+EXPORT ucs_status_t uct_md_mem_reg_v2(uct_md_h md, void *address, size_t length, const void *params,
+                                      uct_mem_h *memory);
 
 static bool registration_fails(size_t length)
 {
@@ -25,8 +25,8 @@ static bool registration_fails(size_t length)
 /* Where the first API calls the second, that is one hit and not two. */
 static _Thread_local bool inside_first_api;
 
-EXPORT ucs_status_t uct_md_mem_reg(uct_md_h md, void *address, size_t length,
-                                   unsigned flags, uct_mem_h *memory)
+EXPORT ucs_status_t uct_md_mem_reg(uct_md_h md, void *address, size_t length, unsigned flags,
+                                   uct_mem_h *memory)
 {
     if (registration_fails(length)) {
         return UCS_ERR_IO_ERROR;
@@ -37,8 +37,8 @@ EXPORT ucs_status_t uct_md_mem_reg(uct_md_h md, void *address, size_t length,
     return status;
 }
 
-EXPORT ucs_status_t uct_md_mem_reg_v2(uct_md_h md, void *address, size_t length,
-                                      const void *params, uct_mem_h *memory)
+EXPORT ucs_status_t uct_md_mem_reg_v2(uct_md_h md, void *address, size_t length, const void *params,
+                                      uct_mem_h *memory)
 {
     return !inside_first_api && registration_fails(length)
                ? UCS_ERR_IO_ERROR
@@ -71,8 +71,7 @@ static bool deregistration_fails(uct_mem_h *memory)
 
 EXPORT ucs_status_t uct_md_mem_dereg(uct_md_h md, uct_mem_h memory)
 {
-    return deregistration_fails(&memory) ? UCS_ERR_IO_ERROR
-                                         : REAL(uct_md_mem_dereg)(md, memory);
+    return deregistration_fails(&memory) ? UCS_ERR_IO_ERROR : REAL(uct_md_mem_dereg)(md, memory);
 }
 
 EXPORT ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params_t *params)
@@ -81,14 +80,12 @@ EXPORT ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params_t *param
     if (deregistration_fails(&changed.memory)) {
         return UCS_ERR_IO_ERROR;
     }
-    return REAL(uct_md_mem_dereg_v2)(
-        md, changed.memory == params->memory ? params : &changed);
+    return REAL(uct_md_mem_dereg_v2)(md, changed.memory == params->memory ? params : &changed);
 }
 
 EXPORT ucs_status_t ucs_async_set_event_handler(ucs_async_mode_t mode, int fd,
                                                 ucs_event_set_types_t events,
-                                                ucs_async_event_cb_t callback,
-                                                void *argument,
+                                                ucs_async_event_cb_t callback, void *argument,
                                                 ucs_async_context_t *async)
 {
     if (point_is_armed(POINT_ASYNC_ADD) && point_failure(POINT_ASYNC_ADD, 0)) {

@@ -40,19 +40,16 @@ static ssize_t transmit(link_t *link, copy_t *copy)
     if (copy->is_short && copy->length >= sizeof(uint64_t)) {
         uint64_t header;
         memcpy(&header, copy->data, sizeof(header));
-        return real->ep_am_short(link_ep(link), copy->id, header,
-                                 copy->data + sizeof(header),
+        return real->ep_am_short(link_ep(link), copy->id, header, copy->data + sizeof(header),
                                  (unsigned)(copy->length - sizeof(header)));
     }
     if (copy->length <= link->iface->max_bcopy) {
-        ssize_t packed = real->ep_am_bcopy(link_ep(link), copy->id, pack_copy,
-                                           copy, copy->flags);
+        ssize_t packed = real->ep_am_bcopy(link_ep(link), copy->id, pack_copy, copy, copy->flags);
         return packed < 0 ? packed : UCS_OK;
     }
     /* Only tcp has such messages, and it needs no registered memory. */
     copy->sent = (uct_completion_t){.func = free_when_sent, .count = 1};
-    return real->ep_am_zcopy(link_ep(link), copy->id, NULL, 0, &iov, 1,
-                             copy->flags, &copy->sent);
+    return real->ep_am_zcopy(link_ep(link), copy->id, NULL, 0, &iov, 1, copy->flags, &copy->sent);
 }
 
 static bool release(link_t *link, waiting_t *item, bool last)
@@ -83,8 +80,8 @@ static copy_t *copy_create(uint8_t id, size_t length, unsigned flags)
 
 static void hold(link_t *link, queue_id_t queue, copy_t *copy, uint64_t due)
 {
-    copy->waiting = (waiting_t){
-        .due = due, .bytes = sizeof(*copy) + copy->length, .release = release};
+    copy->waiting =
+        (waiting_t){.due = due, .bytes = sizeof(*copy) + copy->length, .release = release};
     messages_held++;
     link_enqueue(link, queue, &copy->waiting);
 }
@@ -193,8 +190,7 @@ static bool admit(link_t *link, uint8_t id)
 }
 
 static COLD ucs_status_t send_gathered(link_t *link, uint8_t id, bool is_short,
-                                       const uct_iov_t *header,
-                                       const uct_iov_t *iov, size_t count,
+                                       const uct_iov_t *header, const uct_iov_t *iov, size_t count,
                                        unsigned flags)
 {
     if (!admit(link, id)) {
@@ -227,8 +223,8 @@ static inline void note_sent(link_t *link, uint8_t id)
     wire_count_sent(wire_message(id), link->peer);
 }
 
-static COLD void log_short(const link_t *link, uint8_t id, uint64_t header,
-                           const void *payload, unsigned length)
+static COLD void log_short(const link_t *link, uint8_t id, uint64_t header, const void *payload,
+                           unsigned length)
 {
     uint64_t words[8] = {header};
     size_t kept = length < sizeof(words) - 8 ? length : sizeof(words) - 8;
@@ -238,16 +234,16 @@ static COLD void log_short(const link_t *link, uint8_t id, uint64_t header,
     wire_log(EVENT_SENT, id, link->peer, words, kept + 8);
 }
 
-static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header,
-                                const void *payload, unsigned length)
+static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                unsigned length)
 {
     link_t *link = link_of(ep);
 
     if (!is_plain(link, id)) {
         uint64_t word = header;
-        return send_gathered(
-            link, id, true, &(uct_iov_t){.buffer = &word, .length = sizeof(word)},
-            &(uct_iov_t){.buffer = (void *)payload, .length = length, .count = 1}, 1, 0);
+        return send_gathered(link, id, true, &(uct_iov_t){.buffer = &word, .length = sizeof(word)},
+                             &(uct_iov_t){.buffer = (void *)payload, .length = length, .count = 1},
+                             1, 0);
     }
     ucs_status_t status = link->iface->real.ep_am_short(ep, id, header, payload, length);
     if (likely(status == UCS_OK)) {
@@ -259,8 +255,7 @@ static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header,
     return status;
 }
 
-static ucs_status_t ep_am_short_iov(uct_ep_h ep, uint8_t id,
-                                    const uct_iov_t *iov, size_t count)
+static ucs_status_t ep_am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t count)
 {
     link_t *link = link_of(ep);
 
@@ -289,8 +284,7 @@ static size_t pack_and_log(void *destination, void *argument)
     return length;
 }
 
-static COLD ssize_t send_packed(link_t *link, uint8_t id,
-                                uct_pack_callback_t pack, void *argument,
+static COLD ssize_t send_packed(link_t *link, uint8_t id, uct_pack_callback_t pack, void *argument,
                                 unsigned flags)
 {
     if (!admit(link, id)) {
@@ -303,8 +297,8 @@ static COLD ssize_t send_packed(link_t *link, uint8_t id,
     return status == UCS_OK ? (ssize_t)length : status;
 }
 
-static ssize_t ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack,
-                           void *argument, unsigned flags)
+static ssize_t ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void *argument,
+                           unsigned flags)
 {
     link_t *link = link_of(ep);
     packer_t packer = {pack, argument, link, id};
@@ -313,8 +307,8 @@ static ssize_t ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack,
     if (!is_plain(link, id)) {
         return send_packed(link, id, pack, argument, flags);
     }
-    ssize_t length = link->iface->real.ep_am_bcopy(
-        ep, id, logs ? pack_and_log : pack, logs ? &packer : argument, flags);
+    ssize_t length = link->iface->real.ep_am_bcopy(ep, id, logs ? pack_and_log : pack,
+                                                   logs ? &packer : argument, flags);
     link->is_wiring_up = length < 0 && wire_message(id) == MESSAGE_WIREUP;
     if (length >= 0) {
         note_sent(link, id);
@@ -322,9 +316,8 @@ static ssize_t ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack,
     return length;
 }
 
-static ucs_status_t ep_am_zcopy(uct_ep_h ep, uint8_t id, const void *header,
-                                unsigned header_length, const uct_iov_t *iov,
-                                size_t count, unsigned flags,
+static ucs_status_t ep_am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsigned header_length,
+                                const uct_iov_t *iov, size_t count, unsigned flags,
                                 uct_completion_t *original)
 {
     link_t *link = link_of(ep);
@@ -333,16 +326,15 @@ static ucs_status_t ep_am_zcopy(uct_ep_h ep, uint8_t id, const void *header,
     ucs_status_t status;
 
     if (is_plain(link, id)) {
-        status = link->iface->real.ep_am_zcopy(ep, id, header, header_length,
-                                               iov, count, flags, completion);
+        status = link->iface->real.ep_am_zcopy(ep, id, header, header_length, iov, count, flags,
+                                               completion);
         if (status >= 0) {
             note_sent(link, id);
         }
     } else {
-        status = send_gathered(
-            link, id, false,
-            &(uct_iov_t){.buffer = (void *)header, .length = header_length}, iov,
-            count, flags);
+        status = send_gathered(link, id, false,
+                               &(uct_iov_t){.buffer = (void *)header, .length = header_length}, iov,
+                               count, flags);
     }
     return completion_started(completion, status);
 }

@@ -18,8 +18,7 @@ void *pointer_map_get(pointer_map_t *map, const void *key, size_t size)
 {
     pointer_node_t *node = pointer_map_find(map, key);
     if (!node) {
-        pointer_node_t *_Atomic *bucket =
-            &map->buckets[pointer_hash(key, POINTER_MAP_BITS)];
+        pointer_node_t *_Atomic *bucket = &map->buckets[pointer_hash(key, POINTER_MAP_BITS)];
         node = memset(allocate(size), 0, size);
         node->key = key;
         node->next = *bucket;

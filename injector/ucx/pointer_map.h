@@ -28,8 +28,8 @@ static inline size_t pointer_hash(const void *key, unsigned bits)
 
 static inline void *pointer_map_find(pointer_map_t *map, const void *key)
 {
-    pointer_node_t *node = atomic_load_explicit(
-        &map->buckets[pointer_hash(key, POINTER_MAP_BITS)], memory_order_acquire);
+    pointer_node_t *node = atomic_load_explicit(&map->buckets[pointer_hash(key, POINTER_MAP_BITS)],
+                                                memory_order_acquire);
     while (node && unlikely(node->key != key)) {
         node = node->next;
     }

@@ -44,7 +44,8 @@ static void release_oldest(pool_t *pool, ucs_mpool_t *mp)
     for (size_t i = 0; i < poisoned_bytes(mp); i++) {
         if (object[i] != POISON) {
             ending_corrupt("an object of pool %s was written to at offset %zu "
-                           "after its return", mp->data->name, i);
+                           "after its return",
+                           mp->data->name, i);
         }
     }
     memcpy(object, inmate->saved, poisoned_bytes(mp));
@@ -101,12 +102,10 @@ bool pool_destroyed(const uintptr_t *arguments)
     return false;
 }
 
-static bool fires(point_t point, const ucs_mpool_t *mp, uint64_t size,
-                  firing_t *firing)
+static bool fires(point_t point, const ucs_mpool_t *mp, uint64_t size, firing_t *firing)
 {
-    return point_hit(&(hit_t){.point = point, .peer = NO_PEER, .size = size,
-                              .name = mp->data->name},
-                     firing);
+    return point_hit(
+        &(hit_t){.point = point, .peer = NO_PEER, .size = size, .name = mp->data->name}, firing);
 }
 
 bool pool_cannot_grow(const uintptr_t *arguments)
@@ -143,8 +142,7 @@ bool pool_takes_return(const uintptr_t *arguments)
         return false;
     }
     returning = element;
-    if (repeating || !point_is_armed(POINT_MPOOL_PUT) ||
-        !fires(POINT_MPOOL_PUT, mp, 0, &firing)) {
+    if (repeating || !point_is_armed(POINT_MPOOL_PUT) || !fires(POINT_MPOOL_PUT, mp, 0, &firing)) {
         return false;
     }
     if (firing_for(&firing, ACTION_DUPLICATE)) {
@@ -167,11 +165,11 @@ static void check_list(const ucs_mpool_t *mp, const ucs_mpool_elem_t *element)
     for (const ucs_mpool_chunk_t *chunk = mp->data->chunks; chunk; chunk = chunk->next) {
         room += chunk->num_elems;
     }
-    for (const ucs_mpool_elem_t *free_one = mp->freelist; free_one;
-         free_one = free_one->next) {
+    for (const ucs_mpool_elem_t *free_one = mp->freelist; free_one; free_one = free_one->next) {
         if (free_one == element) {
             ending_corrupt("double return: the object is already on the free "
-                           "list of pool %s", mp->data->name);
+                           "list of pool %s",
+                           mp->data->name);
         }
         if (room-- == 0) {
             ending_corrupt("the free list of pool %s has a cycle", mp->data->name);
@@ -193,7 +191,8 @@ bool pool_in_window(const uintptr_t *arguments)
         /* UCX's next store undoes whatever another thread did meanwhile. */
         if (*(ucs_mpool_elem_t *const volatile *)&mp->freelist != element->next) {
             ending_corrupt("lost element: another thread changed the free list "
-                           "of pool %s during a return", mp->data->name);
+                           "of pool %s during a return",
+                           mp->data->name);
         }
         check_list(mp, element);
     }

@@ -73,16 +73,14 @@ void requests_forget_all(void)
 static void list_links(void)
 {
     uint32_t count = 0;
-    for (link_t *link = NULL;
-         count < MAX_STUCK_LINKS && (link = pointer_map_next(&links, link));) {
-        link_entry_t entry = {
-            .peer = link->peer,
-            .pending = link->pending_count + link->is_backlogged,
-            .held = link->queues[QUEUE_MESSAGES].count + link->queues[QUEUE_STRAYS].count,
-            .completions = link->completions,
-            .wiring_up = link->is_wiring_up || wire_awaits_reply(link->peer)};
-        if (link->iface &&
-            (entry.pending || entry.held || entry.completions || entry.wiring_up)) {
+    for (link_t *link = NULL; count < MAX_STUCK_LINKS && (link = pointer_map_next(&links, link));) {
+        link_entry_t entry = {.peer = link->peer,
+                              .pending = link->pending_count + link->is_backlogged,
+                              .held = link->queues[QUEUE_MESSAGES].count +
+                                      link->queues[QUEUE_STRAYS].count,
+                              .completions = link->completions,
+                              .wiring_up = link->is_wiring_up || wire_awaits_reply(link->peer)};
+        if (link->iface && (entry.pending || entry.held || entry.completions || entry.wiring_up)) {
             record->links[count++] = entry;
         }
     }
@@ -105,21 +103,19 @@ void requests_refresh(void)
 /* A probe shows only the first message that matches. So this lists the tags
  * with a given prefix by taking the first, then asking for each place where
  * another could first differ from it. */
-static void list_unexpected(ucp_worker_h worker, uint64_t prefix,
-                            uint64_t fixed_bits, uint32_t *count)
+static void list_unexpected(ucp_worker_h worker, uint64_t prefix, uint64_t fixed_bits,
+                            uint32_t *count)
 {
     ucp_tag_recv_info_t info;
 
-    if (*count == MAX_UNEXPECTED ||
-        !REAL(ucp_tag_probe_nb)(worker, prefix, fixed_bits, 0, &info)) {
+    if (*count == MAX_UNEXPECTED || !REAL(ucp_tag_probe_nb)(worker, prefix, fixed_bits, 0, &info)) {
         return;
     }
     record->unexpected[(*count)++] = (unexpected_entry_t){info.sender_tag, info.length};
     for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
         if (!(fixed_bits & bit)) {
             fixed_bits |= bit;
-            list_unexpected(worker, (info.sender_tag ^ bit) & fixed_bits,
-                            fixed_bits, count);
+            list_unexpected(worker, (info.sender_tag ^ bit) & fixed_bits, fixed_bits, count);
         }
     }
 }

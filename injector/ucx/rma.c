@@ -25,32 +25,28 @@ static inline ssize_t note(link_t *link, point_t point, ssize_t result)
 #define UNPACK(...) __VA_ARGS__
 
 /* An operation that is done when it returns. */
-#define IMMEDIATE(type, name, point, size, parameters, arguments)              \
-    static type name(uct_ep_h ep, UNPACK parameters)                           \
-    {                                                                          \
-        link_t *link = link_of(ep);                                            \
-        if (!admit(link, point, size)) {                                       \
-            return UCS_ERR_NO_RESOURCE;                                        \
-        }                                                                      \
-        return (type)note(link, point,                                         \
-                          link->iface->real.name(ep, UNPACK arguments));       \
+#define IMMEDIATE(type, name, point, size, parameters, arguments)                                  \
+    static type name(uct_ep_h ep, UNPACK parameters)                                               \
+    {                                                                                              \
+        link_t *link = link_of(ep);                                                                \
+        if (!admit(link, point, size)) {                                                           \
+            return UCS_ERR_NO_RESOURCE;                                                            \
+        }                                                                                          \
+        return (type)note(link, point, link->iface->real.name(ep, UNPACK arguments));              \
     }
 
 /* An operation whose last parameter is a completion. */
-#define COMPLETING(name, kind, size, parameters, arguments)                    \
-    static ucs_status_t name(uct_ep_h ep, UNPACK parameters,                   \
-                             uct_completion_t *original)                       \
-    {                                                                          \
-        link_t *link = link_of(ep);                                            \
-        if (!admit(link, POINT_EP_##kind, size)) {                             \
-            return UCS_ERR_NO_RESOURCE;                                        \
-        }                                                                      \
-        uct_completion_t *completion =                                         \
-            completion_wrap(link, original, POINT_DONE_##kind, size);          \
-        ucs_status_t status =                                                  \
-            link->iface->real.name(ep, UNPACK arguments, completion);          \
-        note(link, POINT_EP_##kind, status);                                   \
-        return completion_started(completion, status);                         \
+#define COMPLETING(name, kind, size, parameters, arguments)                                        \
+    static ucs_status_t name(uct_ep_h ep, UNPACK parameters, uct_completion_t *original)           \
+    {                                                                                              \
+        link_t *link = link_of(ep);                                                                \
+        if (!admit(link, POINT_EP_##kind, size)) {                                                 \
+            return UCS_ERR_NO_RESOURCE;                                                            \
+        }                                                                                          \
+        uct_completion_t *completion = completion_wrap(link, original, POINT_DONE_##kind, size);   \
+        ucs_status_t status = link->iface->real.name(ep, UNPACK arguments, completion);            \
+        note(link, POINT_EP_##kind, status);                                                       \
+        return completion_started(completion, status);                                             \
     }
 
 #define REMOTE uint64_t address, uct_rkey_t key
@@ -88,8 +84,7 @@ COMPLETING(ep_atomic_cswap64, ATOMIC, 8,
            (compare, swap, address, key, result))
 /* clang-format on */
 
-static ucs_status_t ep_flush(uct_ep_h ep, unsigned flags,
-                             uct_completion_t *original)
+static ucs_status_t ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *original)
 {
     link_t *link = link_of(ep);
 

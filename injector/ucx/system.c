@@ -26,9 +26,8 @@ static bool is_ucx(const void *caller)
 /* Sets errno when it returns true. */
 static bool call_fails(point_t point, const void *caller, size_t size)
 {
-    const spec_t *spec = point_is_armed(point) && is_ucx(caller)
-                             ? point_failure(point, size)
-                             : NULL;
+    const spec_t *spec =
+        point_is_armed(point) && is_ucx(caller) ? point_failure(point, size) : NULL;
     if (spec) {
         errno = spec->error_number;
     }
@@ -68,7 +67,9 @@ static COLD size_t socket_allows(point_t point, int fd, size_t length)
         *refused_until = 0;
         return length;
     }
-    if (!point_hit(&(hit_t){.point = point, .peer = NO_PEER, .size = length,
+    if (!point_hit(&(hit_t){.point = point,
+                            .peer = NO_PEER,
+                            .size = length,
                             .unable = length > 1 ? 0 : 1U << ACTION_SHORTEN},
                    &firing)) {
         return length;
@@ -125,9 +126,8 @@ static size_t iovec_bytes(const struct iovec *iov, size_t count)
 
 EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 {
-    size_t length = point_is_armed(POINT_SOCKET_WRITE)
-                        ? iovec_bytes(message->msg_iov, message->msg_iovlen)
-                        : 0;
+    size_t length =
+        point_is_armed(POINT_SOCKET_WRITE) ? iovec_bytes(message->msg_iov, message->msg_iovlen) : 0;
     if (!is_socket_point(POINT_SOCKET_WRITE, CALLER, length)) {
         return REAL(sendmsg)(fd, message, flags);
     }
@@ -138,8 +138,7 @@ EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
     struct iovec iov[MAX_SHORTENED_IOV];
     struct msghdr part = *message;
     part.msg_iov = iov;
-    for (part.msg_iovlen = 0; allowed && part.msg_iovlen < MAX_SHORTENED_IOV;
-         part.msg_iovlen++) {
+    for (part.msg_iovlen = 0; allowed && part.msg_iovlen < MAX_SHORTENED_IOV; part.msg_iovlen++) {
         struct iovec *piece = &iov[part.msg_iovlen];
         *piece = message->msg_iov[part.msg_iovlen];
         piece->iov_len = piece->iov_len < allowed ? piece->iov_len : allowed;
@@ -150,29 +149,25 @@ EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 
 EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
-    return call_fails(POINT_SOCKET_CONNECT, CALLER, 0)
-               ? -1
-               : REAL(connect)(fd, address, length);
+    return call_fails(POINT_SOCKET_CONNECT, CALLER, 0) ? -1 : REAL(connect)(fd, address, length);
 }
 
 EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
 {
-    return call_fails(POINT_SOCKET_ACCEPT, CALLER, 0)
-               ? -1
-               : REAL(accept)(fd, address, length);
+    return call_fails(POINT_SOCKET_ACCEPT, CALLER, 0) ? -1 : REAL(accept)(fd, address, length);
 }
 
 /* UCX calls these through a table, so the caller is always its cma module. */
-#define CROSS_MEMORY(name)                                                     \
-    EXPORT ssize_t name(pid_t pid, const struct iovec *local,                  \
-                        unsigned long local_count, const struct iovec *remote, \
-                        unsigned long remote_count, unsigned long flags)       \
-    {                                                                          \
-        if (point_is_armed(POINT_CMA) && pid != record->head.pid &&            \
-            call_fails(POINT_CMA, CALLER, iovec_bytes(local, local_count))) {  \
-            return -1;                                                         \
-        }                                                                      \
-        return REAL(name)(pid, local, local_count, remote, remote_count, flags); \
+#define CROSS_MEMORY(name)                                                                         \
+    EXPORT ssize_t name(pid_t pid, const struct iovec *local, unsigned long local_count,           \
+                        const struct iovec *remote, unsigned long remote_count,                    \
+                        unsigned long flags)                                                       \
+    {                                                                                              \
+        if (point_is_armed(POINT_CMA) && pid != record->head.pid &&                                \
+            call_fails(POINT_CMA, CALLER, iovec_bytes(local, local_count))) {                      \
+            return -1;                                                                             \
+        }                                                                                          \
+        return REAL(name)(pid, local, local_count, remote, remote_count, flags);                   \
     }
 
 CROSS_MEMORY(process_vm_readv)

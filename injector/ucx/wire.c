@@ -20,14 +20,13 @@ enum {
 };
 
 const uint8_t wire_messages[WIRE_IDS] = {
-    MESSAGE_OTHER, MESSAGE_WIREUP, MESSAGE_EAGER, MESSAGE_EAGER,
-    MESSAGE_EAGER, MESSAGE_OTHER, MESSAGE_EAGER, MESSAGE_EAGER,
-    MESSAGE_SYNC_ACK, MESSAGE_RTS, MESSAGE_ATS, MESSAGE_RTR,
-    MESSAGE_DATA, MESSAGE_OTHER, MESSAGE_SYNC_ACK, MESSAGE_STREAM,
-    MESSAGE_ATP, MESSAGE_PUT, MESSAGE_GET_REQ, MESSAGE_GET_REP,
-    MESSAGE_ATOMIC_REQ, MESSAGE_ATOMIC_REP, MESSAGE_CMPL, MESSAGE_USER,
-    MESSAGE_USER, MESSAGE_USER, MESSAGE_USER, MESSAGE_OTHER,
-    MESSAGE_OTHER, MESSAGE_OTHER, MESSAGE_OTHER, MESSAGE_OTHER};
+    MESSAGE_OTHER,      MESSAGE_WIREUP,     MESSAGE_EAGER, MESSAGE_EAGER,    MESSAGE_EAGER,
+    MESSAGE_OTHER,      MESSAGE_EAGER,      MESSAGE_EAGER, MESSAGE_SYNC_ACK, MESSAGE_RTS,
+    MESSAGE_ATS,        MESSAGE_RTR,        MESSAGE_DATA,  MESSAGE_OTHER,    MESSAGE_SYNC_ACK,
+    MESSAGE_STREAM,     MESSAGE_ATP,        MESSAGE_PUT,   MESSAGE_GET_REQ,  MESSAGE_GET_REP,
+    MESSAGE_ATOMIC_REQ, MESSAGE_ATOMIC_REP, MESSAGE_CMPL,  MESSAGE_USER,     MESSAGE_USER,
+    MESSAGE_USER,       MESSAGE_USER,       MESSAGE_OTHER, MESSAGE_OTHER,    MESSAGE_OTHER,
+    MESSAGE_OTHER,      MESSAGE_OTHER};
 
 /* An ATS or an ATP holds no size, so the one in the RTS or RTR is kept. */
 static struct {
@@ -66,9 +65,7 @@ int32_t wire_rank_of_address(const void *address)
     }
     uint64_t uuid = word_at(bytes, SIZE_MAX, is_first_version ? 1 : 2);
     int32_t rank = (int32_t)(uuid & ((1U << UUID_RANK_BITS) - 1));
-    return (uint8_t)(uuid >> UUID_RANK_BITS) == UUID_MARK && rank < rank_count
-               ? rank
-               : NO_PEER;
+    return (uint8_t)(uuid >> UUID_RANK_BITS) == UUID_MARK && rank < rank_count ? rank : NO_PEER;
 }
 
 int32_t wire_rank_of_wireup(const void *data, size_t length)
@@ -140,8 +137,7 @@ static void remember_size(uint64_t request, uint64_t bytes)
     sizes[size_slot(request)].bytes = bytes;
 }
 
-void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data,
-              size_t length)
+void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, size_t length)
 {
     message_t message = wire_message(id);
     event_t event = {.time = clock_now(),

@@ -25,8 +25,7 @@ int32_t wire_rank_of_wireup(const void *data, size_t length);
 /* The size of the transfer that a message belongs to, as far as it tells. */
 uint64_t wire_transfer_size(uint8_t id, const void *data, size_t length);
 
-void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data,
-              size_t length);
+void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, size_t length);
 
 /* Is a wire-up request to this peer still unanswered? */
 bool wire_awaits_reply(int32_t peer);
@@ -35,9 +34,8 @@ bool wire_awaits_reply(int32_t peer);
  * are logged only while their point is armed. */
 static inline bool wire_always_logs(message_t message)
 {
-    return 1U << message & (1U << MESSAGE_WIREUP | 1U << MESSAGE_RTS |
-                            1U << MESSAGE_ATS | 1U << MESSAGE_RTR |
-                            1U << MESSAGE_ATP | 1U << MESSAGE_SYNC_ACK);
+    return 1U << message & (1U << MESSAGE_WIREUP | 1U << MESSAGE_RTS | 1U << MESSAGE_ATS |
+                            1U << MESSAGE_RTR | 1U << MESSAGE_ATP | 1U << MESSAGE_SYNC_ACK);
 }
 
 /* An atomic is progress unless it may be one turn of a spin. */

@@ -26,8 +26,8 @@ static void check_version(void)
     unsigned major, minor, release;
 
     REAL(ucp_get_version)(&major, &minor, &release);
-    snprintf(record->head.ucx_version, sizeof(record->head.ucx_version),
-             "%u.%u.%u", major, minor, release);
+    snprintf(record->head.ucx_version, sizeof(record->head.ucx_version), "%u.%u.%u", major, minor,
+             release);
     if (!wire_knows_version(major, minor)) {
         rank_set_flag(RANK_UCX_REFUSED);
         return;
@@ -38,10 +38,8 @@ static void check_version(void)
     ucx_is_hooked = true;
 }
 
-EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor,
-                                     const ucp_params_t *params,
-                                     const ucp_config_t *config,
-                                     ucp_context_h *context)
+EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t *params,
+                                     const ucp_config_t *config, ucp_context_h *context)
 {
     if (rank_attach()) {
         check_version();
@@ -79,8 +77,7 @@ static bool address_names_rank(ucp_worker_h worker)
     return names_rank;
 }
 
-EXPORT ucs_status_t ucp_worker_create(ucp_context_h context,
-                                      const ucp_worker_params_t *params,
+EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
                                       ucp_worker_h *worker)
 {
     stamps_next_uuid = ucx_is_hooked;
@@ -113,11 +110,9 @@ EXPORT void ucp_worker_destroy(ucp_worker_h worker)
     thread_note_activity();
 }
 
-EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker,
-                                  const ucp_ep_params_t *params, ucp_ep_h *ep)
+EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, ucp_ep_h *ep)
 {
-    bool has_address = ucx_is_hooked &&
-                       (params->field_mask & UCP_EP_PARAM_FIELD_REMOTE_ADDRESS) &&
+    bool has_address = ucx_is_hooked && (params->field_mask & UCP_EP_PARAM_FIELD_REMOTE_ADDRESS) &&
                        params->address;
     int32_t peer = has_address ? wire_rank_of_address(params->address) : NO_PEER;
 
@@ -152,7 +147,8 @@ static COLD void before_progress(ucp_worker_h worker)
  * the other would never leave. Under MPI, one thread may use both. */
 static COLD void release_elsewhere(ucp_worker_h progressed)
 {
-    for (const worker_t *other = NULL; (record->head.flags & RANK_HAS_SHIM) && (other = pointer_map_next(&workers, other));) {
+    for (const worker_t *other = NULL;
+         (record->head.flags & RANK_HAS_SHIM) && (other = pointer_map_next(&workers, other));) {
         if (other->lives && other->node.key != progressed) {
             REAL(ucp_worker_progress)((ucp_worker_h)other->node.key);
         }
@@ -167,7 +163,8 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
     ucx_thread.worker = worker;
     unsigned count = REAL(ucp_worker_progress)(worker);
     api_leave(API_PROGRESS, NULL, 0);
-    if (unlikely(atomic_load_explicit(&messages_held, memory_order_relaxed)) && self->entry->polls % POLLS_PER_CHECK == 0) {
+    if (unlikely(atomic_load_explicit(&messages_held, memory_order_relaxed)) &&
+        self->entry->polls % POLLS_PER_CHECK == 0) {
         release_elsewhere(worker);
     }
     if (count == 0) {
@@ -189,8 +186,7 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
 }
 
 /* Called by the program itself, where it is one poll of a loop. */
-static ALWAYS_INLINE unsigned progress_as_poll(thread_t *self,
-                                                           ucp_worker_h worker)
+static ALWAYS_INLINE unsigned progress_as_poll(thread_t *self, ucp_worker_h worker)
 {
     thread_entry_t *entry = idle_begin_poll(CALL_ucp_worker_progress, 0, NO_PEER, 0);
     self->entry->request_count = 0;

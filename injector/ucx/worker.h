@@ -23,8 +23,7 @@ typedef struct {
     int32_t peer;        /* whom the endpoints being made lead to, plus one */
 } ucx_thread_t;
 
-extern _Thread_local ucx_thread_t ucx_thread
-    __attribute__((tls_model("initial-exec")));
+extern _Thread_local ucx_thread_t ucx_thread __attribute__((tls_model("initial-exec")));
 extern pointer_map_t workers, endpoints;
 
 /* True once a known UCX has been initialised in a watched rank. */

@@ -70,8 +70,8 @@ char *file_tail(const char *path, unsigned lines)
 bool file_write(const char *path, const void *data, size_t size, problem_t *problem)
 {
     const char *name = text_base_name(path);
-    OWNED char *draft = text_format("%.*s.%s.%08x", (int)(name - path), path, name,
-                                    (unsigned)random_bits());
+    OWNED char *draft =
+        text_format("%.*s.%s.%08x", (int)(name - path), path, name, (unsigned)random_bits());
     int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     bool written = file >= 0;
 
@@ -131,8 +131,8 @@ char *directory_make_unique(const char *parent, const char *prefix, problem_t *p
     OWNED char *absolute = realpath(parent, NULL);
     /* The names sort by time. Results hold a program's output and memory, so
      * mkdtemp's private mode is kept. */
-    char *path = text_format("%s/%s-%s.%03ld-XXXXXX", absolute ? absolute : parent,
-                             prefix, stamp, now.tv_nsec / 1000000);
+    char *path = text_format("%s/%s-%s.%03ld-XXXXXX", absolute ? absolute : parent, prefix, stamp,
+                             now.tv_nsec / 1000000);
     if (!mkdtemp(path)) {
         fail(problem, "cannot make a directory in %s: %s", parent, strerror(errno));
         free(path);
@@ -163,8 +163,7 @@ strings_t directory_list(const char *path)
     return names;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type,
-                        struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status;
     (void)type;

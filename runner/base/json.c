@@ -163,8 +163,8 @@ json_t *json_open(const char *directory, const char *name, problem_t *problem)
     } else if (format < 1) {
         fail(problem, "%s has no format version", path);
     } else if (format > RESULT_FORMAT) {
-        fail(problem, "%s has format %d, and this release reads up to %d", path,
-             (int)format, RESULT_FORMAT);
+        fail(problem, "%s has format %d, and this release reads up to %d", path, (int)format,
+             RESULT_FORMAT);
     } else {
         return json_incref(document);
     }

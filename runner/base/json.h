@@ -11,10 +11,10 @@ enum { RESULT_FORMAT = 1 };
 
 #define OWNED_JSON json_auto_t
 
-#define EACH(item, array)                                                      \
-    for (size_t item##_index = 0, item##_once = 1;                             \
-         item##_once && item##_index < json_array_size(array); item##_index++) \
-        for (json_t *(item) = (item##_once = 0, json_array_get(array, item##_index)); \
+#define EACH(item, array)                                                                          \
+    for (size_t item##_index = 0, item##_once = 1;                                                 \
+         item##_once && item##_index < json_array_size(array); item##_index++)                     \
+        for (json_t * (item) = (item##_once = 0, json_array_get(array, item##_index));             \
              !item##_once; item##_once = 1)
 
 /* Bytes that are not UTF-8 become '?'. NULL gives null. */

@@ -43,8 +43,8 @@ bool process_status(pid_t pid, pid_t thread, process_status_t *status)
     }
     status->parent = (pid_t)fields[PARENT];
     status->started = fields[START_TIME];
-    status->cpu_time = (fields[USER_TIME] + fields[SYSTEM_TIME]) *
-                       (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+    status->cpu_time =
+        (fields[USER_TIME] + fields[SYSTEM_TIME]) * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
     return true;
 }
 
@@ -132,9 +132,8 @@ char *process_output(char *const argv[])
 unsigned process_cores(void)
 {
     cpu_set_t set;
-    return sched_getaffinity(0, sizeof(set), &set) == 0
-               ? (unsigned)CPU_COUNT(&set)
-               : (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+    return sched_getaffinity(0, sizeof(set), &set) == 0 ? (unsigned)CPU_COUNT(&set)
+                                                        : (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 static void note_interruption(int number)

@@ -28,10 +28,10 @@ static char *format_list(const char *format, va_list arguments)
     return need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
-#define FORMATTED(name, format)                                                \
-    va_list arguments;                                                         \
-    va_start(arguments, format);                                               \
-    char *(name) = format_list(format, arguments);                             \
+#define FORMATTED(name, format)                                                                    \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    char *(name) = format_list(format, arguments);                                                 \
     va_end(arguments)
 
 bool fail(problem_t *problem, const char *format, ...)
@@ -65,18 +65,15 @@ void *array_extend(void *array_address, size_t *count, size_t size)
 {
     char *array;
     memcpy(&array, array_address, sizeof(array));
-    /* realloc is cheap while the rounded size stays the same. */
-    size_t room = 4;
-    while (room <= *count) {
-        room *= 2;
+    /* The room is not stored: it doubles whenever the count is a power of two. */
+    if ((*count & (*count - 1)) == 0) {
+        array = need(realloc(array, (*count ? 2 * *count : 1) * size));
+        memcpy(array_address, &array, sizeof(array));
     }
-    array = need(realloc(array, room * size));
-    memcpy(array_address, &array, sizeof(array));
     return memset(array + (*count)++ * size, 0, size);
 }
 
-void sort(void *array, size_t count, size_t size,
-          int (*compare)(const void *, const void *))
+void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
     if (count > 1) {
         qsort(array, count, size, compare);

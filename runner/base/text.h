@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#define PRINTF(index)   __attribute__((format(printf, index, (index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Frees the variable's memory at the end of its scope. */
@@ -31,12 +31,10 @@ void *cloned(const void *source, size_t size) __attribute__((returns_nonnull));
 /* Adds a zeroed element to a heap array, and gives its address. */
 void *array_extend(void *array_address, size_t *count, size_t size)
     __attribute__((returns_nonnull));
-#define APPEND(array, count)                                                   \
-    ((__typeof__(array))array_extend(&(array), &(count), sizeof(*(array))))
+#define APPEND(array, count) ((__typeof__(array))array_extend(&(array), &(count), sizeof(*(array))))
 
 /* qsort that takes an empty array's NULL. */
-void sort(void *array, size_t count, size_t size,
-          int (*compare)(const void *, const void *));
+void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* The caller frees each string that these return. */

@@ -19,7 +19,8 @@
 enum { LARGE_JOB = 224, FILES_PER_RANK = 6 };
 
 /* A "problem" stops chaos from working; a "warning" only limits it. */
-static void note(json_t *checks, const char *name, const char *status, const char *found, const char *remedy)
+static void note(json_t *checks, const char *name, const char *status, const char *found,
+                 const char *remedy)
 {
     json_t *check = add_object(checks);
     put_text(check, "name", name);
@@ -47,7 +48,8 @@ static bool check_mpi(json_t *checks)
         note(checks, "mpi", "problem", "no mpirun on PATH",
              "install Open MPI (Debian: openmpi-bin), or load its module");
     } else {
-        note(checks, "mpi", is_open_mpi ? "ok" : "warning", version ? version : "mpirun gives no version",
+        note(checks, "mpi", is_open_mpi ? "ok" : "warning",
+             version ? version : "mpirun gives no version",
              "faults and sweeps work with any MPI over UCX, but hangs are explained in MPI's "
              "terms only under Open MPI");
     }
@@ -61,7 +63,8 @@ static void check_job(json_t *checks, const char *name, int ucx, int transport, 
     OWNED_SCHEDULE schedule_t schedule;
     problem_t problem;
     const char *temporary = getenv("TMPDIR");
-    OWNED char *directory = directory_make_unique(temporary ? temporary : "/tmp", "chaos-doctor", &problem);
+    OWNED char *directory =
+        directory_make_unique(temporary ? temporary : "/tmp", "chaos-doctor", &problem);
 
     schedule_init(&schedule);
     schedule.ucx = ucx;
@@ -71,10 +74,12 @@ static void check_job(json_t *checks, const char *name, int ucx, int transport, 
     if (!directory || !schedule_resolve(&schedule, &problem)) {
         note(checks, name, status, problem.text, remedy);
     } else {
-        OWNED_JSON *result = session_run(&schedule, directory, &(session_options_t){.is_trial = true});
+        OWNED_JSON *result =
+            session_run(&schedule, directory, &(session_options_t){.is_trial = true});
         OWNED char *found = text_format("a job passes on UCX %s", get_text(result, "ucx_version"));
         bool passes = verdict_of(result) == VERDICT_PASS;
-        note(checks, name, passes ? "ok" : status, passes ? found : get_text(result, "explanation"), remedy);
+        note(checks, name, passes ? "ok" : status, passes ? found : get_text(result, "explanation"),
+             remedy);
     }
     if (directory) {
         directory_remove(directory);
@@ -117,7 +122,8 @@ static void check_debugging(json_t *checks)
         kill(child, SIGKILL);
         waitpid(child, NULL, 0);
     }
-    note(checks, "ptrace", threads ? "ok" : "warning", threads ? "stacks can be taken" : "ptrace is refused",
+    note(checks, "ptrace", threads ? "ok" : "warning",
+         threads ? "stacks can be taken" : "ptrace is refused",
          "hangs get a verdict but no stacks; set kernel.yama.ptrace_scope to 0 or 1, or give the "
          "container SYS_PTRACE");
     note(checks, "gdb", version ? "ok" : "warning", version ? version : "no gdb on PATH",
@@ -139,15 +145,20 @@ static void check_limits(json_t *checks)
 
     uint64_t room = (uint64_t)shared.f_bavail * shared.f_frsize;
     OWNED char *port = install_verbs_port();
-    OWNED char *memory = text_format("%s available: about %d ranks", text_bytes(memory_available()).text, ranks);
+    OWNED char *memory =
+        text_format("%s available: about %d ranks", text_bytes(memory_available()).text, ranks);
     OWNED char *shm = text_format("%s free in /dev/shm", text_bytes(room).text);
     OWNED char *open_files = text_format("%llu open files", (unsigned long long)files.rlim_cur);
-    note(checks, "memory", ranks >= LARGE_JOB ? "ok" : ranks >= 2 ? "warning" : "problem", memory,
-         "use fewer ranks on this host, or more hosts");
+    note(checks, "memory",
+         ranks >= LARGE_JOB ? "ok"
+         : ranks >= 2       ? "warning"
+                            : "problem",
+         memory, "use fewer ranks on this host, or more hosts");
     note(checks, "shared memory", room >= (uint64_t)LARGE_JOB * (6 << 20) ? "ok" : "warning", shm,
          "each rank needs about 6 MiB there; in a container, raise --shm-size");
-    note(checks, "file limit", files.rlim_cur >= (rlim_t)LARGE_JOB * FILES_PER_RANK ? "ok" : "warning",
-         open_files, "mpirun needs about 6 for each rank; raise `ulimit -n`");
+    note(checks, "file limit",
+         files.rlim_cur >= (rlim_t)LARGE_JOB * FILES_PER_RANK ? "ok" : "warning", open_files,
+         "mpirun needs about 6 for each rank; raise `ulimit -n`");
     note(checks, "locked memory", !port || locked.rlim_cur >= 1 << 28 ? "ok" : "warning",
          locked.rlim_cur == RLIM_INFINITY ? "unlimited" : text_bytes(locked.rlim_cur).text,
          "verbs registers memory; set `ulimit -l unlimited`");
@@ -164,9 +175,11 @@ int command_doctor(const options_t *options)
     check_debugging(checks);
     check_limits(checks);
     EACH (check, checks) {
-        put_bool(document, "healthy", get_bool(document, "healthy") && !text_is(check, "status", "problem"));
+        put_bool(document, "healthy",
+                 get_bool(document, "healthy") && !text_is(check, "status", "problem"));
         if (!options->json) {
-            printf("%-8s %-17s %s\n", get_text(check, "status"), get_text(check, "name"), get_text(check, "found"));
+            printf("%-8s %-17s %s\n", get_text(check, "status"), get_text(check, "name"),
+                   get_text(check, "found"));
             if (*get_text(check, "remedy")) {
                 printf("%26s remedy: %s\n", "", get_text(check, "remedy"));
             }

@@ -44,12 +44,14 @@ static json_t *ask_run(const char *directory, problem_t *problem)
     uint64_t deadline = clock_after(ANSWER_PATIENCE);
 
     if (!run) {
-        fail(problem, "no job is running in %s; for one that has ended, use `chaos report`", directory);
+        fail(problem, "no job is running in %s; for one that has ended, use `chaos report`",
+             directory);
     }
     while (request && !file_exists(request, RESULT_FILE)) {
         if (!is_running(run) || clock_now() > deadline) {
             rmdir(request);
-            fail(problem, "the job in %s %s", run, is_running(run) ? "does not answer" : "has ended");
+            fail(problem, "the job in %s %s", run,
+                 is_running(run) ? "does not answer" : "has ended");
             return NULL;
         }
         clock_sleep(20 * MILLISECOND);
@@ -112,7 +114,8 @@ static json_t *inspect_foreign(pid_t launcher, problem_t *problem)
     size_t count = 0;
     OWNED_JSON *symbols = json_object();
     OWNED_JSON *index = json_object();
-    OWNED_JSON *result = json_pack("{sisss[]}", "format", RESULT_FORMAT, "verdict", "running", "stacks");
+    OWNED_JSON *result =
+        json_pack("{sisss[]}", "format", RESULT_FORMAT, "verdict", "running", "stacks");
 
     find_ranks(launcher, &found, &count);
     if (count == 0) {
@@ -130,7 +133,8 @@ static json_t *inspect_foreign(pid_t launcher, problem_t *problem)
             }
         }
     }
-    OWNED char *text = text_format("running: %zu ranks on this host, under process %d", count, launcher);
+    OWNED char *text =
+        text_format("running: %zu ranks on this host, under process %d", count, launcher);
     put_text(result, "explanation", text);
     put_int(result, "np", (int64_t)count);
     return json_array_size(get(result, "stacks")) ? json_incref(result) : NULL;
@@ -144,9 +148,10 @@ int command_inspect(const options_t *options)
         fail(&problem, "give a directory or --pid, not both");
         return complain(&problem, EXIT_USAGE);
     }
-    OWNED_JSON *result = options->pid ? inspect_foreign((pid_t)options->pid, &problem)
-                                      : ask_run(options->operands.count ? options->operands.items[0] : options->out,
-                                                &problem);
+    OWNED_JSON *result =
+        options->pid ? inspect_foreign((pid_t)options->pid, &problem)
+                     : ask_run(options->operands.count ? options->operands.items[0] : options->out,
+                               &problem);
     if (!result) {
         return complain(&problem, EXIT_USAGE);
     }

@@ -79,7 +79,8 @@ static void list_scenarios(json_t *list, int ucx)
 
         schedule_init(&schedule);
         put_text(entry, "name", names.items[i]);
-        put_text(entry, "help", schedule_load(path, &schedule, &problem) ? schedule.about : problem.text);
+        put_text(entry, "help",
+                 schedule_load(path, &schedule, &problem) ? schedule.about : problem.text);
         put_text(entry, "schedule", path);
     }
 }
@@ -104,13 +105,14 @@ static void print_list(const json_t *list)
 int command_list(const options_t *options)
 {
     static const char *const kinds[] = {"faults", "points", "jobs", "scenarios"};
-    static void (*const listers[])(json_t *, int) = {list_faults, list_points, list_jobs, list_scenarios};
+    static void (*const listers[])(json_t *, int) = {list_faults, list_points, list_jobs,
+                                                     list_scenarios};
     OWNED_JSON *document = json_pack("{si}", "format", RESULT_FORMAT);
     problem_t problem;
     int kind = 0;
 
-    if (options->operands.count &&
-        !parse_choice(options->operands.items[0], "list", kinds, COUNT_OF(kinds), &kind, &problem)) {
+    if (options->operands.count && !parse_choice(options->operands.items[0], "list", kinds,
+                                                 COUNT_OF(kinds), &kind, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
     listers[kind](put_array(document, kinds[kind]), options->given.ucx);

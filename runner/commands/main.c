@@ -10,7 +10,8 @@ const subcommand_t subcommand_table[] = {
      "run a job with faults, or only watch it, and give a verdict", 0, command_run},
     {"sweep", "[OPTION]... (--job NAME | -- PROGRAM ARG...)",
      "search for schedules that make a job fail, and shrink them", 1, command_sweep},
-    {"shrink", "FILE [OPTION]...", "make a failing schedule as small as it can be", 1, command_shrink},
+    {"shrink", "FILE [OPTION]...", "make a failing schedule as small as it can be", 1,
+     command_shrink},
     {"replay", "FILE [OPTION]...", "run a saved schedule again", 1, command_replay},
     {"list", "[faults|points|jobs|scenarios]", "list what there is", 1, command_list},
     {"report", "DIR... [--format FORMAT]", "report on a run or a sweep, merging shards", SIZE_MAX,
@@ -56,7 +57,8 @@ static int dispatch(const subcommand_t *subcommand, char **argv)
         print_help(stdout, subcommand);
     } else if (options.operands.count > subcommand->most_operands) {
         fail(&problem, "unexpected '%s'\nusage: chaos %s %s",
-             options.operands.items[subcommand->most_operands], subcommand->name, subcommand->usage);
+             options.operands.items[subcommand->most_operands], subcommand->name,
+             subcommand->usage);
         code = complain(&problem, EXIT_USAGE);
     } else {
         code = subcommand->run(&options);
@@ -96,6 +98,7 @@ int main(int argc, char **argv)
         }
         nearest_consider(&nearest, subcommand_table[i].name);
     }
-    fail(&problem, "unknown command '%s'; did you mean %s? (see `chaos --help`)", name, nearest.best);
+    fail(&problem, "unknown command '%s'; did you mean %s? (see `chaos --help`)", name,
+         nearest.best);
     return complain(&problem, EXIT_USAGE);
 }

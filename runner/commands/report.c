@@ -25,8 +25,8 @@ static void add_with_shards(const strings_t *found, strings_t *sweeps)
         if (definition) {
             json_object_set(definition, "shard", get(latest, "shard"));
         }
-        if ((i + 1 == found->count || (definition && json_equal(definition, latest))) && !get(taken, shard) &&
-            !strings_has(sweeps, found->items[i])) {
+        if ((i + 1 == found->count || (definition && json_equal(definition, latest))) &&
+            !get(taken, shard) && !strings_has(sweeps, found->items[i])) {
             put_bool(taken, shard, true);
             strings_add(sweeps, found->items[i]);
         }
@@ -73,8 +73,8 @@ static json_t *open_document(const strings_t *paths, problem_t *problem)
 int command_report(const options_t *options)
 {
     static const char *const formats[] = {"text", "json", "tap", "junit", "html", "trace", "bats"};
-    static void (*const writers[])(FILE *, const json_t *) = {report_text, json_print,   report_tap, report_junit,
-                                                              report_html, report_trace, report_bats};
+    static void (*const writers[])(FILE *, const json_t *) = {
+        report_text, json_print, report_tap, report_junit, report_html, report_trace, report_bats};
     OWNED_STRINGS strings_t paths = {0};
     problem_t problem;
     int format = options->json;
@@ -83,7 +83,8 @@ int command_report(const options_t *options)
     if (paths.count == 0) {
         strings_add(&paths, options->out);
     }
-    if (options->format && !parse_choice(options->format, "format", formats, COUNT_OF(formats), &format, &problem)) {
+    if (options->format &&
+        !parse_choice(options->format, "format", formats, COUNT_OF(formats), &format, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
     if (options->json && writers[format] != json_print && writers[format] != report_trace) {

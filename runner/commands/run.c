@@ -21,13 +21,15 @@ bool schedule_from_options(const options_t *options, const char *path, schedule_
         return fail(problem, "give --job or a program after --, not both");
     }
     return (!path || schedule_load(path, schedule, problem)) &&
-           schedule_merge(schedule, &options->given, problem) && schedule_resolve(schedule, problem);
+           schedule_merge(schedule, &options->given, problem) &&
+           schedule_resolve(schedule, problem);
 }
 
 int print_dry_run(const options_t *options, const schedule_t *schedule)
 {
     OWNED char *run_dir = text_format("%s/RUN", options->out);
-    command_t command = command_build(schedule, &(placement_t){run_dir, "/dev/shm/RUN", process_cores(), false});
+    command_t command =
+        command_build(schedule, &(placement_t){run_dir, "/dev/shm/RUN", process_cores(), false});
     OWNED_JSON *document = json_object();
     OWNED char *line = strings_shell_line(&command.argv);
     OWNED char *text = schedule_text(schedule);
@@ -95,15 +97,18 @@ static json_t *run_once(task_t *task, problem_t *problem)
     const options_t *options = task->options;
     OWNED char *directory = directory_make_unique(options->out, "run", problem);
     session_options_t session_options = {
-        .skips_gdb = options->no_gdb && !options->core, .wants_core = options->core,
-        .gdb_script = options->gdb_script, .shows_progress = isatty(STDERR_FILENO),
+        .skips_gdb = options->no_gdb && !options->core,
+        .wants_core = options->core,
+        .gdb_script = options->gdb_script,
+        .shows_progress = isatty(STDERR_FILENO),
         .passes_input = !isatty(STDIN_FILENO) && task->schedule.argv.count && options->repeat <= 1};
 
     if (!directory) {
         return NULL;
     }
     session_t *session = session_start(&task->schedule, directory, &session_options, problem);
-    json_t *result = session ? session_finish(session) : result_untested(&task->schedule, problem->text);
+    json_t *result =
+        session ? session_finish(session) : result_untested(&task->schedule, problem->text);
     bool holds = options->hold && !interrupted_by() && get(result, "processes");
 
     /* Otherwise the report waits until nothing of the job is left. */
@@ -178,7 +183,8 @@ static int replay_task(task_t *task)
 {
     const options_t *options = task->options;
     uint64_t repeat = options->repeat ? options->repeat : 1;
-    OWNED_JSON *summary = json_pack("{sisisi}", "format", RESULT_FORMAT, "runs", 0, "reproduced", 0);
+    OWNED_JSON *summary =
+        json_pack("{sisisi}", "format", RESULT_FORMAT, "runs", 0, "reproduced", 0);
     OWNED_JSON *shown = NULL;
     problem_t problem;
     int code = 0;
@@ -190,7 +196,9 @@ static int replay_task(task_t *task)
         }
         bool failed = verdict_is_bad(verdict_of(result)) && !get_bool(result, "interrupted");
         int this_code = exit_code_of(task, result);
-        code = code == EXIT_FOUND && this_code <= EXIT_UNTESTED ? code : this_code ? this_code : code;
+        code = code == EXIT_FOUND && this_code <= EXIT_UNTESTED ? code
+               : this_code                                      ? this_code
+                                                                : code;
         if (!shown || (failed && !verdict_is_bad(verdict_of(shown)))) {
             json_decref(shown);
             shown = json_incref(result);
@@ -207,7 +215,8 @@ static int replay_task(task_t *task)
         print_document(options, summary);
     }
     if (!options->json) {
-        printf("failed in %d of %d runs\n", (int)get_int(summary, "reproduced"), (int)get_int(summary, "runs"));
+        printf("failed in %d of %d runs\n", (int)get_int(summary, "reproduced"),
+               (int)get_int(summary, "runs"));
     }
     return code;
 }
@@ -222,8 +231,9 @@ int command_replay(const options_t *options)
         return complain(&problem, EXIT_USAGE);
     }
     const char *operand = options->operands.items[0];
-    OWNED char *path = file_exists(operand, SCHEDULE_FILE) ? text_format("%s/" SCHEDULE_FILE, operand)
-                                                           : text_copy(operand);
+    OWNED char *path = file_exists(operand, SCHEDULE_FILE)
+                           ? text_format("%s/" SCHEDULE_FILE, operand)
+                           : text_copy(operand);
     int code = !prepare(&task, path, &problem) ? complain(&problem, EXIT_USAGE)
                : options->dry_run              ? print_dry_run(options, &task.schedule)
                                                : replay_task(&task);

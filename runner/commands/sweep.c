@@ -32,7 +32,9 @@ static json_t *define(const options_t *options)
     }
     OWNED char *text = schedule_text(&schedule);
     put_text(definition, "mode",
-             sweep_mode_names[options->matrix ? MODE_MATRIX : options->exhaustive ? MODE_EXHAUSTIVE : MODE_RANDOM]);
+             sweep_mode_names[options->matrix       ? MODE_MATRIX
+                              : options->exhaustive ? MODE_EXHAUSTIVE
+                                                    : MODE_RANDOM]);
     put_text(definition, "schedule", text);
     put_strings(definition, "jobs", options->jobs.count ? &options->jobs : &options->operands);
     put_strings(definition, "np", &options->rank_counts);
@@ -75,7 +77,9 @@ static bool check_usage(const options_t *options, bool resumes, problem_t *probl
     if (options->matrix && options->exhaustive) {
         return fail(problem, "give --matrix or --exhaustive, not both");
     }
-    if ((options->jobs.count > 0) + (options->operands.count > 0) + (options->given.argv.count > 0) > 1) {
+    if ((options->jobs.count > 0) + (options->operands.count > 0) +
+            (options->given.argv.count > 0) >
+        1) {
         return fail(problem, "give built-in jobs or a program after --, not both");
     }
     if (resumes || names_job(options)) {
@@ -87,7 +91,8 @@ static bool check_usage(const options_t *options, bool resumes, problem_t *probl
 
 static int print_space(const options_t *options, const space_t *space)
 {
-    OWNED_JSON *document = json_pack("{siss}", "format", RESULT_FORMAT, "mode", sweep_mode_names[space->mode]);
+    OWNED_JSON *document =
+        json_pack("{siss}", "format", RESULT_FORMAT, "mode", sweep_mode_names[space->mode]);
 
     for (size_t i = 0; i < space->cell_count; i++) {
         add_text(put_array(document, "cells"), space->cells[i].title);
@@ -111,10 +116,15 @@ static int print_space(const options_t *options, const space_t *space)
 static int run_and_report(const options_t *options, space_t *space, store_t *store)
 {
     bool has_end = options->trials || space->mode != MODE_RANDOM;
-    sweep_limits_t limits = {.budget = options->budget ? options->budget : has_end ? 0 : DEFAULT_BUDGET,
-                             .trials = options->trials, .lanes = options->parallel,
-                             .stops_at_first = options->first, .may_loop = !options->no_loop,
-                             .shrinks = !options->no_shrink, .skips_gdb = options->no_gdb,
+    sweep_limits_t limits = {.budget = options->budget ? options->budget
+                                       : has_end       ? 0
+                                                       : DEFAULT_BUDGET,
+                             .trials = options->trials,
+                             .lanes = options->parallel,
+                             .stops_at_first = options->first,
+                             .may_loop = !options->no_loop,
+                             .shrinks = !options->no_shrink,
+                             .skips_gdb = options->no_gdb,
                              .shows_progress = isatty(STDERR_FILENO)};
     OWNED_STRINGS strings_t directories = {0};
     problem_t problem, unreadable;
@@ -130,13 +140,14 @@ static int run_and_report(const options_t *options, space_t *space, store_t *sto
     } else if (end == SWEEP_BROKE || interrupted_by()) {
         add_text(get(summary, "notes"), "the sweep was cut short; go on with --resume");
     } else if (get_int(summary, "trials") == 0) {
-        add_text(get(summary, "notes"), "no trial ran: the job reaches none of these faults, or the budget is too short");
+        add_text(get(summary, "notes"),
+                 "no trial ran: the job reaches none of these faults, or the budget is too short");
     }
     if (end != SWEEP_DONE && !interrupted_by()) {
         complain(&problem, 0);
     }
     print_document(options, summary);
-    return unless_interrupted(json_array_size(get(summary, "findings"))            ? EXIT_FOUND
+    return unless_interrupted(json_array_size(get(summary, "findings"))              ? EXIT_FOUND
                               : end != SWEEP_DONE || get_int(summary, "trials") == 0 ? EXIT_UNTESTED
                                                                                      : 0);
 }
@@ -151,7 +162,8 @@ int command_sweep(const options_t *options)
     int code;
 
     interrupts_catch();
-    if (!check_usage(options, resumed != NULL, &problem) || !space_build(definition, &space, &problem)) {
+    if (!check_usage(options, resumed != NULL, &problem) ||
+        !space_build(definition, &space, &problem)) {
         code = complain(&problem, EXIT_USAGE);
     } else if (options->dry_run) {
         code = print_space(options, &space);
@@ -166,8 +178,8 @@ int command_sweep(const options_t *options)
     return code;
 }
 
-static int report_shrunk(const options_t *options, const shrink_t *shrink, const schedule_t *schedule,
-                         const char *directory)
+static int report_shrunk(const options_t *options, const shrink_t *shrink,
+                         const schedule_t *schedule, const char *directory)
 {
     OWNED char *path = text_format("%s/" SCHEDULE_FILE, directory);
     OWNED_JSON *document = json_pack("{si}", "format", RESULT_FORMAT);
@@ -186,8 +198,9 @@ static int report_shrunk(const options_t *options, const shrink_t *shrink, const
     put_int(document, "reproduced", shrink->reproduced);
     put_int(document, "launches", shrink->launches);
     OWNED char *replay = report_replay_command(document);
-    OWNED char *text = text_format("%s\nreproduces %u of %u times with %d ranks and:\n", shrink->signature,
-                                   shrink->reproduced, shrink->runs, schedule->np);
+    OWNED char *text =
+        text_format("%s\nreproduces %u of %u times with %d ranks and:\n", shrink->signature,
+                    shrink->reproduced, shrink->runs, schedule->np);
     put_array(document, "specs");
     for (size_t i = 0; i < schedule->spec_count; i++) {
         OWNED char *spec = spec_text(&schedule->specs[i]);
@@ -222,14 +235,17 @@ int command_shrink(const options_t *options)
         return complain(&problem, EXIT_UNTESTED);
     }
     OWNED char *scratch = text_format("%s/scratch", directory);
-    shrink_t shrink = {.scratch = scratch, .deadline = clock_after(options->budget ? options->budget : DEFAULT_BUDGET)};
+    shrink_t shrink = {.scratch = scratch,
+                       .deadline = clock_after(options->budget ? options->budget : DEFAULT_BUDGET)};
     int code = EXIT_UNTESTED;
 
     if (shrink_schedule(&shrink, &schedule)) {
         code = report_shrunk(options, &shrink, &schedule, directory);
     } else {
-        OWNED_JSON *document = json_pack("{sisisi}", "format", RESULT_FORMAT, "runs", shrink.runs, "reproduced", 0);
-        fail(&problem, "the schedule did not fail in %u runs, so there is nothing to shrink", shrink.runs);
+        OWNED_JSON *document =
+            json_pack("{sisisi}", "format", RESULT_FORMAT, "runs", shrink.runs, "reproduced", 0);
+        fail(&problem, "the schedule did not fail in %u runs, so there is nothing to shrink",
+             shrink.runs);
         complain(&problem, 0);
         directory_remove(directory);
         if (options->json) {

@@ -5,10 +5,10 @@
 const char *cause_name(cause_t cause)
 {
     static const char *const names[CAUSE_COUNT] = {
-        "unknown", "dead_rank", "stopped_rank", "stalled_rank", "blocked_rank",
-        "lost_completion", "lost_message", "blocked_link", "exited_early",
-        "unmatched_receive", "unmatched_send", "lock_deadlock", "deadlock",
-        "skipped_collective", "mismatched_collective", "slow_rank"};
+        "unknown",      "dead_rank",          "stopped_rank",          "stalled_rank",
+        "blocked_rank", "lost_completion",    "lost_message",          "blocked_link",
+        "exited_early", "unmatched_receive",  "unmatched_send",        "lock_deadlock",
+        "deadlock",     "skipped_collective", "mismatched_collective", "slow_rank"};
     return names[cause];
 }
 
@@ -69,12 +69,14 @@ static cause_t cause_of_loss(blame_t *blame, int32_t rank)
     }
     /* MPI still waits for a request that UCP has finished with. */
     wait = blame->telling[rank];
-    if (wait->call >= CALL_MPI_Wait && wait->call <= CALL_MPI_Waitsome && scene->ranks[rank]->count.ops == 0 &&
+    if (wait->call >= CALL_MPI_Wait && wait->call <= CALL_MPI_Waitsome &&
+        scene->ranks[rank]->count.ops == 0 &&
         !(scene->ranks[rank]->rank.head.flags & RANK_OP_OVERFLOW)) {
         return CAUSE_LOST_COMPLETION;
     }
     const link_entry_t *link = link_to(scene->ranks[rank], NO_PEER, false);
-    if (link && link->pending && (!scene_has_rank(scene, link->peer) || scene->missing[link->peer] <= 0)) {
+    if (link && link->pending &&
+        (!scene_has_rank(scene, link->peer) || scene->missing[link->peer] <= 0)) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_RESOURCES))) {
             blame->telling[rank] = wait;
         }
@@ -152,8 +154,9 @@ static void blame_odd_collective(blame_t *blame, cycle_t cycle)
     }
     for (size_t i = 0; i < cycle.count; i++) {
         int32_t rank = cycle.ranks[i];
-        if (group_of(blame, rank)->in_cycle == smallest && (!finalizes || is_finalizing(blame, rank))) {
-            blame->causes[rank] = is_one_group                     ? CAUSE_MISMATCHED_COLLECTIVE
+        if (group_of(blame, rank)->in_cycle == smallest &&
+            (!finalizes || is_finalizing(blame, rank))) {
+            blame->causes[rank] = is_one_group                        ? CAUSE_MISMATCHED_COLLECTIVE
                                   : smallest == largest && !finalizes ? CAUSE_DEADLOCK
                                                                       : CAUSE_SKIPPED_COLLECTIVE;
         }
@@ -248,8 +251,10 @@ static void blame_cycles(blame_t *blame)
 blame_t blame_assign(const scene_t *scene)
 {
     size_t np = (size_t)scene->np;
-    blame_t blame = {.scene = scene, .waits = waits_find(scene),
-                     .causes = zeroed(np, sizeof(cause_t)), .telling = zeroed(np, sizeof(void *))};
+    blame_t blame = {.scene = scene,
+                     .waits = waits_find(scene),
+                     .causes = zeroed(np, sizeof(cause_t)),
+                     .telling = zeroed(np, sizeof(void *))};
     OWNED bool *is_root = zeroed(np, sizeof(bool));
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
@@ -262,7 +267,8 @@ blame_t blame_assign(const scene_t *scene)
     }
     blame.graph = graph_build(scene, &blame.waits, is_root);
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        bool is_harmless = blame.causes[rank] == CAUSE_SLOW || blame.causes[rank] == CAUSE_EXITED_EARLY;
+        bool is_harmless =
+            blame.causes[rank] == CAUSE_SLOW || blame.causes[rank] == CAUSE_EXITED_EARLY;
         if (is_harmless && !blame.graph.nodes[rank].is_awaited) {
             blame.causes[rank] = CAUSE_NONE;
         }

@@ -14,7 +14,8 @@ static void add_prober(snapshots_t *list, int32_t peer)
 
     snapshot->rank.state = STATE_WAITING;
     snapshot->rank.head.rank = rank;
-    *APPEND(snapshot->comms, snapshot->count.comms) = (comm_entry_t){.handle = WORLD, .id = WORLD, .rank = rank};
+    *APPEND(snapshot->comms, snapshot->count.comms) =
+        (comm_entry_t){.handle = WORLD, .id = WORLD, .rank = rank};
     *APPEND(snapshot->threads, snapshot->count.threads) =
         (thread_entry_t){.tid = 1, .call = CALL_MPI_Probe, .object = WORLD, .peer = peer};
 }
@@ -70,7 +71,8 @@ UNIT(damaged_records_are_refused_or_diagnosed)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(only_the_cycle_at_the_end_of_a_long_chain_is_blamed),
-                                       cmocka_unit_test(damaged_records_are_refused_or_diagnosed)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_cycle_at_the_end_of_a_long_chain_is_blamed),
+        cmocka_unit_test(damaged_records_are_refused_or_diagnosed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

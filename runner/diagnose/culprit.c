@@ -41,7 +41,8 @@ static const event_t *last_missing_send(const scene_t *scene, int32_t sender, in
     const snapshot_t *snapshot = scene->ranks[sender];
     for (size_t i = snapshot->count.events; i-- > 0;) {
         const event_t *event = &snapshot->events[i];
-        if (event->kind == EVENT_SENT && event->peer == victim && scene->missing_kinds[event->message] > 0) {
+        if (event->kind == EVENT_SENT && event->peer == victim &&
+            scene->missing_kinds[event->message] > 0) {
             return event;
         }
     }
@@ -65,10 +66,12 @@ static char *lost_message(const scene_t *scene, int32_t rank, const wait_t *wait
         }
         message_t message = firing ? firing->point : event->message;
         bool is_awaited = wait && wait->awaiting == AWAIT_REPLY && wait->step == message;
-        OWNED char *cause = firing ? fault_that(scene, firing) : text_copy(", and it never arrived");
-        return text_format("rank %d sent %s%s at %.3f s%s", sender, is_awaited ? "it" : "the ",
-                           is_awaited ? "" : message_title(message),
-                           snapshot_seconds(scene->ranks[sender], firing ? firing->time : event->time), cause);
+        OWNED char *cause =
+            firing ? fault_that(scene, firing) : text_copy(", and it never arrived");
+        return text_format(
+            "rank %d sent %s%s at %.3f s%s", sender, is_awaited ? "it" : "the ",
+            is_awaited ? "" : message_title(message),
+            snapshot_seconds(scene->ranks[sender], firing ? firing->time : event->time), cause);
     }
     return text_format("%d of the messages sent to it never arrived", (int)scene->missing[rank]);
 }
@@ -81,10 +84,12 @@ static char *lost_on_link(const scene_t *scene, int32_t rank, bool is_completion
     }
     const firing_entry_t *firing = lasting_firing(scene, rank, link->peer);
     OWNED char *cause = firing ? fault_that(scene, firing) : text_copy("");
-    OWNED char *peer = link->peer == NO_PEER ? text_copy("a peer") : text_format("rank %d", link->peer);
+    OWNED char *peer =
+        link->peer == NO_PEER ? text_copy("a peer") : text_format("rank %d", link->peer);
 
-    return is_completion ? text_format("an operation on its link to %s never completed%s", peer, cause)
-                         : text_format("its link to %s takes nothing more%s", peer, cause);
+    return is_completion
+               ? text_format("an operation on its link to %s never completed%s", peer, cause)
+               : text_format("its link to %s takes nothing more%s", peer, cause);
 }
 
 static char *stalled(const scene_t *scene, int32_t rank)
@@ -141,11 +146,12 @@ static const wait_t *missed_collective(const blame_t *blame, int32_t rank)
 
     for (size_t i = 0; i < blame->waits.count; i++) {
         const wait_t *wait = &blame->waits.items[i];
-        for (size_t j = 0; wait->awaiting == AWAIT_COLLECTIVE && wait->comm && j < snapshot->count.comms; j++) {
+        for (size_t j = 0;
+             wait->awaiting == AWAIT_COLLECTIVE && wait->comm && j < snapshot->count.comms; j++) {
             const comm_entry_t *ours = &snapshot->comms[j];
-            if (ours->id == wait->comm->id &&
-                (ours->collectives < wait->comm->collectives ||
-                 (ours->collectives == wait->comm->collectives && ours->last_collective != wait->call))) {
+            if (ours->id == wait->comm->id && (ours->collectives < wait->comm->collectives ||
+                                               (ours->collectives == wait->comm->collectives &&
+                                                ours->last_collective != wait->call))) {
                 return wait;
             }
         }
@@ -155,7 +161,8 @@ static const wait_t *missed_collective(const blame_t *blame, int32_t rank)
 
 static char *about_peer(const blame_t *blame, const wait_t *wait, const char *text)
 {
-    const wait_t *theirs = wait && wait->peer != NO_PEER ? waits_of(&blame->waits, wait->peer) : NULL;
+    const wait_t *theirs =
+        wait && wait->peer != NO_PEER ? waits_of(&blame->waits, wait->peer) : NULL;
     return theirs ? text_format("%s; rank %d is in %s", text, wait->peer, call_name(theirs->call))
                   : text_copy(text);
 }
@@ -191,13 +198,15 @@ static char *reason(const blame_t *blame, int32_t rank)
     case CAUSE_UNMATCHED_SEND:
         return about_peer(blame, wait, "no receive matches this send");
     case CAUSE_LOCK_DEADLOCK:
-        return wait->awaiting == AWAIT_LOCK ? lock_holders(scene, wait)
-                                            : text_copy("deadlock: it holds an RMA lock that is wanted");
+        return wait->awaiting == AWAIT_LOCK
+                   ? lock_holders(scene, wait)
+                   : text_copy("deadlock: it holds an RMA lock that is wanted");
     case CAUSE_DEADLOCK:
         return about_peer(blame, wait, "deadlock: it is in a cycle of waits");
     case CAUSE_SKIPPED_COLLECTIVE:
-        return missed ? text_format("it skipped the %s that others wait in", call_name(missed->call))
-                      : text_copy("the other ranks skipped this collective");
+        return missed
+                   ? text_format("it skipped the %s that others wait in", call_name(missed->call))
+                   : text_copy("the other ranks skipped this collective");
     case CAUSE_MISMATCHED_COLLECTIVE:
         return text_copy("all have joined, yet none can finish: do the roots and counts agree?");
     default:
@@ -214,7 +223,8 @@ char *explain_culprit(const blame_t *blame, int32_t rank, const char *indent)
     cause_t cause = blame->causes[rank];
     const wait_t *wait = blame->telling[rank], *missed = missed_collective(blame, rank);
 
-    if (missed && (cause == CAUSE_UNMATCHED_RECEIVE || cause == CAUSE_UNMATCHED_SEND) && !wait->near_miss) {
+    if (missed && (cause == CAUSE_UNMATCHED_RECEIVE || cause == CAUSE_UNMATCHED_SEND) &&
+        !wait->near_miss) {
         text_append(&lines, "%sit has not joined, or has skipped, the %s that others wait in\n",
                     indent, call_name(missed->call));
     }

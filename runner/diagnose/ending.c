@@ -24,7 +24,8 @@ static char *describe(const scene_t *scene, int32_t rank)
     switch (ending->kind) {
     case END_SIGNAL:
         return length ? text_format("%.*s", length, ending->message)
-                      : text_format("SIG%s (%s)", name ? name : "?", name ? strsignal(ending->code) : "?");
+                      : text_format("SIG%s (%s)", name ? name : "?",
+                                    name ? strsignal(ending->code) : "?");
     case END_ABORT:
         return text_format("%s, code %d", ending->message, ending->code);
     case END_CORRUPT:
@@ -60,14 +61,15 @@ static char *without_particulars(const char *message)
     return plain;
 }
 
-static char *signature_of(const scene_t *scene, int32_t rank, const char *verdict, const json_t *frames)
+static char *signature_of(const scene_t *scene, int32_t rank, const char *verdict,
+                          const json_t *frames)
 {
     const ending_t *ending = ending_of(scene, rank);
     OWNED char *what = describe(scene, rank);
     bool keeps_number = ending->kind == END_EXIT || ending->kind == END_ABORT;
     OWNED char *plain = keeps_number ? text_copy(what) : without_particulars(what);
     const json_t *site = frames_call_site(frames);
-    OWNED char *where = ending->kind == END_SIGNAL ? frames_summary(frames, SIGNATURE_FRAMES)
+    OWNED char *where = ending->kind == END_SIGNAL  ? frames_summary(frames, SIGNATURE_FRAMES)
                         : ending->kind == END_ABORT ? text_copy(get_text(site, "function"))
                                                     : text_copy("");
 
@@ -106,7 +108,8 @@ static void add_firings(const scene_t *scene, int32_t failed, char **text, json_
         for (size_t i = 0; i < snapshot->count.firings; i++) {
             const firing_entry_t *firing = &snapshot->firings[i];
             double seconds = snapshot_seconds(snapshot, firing->time);
-            bool is_related = firing->point < MESSAGE_COUNT ? firing->peer == failed : rank == failed;
+            bool is_related =
+                firing->point < MESSAGE_COUNT ? firing->peer == failed : rank == failed;
             if (seconds <= seconds_of_ending(scene, failed)) {
                 *APPEND(moments, count) = (moment_t){rank, seconds, firing, is_related};
             }
@@ -141,7 +144,8 @@ static void add_groups(const scene_t *scene, int32_t first, json_t *groups)
     *APPEND(moments, count) = (moment_t){.rank = first, .seconds = -1e9};
     for (int32_t rank = 0; rank < scene->np; rank++) {
         if (rank != first && get(examined_rank(scene->examined, rank), "ending")) {
-            *APPEND(moments, count) = (moment_t){.rank = rank, .seconds = seconds_of_ending(scene, rank)};
+            *APPEND(moments, count) =
+                (moment_t){.rank = rank, .seconds = seconds_of_ending(scene, rank)};
         }
     }
     sort(moments, count, sizeof(*moments), compare_moments);
@@ -176,7 +180,8 @@ static void add_other_failures(const json_t *groups, int32_t first, char **text)
             continue;
         }
         if (get_int(group, "first") == first) {
-            text_append(text, "\n%zu more rank%s failed in the same way", count, count > 1 ? "s" : "");
+            text_append(text, "\n%zu more rank%s failed in the same way", count,
+                        count > 1 ? "s" : "");
         } else {
             text_append(text, "\nthen %zu rank%s failed in %s, first rank %d: %.80s", count,
                         count > 1 ? "s" : "", text_at(get(group, "frames"), 0),

@@ -17,9 +17,10 @@ static bool is_named(const json_t *frame, const char *prefix)
 
 static bool is_library(const json_t *frame)
 {
-    static const char *const prefixes[] = {
-        "libchaos", "libc.so", "libc-", "libpthread", "libuc", "libmpi", "libmca_", "mca_",
-        "libopen-", "libpmix", "libevent", "libgfortran", "libibverbs", "ld-linux", "[vdso", "??"};
+    static const char *const prefixes[] = {"libchaos",   "libc.so",  "libc-",    "libpthread",
+                                           "libuc",      "libmpi",   "libmca_",  "mca_",
+                                           "libopen-",   "libpmix",  "libevent", "libgfortran",
+                                           "libibverbs", "ld-linux", "[vdso",    "??"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (is_in(frame, prefixes[i])) {
             return true;
@@ -38,7 +39,8 @@ static json_t *copy_from(const json_t *raw, size_t first)
         const json_t *last = json_array_get(frames, json_array_size(frames) - 1);
         bool is_mpi_wrapper = is_named(frame, "MPI_") || is_named(frame, "PMPI_");
         if (is_in(frame, "libchaos") && i > first &&
-            (!is_mpi_wrapper || strstr(get_text(last, "function"), get_text(frame, "function") + 1))) {
+            (!is_mpi_wrapper ||
+             strstr(get_text(last, "function"), get_text(frame, "function") + 1))) {
             continue;
         }
         json_array_append(frames, frame);
@@ -60,7 +62,8 @@ static size_t skip_while_in(const json_t *raw, size_t index, const char *module_
 json_t *frames_of_ending(const json_t *raw)
 {
     size_t first = skip_while_in(raw, 0, "libchaos");
-    bool is_signal = first > 0 && text_is(json_array_get(raw, first - 1), "function", "on_fatal_signal");
+    bool is_signal =
+        first > 0 && text_is(json_array_get(raw, first - 1), "function", "on_fatal_signal");
 
     first += is_signal; /* the kernel's trampoline */
     for (size_t i = first; i < json_array_size(raw) && is_library(json_array_get(raw, i)); i++) {
@@ -86,7 +89,8 @@ json_t *frames_of_thread(const json_t *raw)
             first = skip_while_in(raw, frame_index, "libchaos");
             /* The outermost of those is the wrapper of a call, if any is. */
             const json_t *wrapper = json_array_get(raw, first - 1);
-            first -= is_named(wrapper, "ucp_") || is_named(wrapper, "MPI_") || is_named(wrapper, "PMPI_");
+            first -= is_named(wrapper, "ucp_") || is_named(wrapper, "MPI_") ||
+                     is_named(wrapper, "PMPI_");
         } else if (first == 0 && text_is(frame, "function", "ucp_worker_progress")) {
             first = frame_index;
         }
@@ -108,7 +112,8 @@ char *frames_summary(const json_t *frames, size_t count)
 {
     char *summary = text_copy("");
     for (size_t i = 0; i < count && i < json_array_size(frames); i++) {
-        text_append(&summary, "%s%s", i ? " < " : "", get_text(json_array_get(frames, i), "function"));
+        text_append(&summary, "%s%s", i ? " < " : "",
+                    get_text(json_array_get(frames, i), "function"));
     }
     return summary;
 }
@@ -120,7 +125,8 @@ static char *key_of(const json_t *frames)
     char *key = text_copy("");
     size_t first = 0;
 
-    for (size_t i = 1; i < json_array_size(frames) && is_library(json_array_get(frames, i - 1)); i++) {
+    for (size_t i = 1; i < json_array_size(frames) && is_library(json_array_get(frames, i - 1));
+         i++) {
         if (strncasecmp(get_text(json_array_get(frames, i), "function"), "PMPI_", 5) == 0 ||
             is_named(json_array_get(frames, i), "MPI_")) {
             first = i;

@@ -76,7 +76,9 @@ static int32_t shared_node(builder_t *builder, const wait_t *wait)
 
     snprintf(key, sizeof(key), "%" PRIx64 " %" PRIu64 " %d %d", wait->comm ? wait->comm->id : 0,
              wait->awaiting == AWAIT_COLLECTIVE && wait->comm ? wait->comm->collectives : 0,
-             is_joint ? (int)wait->call : is_lock ? -1 - wait->is_exclusive : 0,
+             is_joint  ? (int)wait->call
+             : is_lock ? -1 - wait->is_exclusive
+                       : 0,
              is_lock ? wait->peer : 0);
     if (!get(builder->shared, key)) {
         int32_t node = (int32_t)builder->graph.count;

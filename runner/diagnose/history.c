@@ -26,14 +26,17 @@ static void add_rank(const scene_t *scene, const snapshot_t *snapshot, json_t *t
 {
     const ending_t *ending = &snapshot->rank.head.ending;
 
-    for (size_t i = first_of_last(snapshot->count.events, EVENTS_PER_RANK); i < snapshot->count.events; i++) {
+    for (size_t i = first_of_last(snapshot->count.events, EVENTS_PER_RANK);
+         i < snapshot->count.events; i++) {
         const event_t *event = &snapshot->events[i];
         add_moment(timeline, snapshot, event->time, event->kind == EVENT_SENT ? "sent" : "received",
                    message_title(event->message), event->peer);
     }
-    for (size_t i = first_of_last(snapshot->count.firings, FIRINGS_PER_RANK); i < snapshot->count.firings; i++) {
+    for (size_t i = first_of_last(snapshot->count.firings, FIRINGS_PER_RANK);
+         i < snapshot->count.firings; i++) {
         OWNED char *title = scene_spec_title(scene, snapshot->firings[i].spec);
-        add_moment(timeline, snapshot, snapshot->firings[i].time, "fault", title, snapshot->firings[i].peer);
+        add_moment(timeline, snapshot, snapshot->firings[i].time, "fault", title,
+                   snapshot->firings[i].peer);
     }
     if (ending_is_bad(ending->kind, ending->code)) {
         add_moment(timeline, snapshot, ending->time, "failure", "the rank failed", NO_PEER);
@@ -96,13 +99,15 @@ void result_add_coverage(const scene_t *scene, json_t *result)
         const snapshot_t *snapshot = scene->ranks[rank];
         const survey_t *survey = snapshot->surveys;
         for (point_t point = 0; survey && point < POINT_COUNT; point++) {
-            keep_largest(put_object(coverage, "points"), point_table[point].name, survey->hits[point]);
+            keep_largest(put_object(coverage, "points"), point_table[point].name,
+                         survey->hits[point]);
             if (point_set_has(&survey->fired, point)) {
                 put_bool(put_object(coverage, "fired"), point_table[point].name, true);
             }
         }
         for (size_t i = 0; survey && i < MAX_POOLS; i++) {
-            keep_largest(put_object(coverage, "pools"), survey->pools[i].name, survey->pools[i].grown);
+            keep_largest(put_object(coverage, "pools"), survey->pools[i].name,
+                         survey->pools[i].grown);
         }
         for (size_t i = 0; survey && i < COUNT_OF(orders); i++) {
             orders[i] |= survey->orders[i];
@@ -110,7 +115,8 @@ void result_add_coverage(const scene_t *scene, json_t *result)
         keep_largest(coverage, "threads", snapshot->rank.head.thread_count);
         for (size_t i = 0; i < snapshot->count.sent && scene->np <= 256; i++) {
             if (snapshot->sent[i].peer != rank) {
-                json_array_append_new(put_array(coverage, "links"), json_pack("[ii]", rank, snapshot->sent[i].peer));
+                json_array_append_new(put_array(coverage, "links"),
+                                      json_pack("[ii]", rank, snapshot->sent[i].peer));
             }
         }
     }

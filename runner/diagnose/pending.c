@@ -27,7 +27,8 @@ static void add_waits(const blame_t *blame, int32_t rank, json_t *list)
     size_t listed = 0;
 
     /* The one that tells most comes first. */
-    for (size_t i = 0; i <= waits_count_of(&blame->waits, rank) && listed < MAX_LISTED_PER_RANK; i++) {
+    for (size_t i = 0; i <= waits_count_of(&blame->waits, rank) && listed < MAX_LISTED_PER_RANK;
+         i++) {
         const wait_t *wait = i == 0 ? telling : &waits[i - 1];
         if (wait && (i == 0 || (wait != telling && !wait->is_inside_collective))) {
             json_t *entry = add_wait(list, wait, call_name(wait->call));
@@ -45,10 +46,13 @@ static void add_unexpected(const scene_t *scene, int32_t rank, json_t *list)
 
     for (size_t i = 0; i < snapshot->count.unexpected; i++) {
         envelope_t envelope;
-        bool is_known = scene_envelope(scene, rank, snapshot->unexpected[i].tag, UINT64_MAX, &envelope);
+        bool is_known =
+            scene_envelope(scene, rank, snapshot->unexpected[i].tag, UINT64_MAX, &envelope);
         if (!is_known || envelope.tag >= 0) {
             add_wait(list,
-                     &(wait_t){.rank = rank, .peer = envelope.source, .awaiting = AWAIT_RECEIVE,
+                     &(wait_t){.rank = rank,
+                               .peer = envelope.source,
+                               .awaiting = AWAIT_RECEIVE,
                                .tag = is_known ? envelope.tag : NO_TAG,
                                .op = &(op_entry_t){.bytes = snapshot->unexpected[i].bytes}},
                      "unexpected message");
@@ -67,7 +71,9 @@ static void add_pending(const scene_t *scene, int32_t rank, json_t *list)
     add_unexpected(scene, rank, list);
     for (size_t i = 0; i < snapshot->count.links; i++) {
         const link_entry_t *link = &snapshot->links[i];
-        wait_t wait = {.rank = rank, .peer = link->peer, .tag = NO_TAG,
+        wait_t wait = {.rank = rank,
+                       .peer = link->peer,
+                       .tag = NO_TAG,
                        .awaiting = link->wiring_up               ? AWAIT_WIREUP
                                    : link->pending || link->held ? AWAIT_RESOURCES
                                                                  : AWAIT_COMPLETION};

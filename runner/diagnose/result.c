@@ -98,7 +98,8 @@ static fault_class_t count_firings(const scene_t *scene, const plan_t *plan, jso
         bool is_asked = i < scene->schedule->spec_count;
         fault_class_t class = is_asked ? spec_class(&scene->schedule->specs[i]) : fault->class;
         if (is_asked || fired) {
-            json_t *entry = is_asked ? json_array_get(get(result, "faults"), i) : add_object(get(result, "faults"));
+            json_t *entry = is_asked ? json_array_get(get(result, "faults"), i)
+                                     : add_object(get(result, "faults"));
             if (!is_asked) {
                 put_text(entry, "spec", fault->name);
                 put_text(entry, "name", fault->name);
@@ -121,7 +122,8 @@ static char *launcher_output(const scene_t *scene, unsigned lines)
 
 static bool launcher_failed(const scene_t *scene)
 {
-    return scene->stop == STOP_LAUNCHER_ENDED && (scene->launcher_status != 0 || scene->guard_was_lost);
+    return scene->stop == STOP_LAUNCHER_ENDED &&
+           (scene->launcher_status != 0 || scene->guard_was_lost);
 }
 
 /* A rank that a signal killed with no trace in its record. Those that the
@@ -130,7 +132,8 @@ static int32_t silently_killed(const scene_t *scene)
 {
     OWNED char *output = launcher_output(scene, 40);
     const char *mention = strstr(output, "process rank ");
-    int32_t named = mention ? (int32_t)strtol(mention + strlen("process rank "), NULL, 10) : NO_PEER;
+    int32_t named =
+        mention ? (int32_t)strtol(mention + strlen("process rank "), NULL, 10) : NO_PEER;
     int32_t earliest = NO_PEER;
 
     if (!WIFEXITED(scene->launcher_status) || WEXITSTATUS(scene->launcher_status) <= 128) {
@@ -143,7 +146,8 @@ static int32_t silently_killed(const scene_t *scene)
         }
         if (scene_state(scene, rank) == STATE_DEAD && !snapshot->rank.head.ending.kind &&
             (earliest == NO_PEER || rank == named ||
-             (earliest != named && snapshot->rank.gone_at < scene->ranks[earliest]->rank.gone_at))) {
+             (earliest != named &&
+              snapshot->rank.gone_at < scene->ranks[earliest]->rank.gone_at))) {
             earliest = rank;
         }
     }
@@ -211,15 +215,18 @@ static bool is_untested(const scene_t *scene, bool ended_well, json_t *result)
             count++;
         }
     }
-    if (scene->np > 0 && (ended_well ? count == 0 : count < scene->np || get_int(result, "fired"))) {
+    if (scene->np > 0 &&
+        (ended_well ? count == 0 : count < scene->np || get_int(result, "fired"))) {
         return false;
     }
     OWNED char *output = launcher_output(scene, 16);
-    OWNED char *path = text_format(OUTPUT_FILE_FORMAT, scene->run_dir, first == NO_PEER ? 0 : first);
-    OWNED char *why = launcher_failed(scene) && (first == NO_PEER || scene_state(scene, first) == STATE_ABSENT)
-                          ? text_copy("the job did not start, or ended before it used MPI or UCX")
-                          : text_format("rank %d %s", first == NO_PEER ? 0 : first,
-                                        first == NO_PEER ? "never used MPI or UCX" : why_untested(scene, first));
+    OWNED char *path =
+        text_format(OUTPUT_FILE_FORMAT, scene->run_dir, first == NO_PEER ? 0 : first);
+    OWNED char *why =
+        launcher_failed(scene) && (first == NO_PEER || scene_state(scene, first) == STATE_ABSENT)
+            ? text_copy("the job did not start, or ended before it used MPI or UCX")
+            : text_format("rank %d %s", first == NO_PEER ? 0 : first,
+                          first == NO_PEER ? "never used MPI or UCX" : why_untested(scene, first));
     OWNED char *own = file_tail(path, 8);
     put_text(result, "output", *own ? own : output);
     conclude(result, VERDICT_UNTESTED, why);
@@ -240,7 +247,8 @@ static verdict_t judge_lost_host(const scene_t *scene, json_t *result)
         return VERDICT_PASS;
     }
     OWNED char *ranks = json_rank_list(get(result, "culprits"));
-    OWNED char *why = text_format("host %s has vanished, or its watcher was killed; it ran ranks %s", host, ranks);
+    OWNED char *why = text_format(
+        "host %s has vanished, or its watcher was killed; it ran ranks %s", host, ranks);
     put_text(result, "signature", "error: a host vanished");
     return conclude(result, VERDICT_ERROR, why);
 }
@@ -261,11 +269,13 @@ static verdict_t judge_launcher(const scene_t *scene, json_t *result)
         json_array_clear(get(result, "culprits"));
         return VERDICT_PASS;
     }
-    OWNED char *why = scene->guard_was_lost ? text_copy("the process that guards the job was killed")
-                      : killed              ? text_copy("the launcher ended the job after a fault killed a rank")
-                      : WIFSIGNALED(scene->launcher_status)
-                          ? text_format("the launcher was killed by signal %d", WTERMSIG(scene->launcher_status))
-                          : text_format("the launcher exited with status %d", WEXITSTATUS(scene->launcher_status));
+    OWNED char *why =
+        scene->guard_was_lost ? text_copy("the process that guards the job was killed")
+        : killed              ? text_copy("the launcher ended the job after a fault killed a rank")
+        : WIFSIGNALED(scene->launcher_status)
+            ? text_format("the launcher was killed by signal %d", WTERMSIG(scene->launcher_status))
+            : text_format("the launcher exited with status %d",
+                          WEXITSTATUS(scene->launcher_status));
     verdict_t verdict = WIFEXITED(scene->launcher_status) &&
                                 WEXITSTATUS(scene->launcher_status) == scene->schedule->corrupt_exit
                             ? VERDICT_CORRUPT
@@ -289,7 +299,8 @@ static verdict_t judge_firings(const scene_t *scene, json_t *result)
             text_append(&why, "its triggers chose none of the %lld hits that passed its filters",
                         (long long)get_int(entry, "reached"));
         } else {
-            text_append(&why, "the job never reached its point with a hit that passed its filters%s%s",
+            text_append(&why,
+                        "the job never reached its point with a hit that passed its filters%s%s",
                         advice ? "\n" : "", advice ? advice : "");
         }
         return conclude(result, VERDICT_NOT_FIRED, why);
@@ -335,7 +346,8 @@ static bool cause_lasts(const scene_t *scene, const json_t *result)
     for (int32_t rank = 0; rank < scene->np; rank++) {
         const snapshot_t *snapshot = scene->ranks[rank];
         if (snapshot->rank.head.last_failure &&
-            snapshot_seconds(snapshot, snapshot->rank.head.last_failure) > scene->seconds - scene->quiet_seconds / 2) {
+            snapshot_seconds(snapshot, snapshot->rank.head.last_failure) >
+                scene->seconds - scene->quiet_seconds / 2) {
             return true;
         }
     }
@@ -349,7 +361,8 @@ static bool cause_lasts(const scene_t *scene, const json_t *result)
     return scene->has_halted_rank;
 }
 
-static bool is_bug(const scene_t *scene, verdict_t verdict, fault_class_t class, const json_t *result)
+static bool is_bug(const scene_t *scene, verdict_t verdict, fault_class_t class,
+                   const json_t *result)
 {
     if (!verdict_is_bad(verdict) || verdict == VERDICT_TIMEOUT || class == CLASS_VIOLATION) {
         return false;

@@ -25,7 +25,8 @@ static void count_messages(scene_t *scene, int32_t rank)
     for (int message = 0; message < MESSAGE_COUNT; message++) {
         uint32_t arrived = (uint32_t)snapshot->rank.head.arrived[message];
         scene->missing[rank] -= arrived;
-        scene->missing_kinds[message] += (int64_t)(uint32_t)snapshot->rank.head.sent[message] - arrived;
+        scene->missing_kinds[message] +=
+            (int64_t)(uint32_t)snapshot->rank.head.sent[message] - arrived;
     }
 }
 
@@ -49,9 +50,11 @@ void scene_index(scene_t *scene, const snapshots_t *snapshots, int32_t np)
     }
     for (int32_t rank = 0; rank < scene->np; rank++) {
         count_messages(scene, rank);
-        scene->has_halted_rank = scene->has_halted_rank || state_is_halted(scene_state(scene, rank));
+        scene->has_halted_rank =
+            scene->has_halted_rank || state_is_halted(scene_state(scene, rank));
         for (size_t i = 0; i < scene->ranks[rank]->count.comms; i++) {
-            *APPEND(scene->members, scene->member_count) = (member_t){&scene->ranks[rank]->comms[i], rank};
+            *APPEND(scene->members, scene->member_count) =
+                (member_t){&scene->ranks[rank]->comms[i], rank};
         }
     }
     /* The messages of a spin were on their way when the ranks were parked. */
@@ -104,7 +107,9 @@ static size_t first_not_below(const scene_t *scene, comm_entry_t wanted)
 const member_t *scene_members(const scene_t *scene, uint64_t id, size_t *count)
 {
     size_t first = first_not_below(scene, (comm_entry_t){.id = id, .rank = INT32_MIN});
-    *count = first_not_below(scene, (comm_entry_t){.id = id, .side = UINT8_MAX, .rank = INT32_MAX}) - first;
+    *count =
+        first_not_below(scene, (comm_entry_t){.id = id, .side = UINT8_MAX, .rank = INT32_MAX}) -
+        first;
     return *count ? &scene->members[first] : NULL;
 }
 
@@ -140,8 +145,8 @@ bool scene_envelope(const scene_t *scene, int32_t rank, uint64_t tag, uint64_t m
     envelope->any_tag = !(mask >> TAG_SHIFT & 1);
     envelope->any_source = !(mask >> CONTEXT_BITS & 1);
     if (!envelope->any_source) {
-        envelope->source = scene_world_rank(scene, envelope->comm,
-                                            (int32_t)(tag >> CONTEXT_BITS & ((1U << SOURCE_BITS) - 1)));
+        envelope->source = scene_world_rank(
+            scene, envelope->comm, (int32_t)(tag >> CONTEXT_BITS & ((1U << SOURCE_BITS) - 1)));
     }
     return true;
 }

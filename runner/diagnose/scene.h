@@ -32,7 +32,7 @@ typedef struct {
     double seconds, quiet_seconds;
     int launcher_status; /* as from waitpid; 0 while it runs */
     bool guard_was_lost;
-    bool has_spin; /* atomics kept flowing through the quiet period */
+    bool has_spin;    /* atomics kept flowing through the quiet period */
     json_t *examined; /* from cluster_examine(); may be NULL */
 
     /* Set by scene_index(). */

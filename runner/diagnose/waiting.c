@@ -31,10 +31,15 @@ static char *describe_wait(const wait_t *wait)
         return text;
     }
     if (has_bytes || wait->peer != NO_PEER || is_receive) {
-        text_append(&text, ",%s%s", has_bytes ? " " : "", has_bytes ? text_bytes(wait->op->bytes).text : "");
+        text_append(&text, ",%s%s", has_bytes ? " " : "",
+                    has_bytes ? text_bytes(wait->op->bytes).text : "");
     }
     if (wait->peer != NO_PEER) {
-        text_append(&text, " %s rank %d", is_receive ? "from" : op_is_send(wait->op) ? "to" : "on", wait->peer);
+        text_append(&text, " %s rank %d",
+                    is_receive             ? "from"
+                    : op_is_send(wait->op) ? "to"
+                                           : "on",
+                    wait->peer);
     } else if (is_receive) {
         text_append(&text, " from any rank");
     }
@@ -57,10 +62,12 @@ static void add_culprit(const blame_t *blame, int32_t rank, char **text)
     OWNED char *indent = text_format("%*s", (int)strlen(label), "");
     OWNED char *where = explain_call_site(scene, rank, wait ? wait->tid : 0, "location");
     OWNED char *why = explain_culprit(blame, rank, indent);
-    OWNED char *doing = !wait ? text_copy(state_is_gone(scene_state(scene, rank)) ? "gone" : "outside MPI")
-                        : cause <= CAUSE_BLOCKED ? text_format("%s in %s", cause == CAUSE_STALLED ? "stalled" : "stopped",
-                                                               call_name(wait->call))
-                                                 : describe_wait(wait);
+    OWNED char *doing =
+        !wait ? text_copy(state_is_gone(scene_state(scene, rank)) ? "gone" : "outside MPI")
+        : cause <= CAUSE_BLOCKED
+            ? text_format("%s in %s", cause == CAUSE_STALLED ? "stalled" : "stopped",
+                          call_name(wait->call))
+            : describe_wait(wait);
 
     text_append(text, "%s%s%s%s\n%s", label, doing, where ? "     " : "", where ? where : "", why);
 }
@@ -85,7 +92,8 @@ static void add_followers(const blame_t *blame, const char *culprits, char **tex
     for (unsigned call = CALL_nothing + 1; call < CALL_COUNT; call++) {
         size_t count = 0;
         for (int32_t rank = 0; rank < np; rank++) {
-            if (!blame->causes[rank] && blame->telling[rank] && blame->telling[rank]->call == call) {
+            if (!blame->causes[rank] && blame->telling[rank] &&
+                blame->telling[rank]->call == call) {
                 ranks[count++] = rank;
             }
         }
@@ -95,8 +103,8 @@ static void add_followers(const blame_t *blame, const char *culprits, char **tex
         }
         OWNED char *list = shortened_list(ranks, count);
         OWNED char *one = count == 1 ? describe_wait(blame->telling[ranks[0]]) : NULL;
-        text_append(text, "%zu %s%s in %s: %s\n", count, count == 1 ? "rank waits" : "ranks wait", culprits,
-                    call_name(call), list);
+        text_append(text, "%zu %s%s in %s: %s\n", count, count == 1 ? "rank waits" : "ranks wait",
+                    culprits, call_name(call), list);
         if (one && strchr(one, ',')) {
             text_append(text, "  (%s)\n", strchr(one, ',') + 2);
         }
@@ -142,7 +150,8 @@ static void add_signature(const blame_t *blame, const char *verdict, json_t *res
             break;
         }
     }
-    for (int message = 0; blame->cause == CAUSE_LOST_MESSAGE && message < MESSAGE_COUNT; message++) {
+    for (int message = 0; blame->cause == CAUSE_LOST_MESSAGE && message < MESSAGE_COUNT;
+         message++) {
         if (blame->scene->missing_kinds[message] > 0) {
             text_append(&signature, " (%s)", message_title((message_t)message));
             break;
@@ -156,11 +165,12 @@ void explain_waiting(const scene_t *scene, const char *verdict, json_t *result)
     blame_t blame = blame_assign(scene);
     OWNED int32_t *culprits = NULL;
     size_t count = 0;
-    OWNED char *text = scene->stop == STOP_HANG
-                           ? text_format("%s: no progress for %.1f s\n", verdict, scene->quiet_seconds)
-                           : text_format("%s: %s after %.1f s\n", verdict,
-                                         scene->stop == STOP_INTERRUPTED ? "interrupted" : "still working",
-                                         scene->seconds);
+    OWNED char *text =
+        scene->stop == STOP_HANG
+            ? text_format("%s: no progress for %.1f s\n", verdict, scene->quiet_seconds)
+            : text_format("%s: %s after %.1f s\n", verdict,
+                          scene->stop == STOP_INTERRUPTED ? "interrupted" : "still working",
+                          scene->seconds);
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         if (blame.causes[rank]) {
@@ -172,13 +182,15 @@ void explain_waiting(const scene_t *scene, const char *verdict, json_t *result)
         }
     }
     if (count > MAX_SHOWN_CULPRITS) {
-        OWNED char *rest = shortened_list(culprits + MAX_SHOWN_CULPRITS, count - MAX_SHOWN_CULPRITS);
+        OWNED char *rest =
+            shortened_list(culprits + MAX_SHOWN_CULPRITS, count - MAX_SHOWN_CULPRITS);
         text_append(&text, "%zu more culprits: %s\n", count - MAX_SHOWN_CULPRITS, rest);
     }
     OWNED char *list = shortened_list(culprits, count);
-    OWNED char *behind = count == 0                  ? text_copy("")
-                         : count > MAX_SHOWN_CULPRITS ? text_copy(" behind them")
-                                                      : text_format(" behind rank%s %s", count > 1 ? "s" : "", list);
+    OWNED char *behind = count == 0 ? text_copy("")
+                         : count > MAX_SHOWN_CULPRITS
+                             ? text_copy(" behind them")
+                             : text_format(" behind rank%s %s", count > 1 ? "s" : "", list);
     add_followers(&blame, behind, &text);
     text[strlen(text) - 1] = '\0';
     put_text(result, "explanation", text);

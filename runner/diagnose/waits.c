@@ -4,16 +4,25 @@
 
 const char *op_name(const op_entry_t *op)
 {
-    static const char *const names[OP_KIND_COUNT] = {
-        "send", "synchronous send", "receive", "matched receive", "put", "get", "atomic",
-        "flush", "close", "stream send", "stream receive", "active message"};
+    static const char *const names[OP_KIND_COUNT] = {"send",
+                                                     "synchronous send",
+                                                     "receive",
+                                                     "matched receive",
+                                                     "put",
+                                                     "get",
+                                                     "atomic",
+                                                     "flush",
+                                                     "close",
+                                                     "stream send",
+                                                     "stream receive",
+                                                     "active message"};
     return names[op->kind];
 }
 
 const char *wait_awaiting_name(const wait_t *wait)
 {
     static const char *const names[] = {
-        [AWAIT_OTHERS] = "other ranks",     [AWAIT_MESSAGE] = "message",
+        [AWAIT_OTHERS] = "other ranks",       [AWAIT_MESSAGE] = "message",
         [AWAIT_RECEIVE] = "matching receive", [AWAIT_COMPLETION] = "completion",
         [AWAIT_RESOURCES] = "send resources", [AWAIT_WIREUP] = "wire-up",
         [AWAIT_FLUSH] = "remote completion",  [AWAIT_LOCK] = "lock",
@@ -26,7 +35,8 @@ const link_entry_t *link_to(const snapshot_t *snapshot, int32_t peer, bool with_
     for (size_t i = 0; i < snapshot->count.links; i++) {
         const link_entry_t *link = &snapshot->links[i];
         if ((peer == NO_PEER || link->peer == peer) &&
-            (with_completions ? link->completions : link->pending || link->held || link->wiring_up)) {
+            (with_completions ? link->completions
+                              : link->pending || link->held || link->wiring_up)) {
             return link;
         }
     }
@@ -47,8 +57,8 @@ static const event_t *latest_rts(const snapshot_t *sender, const op_entry_t *op)
 {
     for (size_t i = sender->count.events; i-- > 0;) {
         const event_t *event = &sender->events[i];
-        if (event->kind == EVENT_SENT && event->message == MESSAGE_RTS &&
-            event->peer == op->peer && event->tag == op->tag) {
+        if (event->kind == EVENT_SENT && event->message == MESSAGE_RTS && event->peer == op->peer &&
+            event->tag == op->tag) {
             return event;
         }
     }
@@ -75,15 +85,16 @@ static bool find_reply(const snapshot_t *receiver, int32_t sender, uint64_t id, 
 static void find_send_step(const scene_t *scene, wait_t *wait)
 {
     const snapshot_t *sender = scene->ranks[wait->rank];
-    const snapshot_t *receiver = scene_has_rank(scene, wait->peer) ? scene->ranks[wait->peer] : NULL;
+    const snapshot_t *receiver =
+        scene_has_rank(scene, wait->peer) ? scene->ranks[wait->peer] : NULL;
     const event_t *rts = latest_rts(sender, wait->op);
 
     wait->awaiting = AWAIT_REPLY;
-    wait->step = sender->rank.head.arrived[MESSAGE_RTR] ||
-                         (sender->rank.head.flags & RANK_USES_NETWORK &&
-                          !sender->rank.head.arrived[MESSAGE_ATS])
-                     ? MESSAGE_RTR
-                     : MESSAGE_ATS;
+    wait->step =
+        sender->rank.head.arrived[MESSAGE_RTR] || (sender->rank.head.flags & RANK_USES_NETWORK &&
+                                                   !sender->rank.head.arrived[MESSAGE_ATS])
+            ? MESSAGE_RTR
+            : MESSAGE_ATS;
     if (receiver && is_unexpected_at(receiver, wait->op->tag) && scene->missing[wait->rank] <= 0) {
         wait->awaiting = AWAIT_RECEIVE;
     } else if (rts && receiver && find_reply(receiver, wait->rank, rts->id, &wait->step)) {
@@ -125,8 +136,10 @@ static void check_link(const scene_t *scene, wait_t *wait)
         (wait->awaiting == AWAIT_MESSAGE && wait->peer == NO_PEER)) {
         return;
     }
-    bool has_left = op_is_send(wait->op) && latest_rts(snapshot, wait->op) && link && !link->pending;
-    if (link && !has_left && wait->awaiting != AWAIT_MESSAGE && (link->wiring_up || link->pending)) {
+    bool has_left =
+        op_is_send(wait->op) && latest_rts(snapshot, wait->op) && link && !link->pending;
+    if (link && !has_left && wait->awaiting != AWAIT_MESSAGE &&
+        (link->wiring_up || link->pending)) {
         wait->awaiting = link->wiring_up ? AWAIT_WIREUP : AWAIT_RESOURCES;
         wait->peer = link->peer;
     } else if (busy) {
@@ -137,11 +150,13 @@ static void check_link(const scene_t *scene, wait_t *wait)
 
 wait_t wait_for_op(const scene_t *scene, int32_t rank, const op_entry_t *op)
 {
-    wait_t wait = {.rank = rank, .op = op, .peer = op->peer, .tag = NO_TAG, .awaiting = AWAIT_FLUSH};
+    wait_t wait = {
+        .rank = rank, .op = op, .peer = op->peer, .tag = NO_TAG, .awaiting = AWAIT_FLUSH};
     envelope_t envelope;
 
     if ((op_is_send(op) || op->kind == OP_RECV) &&
-        scene_envelope(scene, rank, op->tag, op_is_send(op) ? UINT64_MAX : op->tag_mask, &envelope)) {
+        scene_envelope(scene, rank, op->tag, op_is_send(op) ? UINT64_MAX : op->tag_mask,
+                       &envelope)) {
         wait.comm = envelope.comm;
         wait.tag = envelope.any_tag ? ANY_TAG : envelope.tag < 0 ? NO_TAG : envelope.tag;
         wait.peer = op_is_send(op) ? op->peer : envelope.source;
@@ -164,7 +179,8 @@ wait_t wait_for_op(const scene_t *scene, int32_t rank, const op_entry_t *op)
     return wait;
 }
 
-static bool is_awaited(const op_entry_t *op, const thread_entry_t *thread, size_t slot, bool by_request)
+static bool is_awaited(const op_entry_t *op, const thread_entry_t *thread, size_t slot,
+                       bool by_request)
 {
     for (uint32_t i = 0; by_request && i < thread->request_count; i++) {
         if (thread->requests[i] == op->request) {
@@ -204,14 +220,20 @@ static void add_thread(const scene_t *scene, waits_t *waits, int32_t rank, size_
     unsigned call = polls ? thread->polled_call : thread->call;
     call_kind_t kind = call_kind(call);
     const comm_entry_t *comm = scene_comm(scene, rank, thread->object);
-    wait_t wait = {.rank = rank, .tid = thread->tid, .call = (call_t)call, .comm = comm, .tag = NO_TAG,
+    wait_t wait = {.rank = rank,
+                   .tid = thread->tid,
+                   .call = (call_t)call,
+                   .comm = comm,
+                   .tag = NO_TAG,
                    .peer = comm || thread->object ? scene_world_rank(scene, comm, thread->peer)
-                           : scene_has_rank(scene, thread->peer) ? thread->peer : NO_PEER};
+                           : scene_has_rank(scene, thread->peer) ? thread->peer
+                                                                 : NO_PEER};
 
     if (kind == KIND_NONE || !thread->tid || (polls && scene_state(scene, rank) == STATE_WORKING)) {
         return;
     }
-    if (kind == KIND_COLLECTIVE || kind == KIND_FINALIZE || kind == KIND_INIT || kind == KIND_LOOP) {
+    if (kind == KIND_COLLECTIVE || kind == KIND_FINALIZE || kind == KIND_INIT ||
+        kind == KIND_LOOP) {
         wait.awaiting = kind == KIND_COLLECTIVE ? AWAIT_COLLECTIVE : AWAIT_FINALIZE;
         *APPEND(waits->items, waits->count) = wait;
         add_ops(scene, waits, &wait, thread, slot);
@@ -225,7 +247,8 @@ static void add_thread(const scene_t *scene, waits_t *waits, int32_t rank, size_
         wait.awaiting = AWAIT_LOCK;
         wait.is_exclusive = thread->tag;
     } else if (add_ops(scene, waits, &wait, thread, slot) ||
-               ((kind == KIND_REQUESTS || kind == KIND_SLEEP) && add_ops(scene, waits, &wait, NULL, 0))) {
+               ((kind == KIND_REQUESTS || kind == KIND_SLEEP) &&
+                add_ops(scene, waits, &wait, NULL, 0))) {
         return;
     } else if (kind == KIND_FLUSH) {
         wait.awaiting = AWAIT_FLUSH;
@@ -240,8 +263,9 @@ waits_t waits_find(const scene_t *scene)
     waits_t waits = {.first = zeroed((size_t)scene->np + 1, sizeof(size_t))};
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        for (size_t slot = 0; !state_is_gone(scene_state(scene, rank)) &&
-                              slot < scene->ranks[rank]->count.threads; slot++) {
+        for (size_t slot = 0;
+             !state_is_gone(scene_state(scene, rank)) && slot < scene->ranks[rank]->count.threads;
+             slot++) {
             add_thread(scene, &waits, rank, slot);
         }
         waits.first[rank + 1] = waits.count;

@@ -78,13 +78,16 @@ static void configure_open_mpi(const builder_t *builder)
     if (builder->flavour == MPI_OPEN_5) {
         suggest(builder, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe");
     } else {
-        suggest(builder, "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_odls_base_sigkill_timeout=0");
+        suggest(builder,
+                "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_odls_base_sigkill_timeout=0");
     }
     if (builder->leaves_host) {
         return;
     }
     if (placement->shares_host) {
-        suggest(builder, builder->flavour == MPI_OPEN_5 ? "PRTE_MCA_hwloc_default_binding_policy=none" : "OMPI_MCA_hwloc_base_binding_policy=none");
+        suggest(builder, builder->flavour == MPI_OPEN_5
+                             ? "PRTE_MCA_hwloc_default_binding_policy=none"
+                             : "OMPI_MCA_hwloc_base_binding_policy=none");
     }
     if (builder->flavour == MPI_OPEN_4) {
         suggest(builder, "OMPI_MCA_oob_tcp_if_include=lo");
@@ -93,8 +96,8 @@ static void configure_open_mpi(const builder_t *builder)
         suggest(builder, "OMPI_MCA_mpi_yield_when_idle=0"); /* the injector yields */
     }
     /* Whatever a killed job leaves then goes with our own directory. */
-    set(builder, builder->flavour == MPI_OPEN_5 ? "PRTE_MCA_prte_tmpdir_base"
-                                                : "OMPI_MCA_orte_tmpdir_base",
+    set(builder,
+        builder->flavour == MPI_OPEN_5 ? "PRTE_MCA_prte_tmpdir_base" : "OMPI_MCA_orte_tmpdir_base",
         placement->host_dir, false);
 }
 
@@ -222,13 +225,13 @@ command_t command_build(const schedule_t *schedule, const placement_t *placement
     problem_t resolved_already;
     const job_t *job = schedule->job ? job_find(schedule->job, &resolved_already) : NULL;
     bool is_srun = strcmp(text_base_name(schedule_launcher(schedule)), "srun") == 0;
-    builder_t builder = {
-        .schedule = schedule,
-        .placement = placement,
-        .flavour = install_mpi_flavour(is_srun ? "mpirun" : schedule_launcher(schedule)),
-        .is_srun = is_srun,
-        .leaves_host = schedule_leaves_host(schedule),
-        .settings = &command.settings};
+    builder_t builder = {.schedule = schedule,
+                         .placement = placement,
+                         .flavour =
+                             install_mpi_flavour(is_srun ? "mpirun" : schedule_launcher(schedule)),
+                         .is_srun = is_srun,
+                         .leaves_host = schedule_leaves_host(schedule),
+                         .settings = &command.settings};
 
     strings_add_all(&command.settings, &schedule->environment);
     if (job && job->settings) {

@@ -24,8 +24,8 @@ enum { CHANNEL = 3 };
 static _Noreturn void exec_launcher(const guard_task_t *task)
 {
     /* Inherited from an outer job, these would make the launcher a rank. */
-    static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                                 "PMI_RANK", "CHAOS_OUTPUT_REDIRECTED"};
+    static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                                 "CHAOS_OUTPUT_REDIRECTED"};
     char *const *argv = task->command->argv.items;
 
     process_reset_signals();

@@ -10,8 +10,8 @@
 
 char *host_dir_name(void)
 {
-    return text_format("%s/chaos-%016" PRIx64,
-                       access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp", random_bits());
+    return text_format("%s/chaos-%016" PRIx64, access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp",
+                       random_bits());
 }
 
 /* A record may have been scribbled on, so only the expected names count. */

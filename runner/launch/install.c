@@ -149,8 +149,7 @@ const job_t *job_find(const char *name, problem_t *problem)
         }
         nearest_consider(&nearest, job_table[i].name);
     }
-    fail(problem, "unknown job '%s'; did you mean %s? (see `chaos list jobs`)", name,
-         nearest.best);
+    fail(problem, "unknown job '%s'; did you mean %s? (see `chaos list jobs`)", name, nearest.best);
     return NULL;
 }
 
@@ -183,7 +182,7 @@ char *scenario_find(const char *name, problem_t *problem)
     for (size_t i = 0; i < names.count; i++) {
         nearest_consider(&nearest, names.items[i]);
     }
-    fail(problem, "unknown scenario '%s'; did you mean %s? (see `chaos list scenarios`)",
-         name, nearest.best ? nearest.best : "none");
+    fail(problem, "unknown scenario '%s'; did you mean %s? (see `chaos list scenarios`)", name,
+         nearest.best ? nearest.best : "none");
     return NULL;
 }

@@ -7,11 +7,11 @@
 #include "mpi-jobs/jobs.h"
 #include "runner/base/text.h"
 
-#define LIBRARY_DIR  "lib/chaos"
-#define UCX_DIR      "lib/chaos/ucx"
-#define PML_DIR      "lib/chaos/openmpi"
-#define JOB_DIR      "libexec/chaos"
-#define SCENARIO_DIR "share/chaos/scenarios"
+#define LIBRARY_DIR     "lib/chaos"
+#define UCX_DIR         "lib/chaos/ucx"
+#define PML_DIR         "lib/chaos/openmpi"
+#define JOB_DIR         "libexec/chaos"
+#define SCENARIO_DIR    "share/chaos/scenarios"
 #define SCHEDULE_SUFFIX ".chaos"
 
 typedef enum { MPI_MISSING, MPI_OPEN_4, MPI_OPEN_5, MPI_HYDRA, MPI_OTHER } mpi_flavour_t;

@@ -120,8 +120,8 @@ static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *proble
             return fail(problem, "a job has at most %d ranks", MAX_RANKS);
         }
         if (in_line != UNSET && schedule->np != UNSET && in_line != schedule->np) {
-            return fail(problem, "--np says %d ranks and the launcher's line says %d",
-                        schedule->np, in_line);
+            return fail(problem, "--np says %d ranks and the launcher's line says %d", schedule->np,
+                        in_line);
         }
         schedule->np = in_line != UNSET ? in_line : schedule->np;
     } else if (schedule->np == UNSET) {
@@ -134,8 +134,8 @@ static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *proble
     }
     if (schedule->np != UNSET && !schedule_leaves_host(schedule) &&
         memory_needed(schedule->np) > memory_available()) {
-        return fail(problem, "%d ranks need about %s of memory, and %s is available",
-                    schedule->np, text_bytes(memory_needed(schedule->np)).text,
+        return fail(problem, "%d ranks need about %s of memory, and %s is available", schedule->np,
+                    text_bytes(memory_needed(schedule->np)).text,
                     text_bytes(memory_available()).text);
     }
     return true;

@@ -14,8 +14,8 @@ static bool find_points(const char *globs, point_set_t *set, problem_t *problem)
         nearest_consider(&nearest, point_table[point].name);
     }
     return !point_set_is_empty(set) ||
-           fail(problem, "no point matches '%s'; did you mean %s? (see `chaos list points`)",
-                globs, nearest.best);
+           fail(problem, "no point matches '%s'; did you mean %s? (see `chaos list points`)", globs,
+                nearest.best);
 }
 
 static bool find_messages(const char *list, point_set_t *set, problem_t *problem)
@@ -82,8 +82,8 @@ static bool compile_ranks(const char *text, int np, rank_set_t *set, problem_t *
 static bool compile_index(const char *text, int count, int32_t *index, problem_t *problem)
 {
     uint64_t value;
-    bool is_valid = parse_count(text, 0, (uint64_t)(count > 0 ? count : MAX_RANKS) - 1,
-                                &value, problem);
+    bool is_valid =
+        parse_count(text, 0, (uint64_t)(count > 0 ? count : MAX_RANKS) - 1, &value, problem);
     *index = (int32_t)value;
     return is_valid;
 }

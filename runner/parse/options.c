@@ -76,8 +76,11 @@ const char *option_placeholder(const option_t *option)
 
 static const option_t *find_option(const char *command, const char *name, problem_t *problem)
 {
-    static const char *const aliases[][2] = {
-        {"-h", "--help"}, {"-n", "--np"}, {"-np", "--np"}, {"-H", "--host"}, {"--machinefile", "--hostfile"}};
+    static const char *const aliases[][2] = {{"-h", "--help"},
+                                             {"-n", "--np"},
+                                             {"-np", "--np"},
+                                             {"-H", "--host"},
+                                             {"--machinefile", "--hostfile"}};
     nearest_t nearest = {.word = name};
 
     for (size_t i = 0; i < COUNT_OF(aliases); i++) {
@@ -106,7 +109,8 @@ static bool take_shard(const char *value, options_t *options, problem_t *problem
                  : fail(problem, "write it as I/N, such as 2/8");
 }
 
-static bool take_value(const option_t *option, const char *value, options_t *options, problem_t *problem)
+static bool take_value(const option_t *option, const char *value, options_t *options,
+                       problem_t *problem)
 {
     void *field = (char *)options + option->field;
     OWNED char *copy = text_copy(option->kind == TAKES_SWITCH ? option->placeholder : value);
@@ -154,13 +158,15 @@ static bool take_option(const char *command, char ***argv, options_t *options, p
     if (!option) {
         return false;
     }
-    size_t wanted = option->kind == TAKES_LAUNCHER_WORDS ? option->field : *option_placeholder(option) != '\0';
+    size_t wanted =
+        option->kind == TAKES_LAUNCHER_WORDS ? option->field : *option_placeholder(option) != '\0';
     if (option->kind == TAKES_LAUNCHER_WORDS) {
         strings_add(&options->given.launcher_options, option->name);
     }
     if (wanted == 0) {
         return attached ? fail(problem, "%s takes no value", name)
-                        : option->kind == TAKES_LAUNCHER_WORDS || take_value(option, "", options, problem);
+                        : option->kind == TAKES_LAUNCHER_WORDS ||
+                              take_value(option, "", options, problem);
     }
     for (size_t i = 0; i < wanted; i++) {
         const char *value = i == 0 && attached ? attached + 1 : **argv ? *(*argv)++ : NULL;

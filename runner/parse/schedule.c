@@ -9,9 +9,14 @@ const char *const ucx_mode_names[UCX_MODE_COUNT] = {"instrumented", "system"};
 
 void schedule_init(schedule_t *schedule)
 {
-    *schedule = (schedule_t){.seed = UNSET, .np = UNSET, .transport = UNSET,
-                             .ucx = UNSET, .launcher = UNSET,
-                             .corrupt_exit = UNSET, .fiu = UNSET, .ease = UNSET};
+    *schedule = (schedule_t){.seed = UNSET,
+                             .np = UNSET,
+                             .transport = UNSET,
+                             .ucx = UNSET,
+                             .launcher = UNSET,
+                             .corrupt_exit = UNSET,
+                             .fiu = UNSET,
+                             .ease = UNSET};
 }
 
 void schedule_clear(schedule_t *schedule)
@@ -41,7 +46,7 @@ void schedule_remove(schedule_t *schedule, size_t index)
             (--schedule->spec_count - index) * sizeof(spec_words_t));
 }
 
-#define TAKE(field, unset)                                                     \
+#define TAKE(field, unset)                                                                         \
     (schedule->field = over->field != (unset) ? over->field : schedule->field)
 
 bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *problem)
@@ -112,15 +117,31 @@ static bool check_format(const char *value, problem_t *problem)
                  SCHEDULE_FORMAT, format));
 }
 
-bool schedule_set(schedule_t *schedule, const char *name, const char *value,
-                  problem_t *problem)
+bool schedule_set(schedule_t *schedule, const char *name, const char *value, problem_t *problem)
 {
-    enum { FORMAT, SEED, NP, TRANSPORT, UCX, LAUNCHER, CORRUPT_EXIT, FIU, EASE,
-           TIMEOUT, HANG_TIMEOUT, JOB, DIRECTORY, ABOUT, ARG, LAUNCHER_ARG, ENV };
+    enum {
+        FORMAT,
+        SEED,
+        NP,
+        TRANSPORT,
+        UCX,
+        LAUNCHER,
+        CORRUPT_EXIT,
+        FIU,
+        EASE,
+        TIMEOUT,
+        HANG_TIMEOUT,
+        JOB,
+        DIRECTORY,
+        ABOUT,
+        ARG,
+        LAUNCHER_ARG,
+        ENV
+    };
     static const char *const names[] = {
-        "format", "seed", "np", "transport", "ucx", "launcher", "corrupt_exit", "fiu",
-        "ease", "timeout", "hang_timeout", "job", "directory", "about", "arg",
-        "launcher_arg", "env"};
+        "format",       "seed",  "np",   "transport",    "ucx",          "launcher",
+        "corrupt_exit", "fiu",   "ease", "timeout",      "hang_timeout", "job",
+        "directory",    "about", "arg",  "launcher_arg", "env"};
     static const char *const launchers[] = {"mpirun", "srun"}, *const switches[] = {"off", "on"};
     uint64_t seed;
     int setting;
@@ -145,7 +166,8 @@ bool schedule_set(schedule_t *schedule, const char *name, const char *value,
     case UCX:
         return parse_choice(value, "UCX", ucx_mode_names, UCX_MODE_COUNT, &schedule->ucx, problem);
     case LAUNCHER:
-        return parse_choice(value, "launcher", launchers, LAUNCHER_COUNT, &schedule->launcher, problem);
+        return parse_choice(value, "launcher", launchers, LAUNCHER_COUNT, &schedule->launcher,
+                            problem);
     case CORRUPT_EXIT:
         return set_number(value, 1, 255, &schedule->corrupt_exit, problem);
     case FIU:

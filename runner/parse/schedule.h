@@ -40,12 +40,11 @@ bool schedule_add(schedule_t *schedule, const spec_words_t *words, problem_t *pr
 void schedule_remove(schedule_t *schedule, size_t index);
 
 /* One setting, by the name that it has after '@' in a file. */
-bool schedule_set(schedule_t *schedule, const char *name, const char *value,
-                  problem_t *problem);
+bool schedule_set(schedule_t *schedule, const char *name, const char *value, problem_t *problem);
 
 /* Both add to an initialised schedule. A problem names `origin` and the line. */
-bool schedule_parse(const char *text, size_t size, const char *origin,
-                    schedule_t *schedule, problem_t *problem);
+bool schedule_parse(const char *text, size_t size, const char *origin, schedule_t *schedule,
+                    problem_t *problem);
 bool schedule_load(const char *path, schedule_t *schedule, problem_t *problem);
 
 char *schedule_text(const schedule_t *schedule);

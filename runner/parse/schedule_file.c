@@ -57,8 +57,8 @@ static bool parse_setting(char *line, schedule_t *schedule, problem_t *problem)
     } else if (!unquote(value, problem)) {
         return false;
     }
-    if (schedule->argv.count + schedule->environment.count +
-            schedule->launcher_options.count >= MAX_LIST_ITEMS) {
+    if (schedule->argv.count + schedule->environment.count + schedule->launcher_options.count >=
+        MAX_LIST_ITEMS) {
         return fail(problem, "a schedule holds at most %d arguments and variables", MAX_LIST_ITEMS);
     }
     return schedule_set(schedule, name, value, problem) || fail_within(problem, "@%.40s", name);
@@ -104,8 +104,8 @@ static char *as_utf8(const char *text, size_t size)
     return converted;
 }
 
-bool schedule_parse(const char *text, size_t size, const char *origin,
-                    schedule_t *schedule, problem_t *problem)
+bool schedule_parse(const char *text, size_t size, const char *origin, schedule_t *schedule,
+                    problem_t *problem)
 {
     OWNED char *copy = as_utf8(text, size);
 

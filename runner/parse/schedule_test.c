@@ -10,13 +10,16 @@ static char *reread(const char *text, size_t size)
     problem_t problem;
 
     schedule_init(&schedule);
-    return schedule_parse(text, size, "f", &schedule, &problem) ? schedule_text(&schedule) : text_copy(problem.text);
+    return schedule_parse(text, size, "f", &schedule, &problem) ? schedule_text(&schedule)
+                                                                : text_copy(problem.text);
 }
 
 UNIT(every_way_of_saving_gives_the_same_schedule)
 {
     static const char *const forms[] = {
-        "dup_ats\ndelay_ats:rank=0-3,8:for=20ms\n", "\xef\xbb\xbf" "dup_ats\r\n\r\ndelay_ats rank=0-3,8 for=20ms",
+        "dup_ats\ndelay_ats:rank=0-3,8:for=20ms\n",
+        "\xef\xbb\xbf"
+        "dup_ats\r\n\r\ndelay_ats rank=0-3,8 for=20ms",
         "\tDup-ATS # twice\rDELAY_ATS\tFor = 20MS  rank = 0-3, 8 \n\n"};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         OWNED char *text = reread(forms[i], strlen(forms[i]));
@@ -28,12 +31,19 @@ UNIT(every_way_of_saving_gives_the_same_schedule)
 
 UNIT(a_bad_line_is_named_with_its_cause)
 {
-    static const char *const cases[][2] = {
-        {"\ndelay_ats for=20", "f:2: for=20: '20' has no unit"}, {"pause prob=0,5", "ambiguous"},
-        {"pause prob=2", "not a probability"}, {"pause nth=0", "out of range"}, {"pause rank=3-1", "backwards"},
-        {"pause nth=1 nth=2", "twice"}, {"dup_ats msg=rts", "no point to act at"}, {"pause size=8k-1k", "backwards"},
-        {"short_read peer=1", "do not know"}, {"pause until_rank=1", "needs until"}, {"@arg \"x", "closing quote"},
-        {"drop_ats for=1s", "unknown key"}, {"@format 2", "later chaos"}};
+    static const char *const cases[][2] = {{"\ndelay_ats for=20", "f:2: for=20: '20' has no unit"},
+                                           {"pause prob=0,5", "ambiguous"},
+                                           {"pause prob=2", "not a probability"},
+                                           {"pause nth=0", "out of range"},
+                                           {"pause rank=3-1", "backwards"},
+                                           {"pause nth=1 nth=2", "twice"},
+                                           {"dup_ats msg=rts", "no point to act at"},
+                                           {"pause size=8k-1k", "backwards"},
+                                           {"short_read peer=1", "do not know"},
+                                           {"pause until_rank=1", "needs until"},
+                                           {"@arg \"x", "closing quote"},
+                                           {"drop_ats for=1s", "unknown key"},
+                                           {"@format 2", "later chaos"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         OWNED char *text = reread(cases[i][0], strlen(cases[i][0]));
         assert_non_null(strstr(text, cases[i][1]));
@@ -88,8 +98,10 @@ UNIT(every_fault_compiles_with_its_own_defaults)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_way_of_saving_gives_the_same_schedule), cmocka_unit_test(a_bad_line_is_named_with_its_cause),
-        cmocka_unit_test(too_many_faults_are_refused), cmocka_unit_test(any_argument_survives_saving),
+        cmocka_unit_test(every_way_of_saving_gives_the_same_schedule),
+        cmocka_unit_test(a_bad_line_is_named_with_its_cause),
+        cmocka_unit_test(too_many_faults_are_refused),
+        cmocka_unit_test(any_argument_survives_saving),
         cmocka_unit_test(every_fault_compiles_with_its_own_defaults)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

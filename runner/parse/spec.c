@@ -14,9 +14,9 @@
 #define DEFAULT_PATIENCE "10s"
 
 const char *const spec_key_names[KEY_COUNT] = {
-    "point", "rank", "peer", "thread", "msg", "size", "since", "nth", "every", "after",
-    "prob", "times", "pool", "name", "for", "until", "until_rank",
-    "until_thread", "until_hit", "errno", "bytes", "by", "offset"};
+    "point",      "rank",         "peer",      "thread", "msg",   "size", "since", "nth",
+    "every",      "after",        "prob",      "times",  "pool",  "name", "for",   "until",
+    "until_rank", "until_thread", "until_hit", "errno",  "bytes", "by",   "offset"};
 
 bool spec_takes(size_t fault, spec_key_t key)
 {
@@ -42,8 +42,8 @@ static bool find_fault(const char *text, size_t *fault, problem_t *problem)
     for (size_t i = 0; i < fault_count(); i++) {
         nearest_consider(&nearest, fault_at(i)->name);
     }
-    return fail(problem, "unknown fault '%.60s'; did you mean %s? (see `chaos list faults`)",
-                text, nearest.best);
+    return fail(problem, "unknown fault '%.60s'; did you mean %s? (see `chaos list faults`)", text,
+                nearest.best);
 }
 
 static bool find_key(size_t fault, const char *text, spec_key_t *found, problem_t *problem)
@@ -62,8 +62,8 @@ static bool find_key(size_t fault, const char *text, spec_key_t *found, problem_
             text_append(&taken, " %s", spec_key_names[key]);
         }
     }
-    return fail(problem, "unknown key '%.60s' for %s; did you mean %s? It takes:%s",
-                text, fault_at(fault)->name, nearest.best, taken);
+    return fail(problem, "unknown key '%.60s' for %s; did you mean %s? It takes:%s", text,
+                fault_at(fault)->name, nearest.best, taken);
 }
 
 /* Removes the blanks that people put around '=' and after a comma. */
@@ -72,8 +72,7 @@ static char *tightened(const char *text)
     char *tight = text_copy(text), *out = tight;
     for (const char *c = text; *c; c++) {
         bool is_blank = *c == ' ' || *c == '\t';
-        if (!is_blank || !(c[strspn(c, " \t")] == '=' ||
-                           (out > tight && strchr("=,", out[-1])))) {
+        if (!is_blank || !(c[strspn(c, " \t")] == '=' || (out > tight && strchr("=,", out[-1])))) {
             *out++ = *c;
         }
     }
@@ -88,7 +87,7 @@ static void normalise_value(spec_key_t key, char *value)
         return;
     }
     for (char *c = value; *c; c++) {
-        *c = (char)(key == KEY_ERRNO      ? toupper((unsigned char)*c)
+        *c = (char)(key == KEY_ERRNO       ? toupper((unsigned char)*c)
                     : is_name && *c == '-' ? '_'
                                            : tolower((unsigned char)*c));
     }
@@ -112,8 +111,8 @@ static bool add_pairs(spec_words_t *words, char *rest, problem_t *problem)
             return fail(problem, "%s is given twice", spec_key_names[key]);
         }
         if (!*word || strlen(word) > MAX_VALUE_LENGTH) {
-            return fail(problem, "%s needs a value of 1 to %d characters",
-                        spec_key_names[key], MAX_VALUE_LENGTH);
+            return fail(problem, "%s needs a value of 1 to %d characters", spec_key_names[key],
+                        MAX_VALUE_LENGTH);
         }
         normalise_value(key, word);
         spec_set(words, key, "%s", word);
@@ -171,9 +170,8 @@ void spec_complete(spec_words_t *words, bool typical)
 fault_class_t spec_class(const spec_words_t *words)
 {
     fault_class_t class = fault_at(words->fault)->class;
-    return class == CLASS_LEGAL && strcmp(words->values[KEY_FOR], "forever") == 0
-               ? CLASS_FAILURE
-               : class;
+    return class == CLASS_LEGAL && strcmp(words->values[KEY_FOR], "forever") == 0 ? CLASS_FAILURE
+                                                                                  : class;
 }
 
 char *spec_text(const spec_words_t *words)

@@ -26,8 +26,8 @@ bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *valu
         return fail(problem, "'%s' is not a whole number", text);
     }
     return (!errno && *value >= least && *value <= most) ||
-           fail(problem, "%s is out of range: it must be from %" PRIu64 " to %" PRIu64,
-                text, least, most);
+           fail(problem, "%s is out of range: it must be from %" PRIu64 " to %" PRIu64, text, least,
+                most);
 }
 
 /* Plain decimals only: strtod would also take signs, hex and "nan". */
@@ -42,16 +42,18 @@ static const char *skip_decimal(const char *text, double *value)
     return text + length;
 }
 
-static bool parse_scaled(const char *text, const unit_t *units, const char *advice,
-                         uint64_t most, uint64_t *value, problem_t *problem)
+static bool parse_scaled(const char *text, const unit_t *units, const char *advice, uint64_t most,
+                         uint64_t *value, problem_t *problem)
 {
     double number;
     const char *rest = skip_decimal(text, &number);
     OWNED char *unit = name_normalised(rest);
 
     if (rest != text && *rest == ',') {
-        return fail(problem, "'%s' is ambiguous: write decimals with a point, "
-                             "and no separator of thousands", text);
+        return fail(problem,
+                    "'%s' is ambiguous: write decimals with a point, "
+                    "and no separator of thousands",
+                    text);
     }
     for (; rest != text && units->names; units++) {
         if (*unit ? word_listed(units->names, unit) : word_listed(units->names, "-")) {
@@ -83,17 +85,13 @@ bool parse_duration(const char *text, uint64_t *value, problem_t *problem)
 
 static bool parse_size(const char *text, uint64_t *value, problem_t *problem)
 {
-    static const unit_t units[] = {{"- b", 1},
-                                   {"k kb kib", 1 << 10},
-                                   {"m mb mib", 1 << 20},
-                                   {"g gb gib", 1 << 30},
-                                   {NULL, 0}};
+    static const unit_t units[] = {
+        {"- b", 1}, {"k kb kib", 1 << 10}, {"m mb mib", 1 << 20}, {"g gb gib", 1 << 30}, {NULL, 0}};
     return parse_scaled(text, units, "write bytes or a range, such as 4096, 64k- or 1k-8k",
                         UINT64_C(1) << 50, value, problem);
 }
 
-bool parse_size_range(const char *text, uint64_t *least, uint64_t *most,
-                      problem_t *problem)
+bool parse_size_range(const char *text, uint64_t *least, uint64_t *most, problem_t *problem)
 {
     OWNED char *low = text_copy(text);
     char *dash = strchr(low, '-');
@@ -181,8 +179,8 @@ bool parse_errno(const char *text, int32_t *value, problem_t *problem)
     return true;
 }
 
-bool parse_choice(const char *text, const char *what, const char *const *names,
-                  size_t count, int *index, problem_t *problem)
+bool parse_choice(const char *text, const char *what, const char *const *names, size_t count,
+                  int *index, problem_t *problem)
 {
     OWNED char *name = name_normalised(text);
     OWNED char *choices = NULL;

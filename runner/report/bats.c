@@ -15,7 +15,8 @@ static void print_name(FILE *out, const char *text)
     }
 }
 
-static void print_test(FILE *out, size_t number, const char *name, const schedule_t *schedule, const char *expected)
+static void print_test(FILE *out, size_t number, const char *name, const schedule_t *schedule,
+                       const char *expected)
 {
     OWNED char *text = schedule_text(schedule);
 
@@ -30,17 +31,19 @@ void report_bats(FILE *out, const json_t *document)
     OWNED char *command = text_shell_word(install_command());
     size_t number = 0;
 
-    fprintf(out,
-            "#!/usr/bin/env bats\n"
-            "# Each test passes while its failure still shows. Once the bug is fixed, set\n"
-            "# FIXED=pass here or in the environment, and the test guards the fix.\n\n"
-            "replay() {\n"
-            "    local chaos\n"
-            "    chaos=${CHAOS:-$(command -v chaos || echo %s)}\n"
-            "    cat >\"$BATS_TEST_TMPDIR/schedule.chaos\"\n"
-            "    \"$chaos\" replay \"$BATS_TEST_TMPDIR/schedule.chaos\" --no-gdb --expect \"$1\" \\\n"
-            "        --out \"$BATS_TEST_TMPDIR/results\" </dev/null 3>&-\n"
-            "}\n", command);
+    fprintf(
+        out,
+        "#!/usr/bin/env bats\n"
+        "# Each test passes while its failure still shows. Once the bug is fixed, set\n"
+        "# FIXED=pass here or in the environment, and the test guards the fix.\n\n"
+        "replay() {\n"
+        "    local chaos\n"
+        "    chaos=${CHAOS:-$(command -v chaos || echo %s)}\n"
+        "    cat >\"$BATS_TEST_TMPDIR/schedule.chaos\"\n"
+        "    \"$chaos\" replay \"$BATS_TEST_TMPDIR/schedule.chaos\" --no-gdb --expect \"$1\" \\\n"
+        "        --out \"$BATS_TEST_TMPDIR/results\" </dev/null 3>&-\n"
+        "}\n",
+        command);
     EACH (entry, cases) {
         OWNED_SCHEDULE schedule_t schedule;
         problem_t no_schedule;

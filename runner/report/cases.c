@@ -21,7 +21,8 @@ static json_t *add_case(json_t *cases, const char *name, const char *status)
 static void describe_failure(json_t *entry, const json_t *finding, const json_t *result)
 {
     OWNED char *replay = report_replay_command(finding);
-    OWNED char *summary = result ? report_summary(result) : text_copy(get_text(finding, "signature"));
+    OWNED char *summary =
+        result ? report_summary(result) : text_copy(get_text(finding, "signature"));
 
     put_text(entry, "verdict", get_text(finding, "verdict"));
     put_text(entry, "message", summary);
@@ -38,19 +39,22 @@ static void add_sweep_cases(json_t *cases, const json_t *sweep)
         if (result) {
             put_text(result, "dir", get_text(finding, "dir"));
         }
-        describe_failure(add_case(cases, get_text(finding, "signature"), "failed"), finding, result);
+        describe_failure(add_case(cases, get_text(finding, "signature"), "failed"), finding,
+                         result);
     }
     EACH (row, get(sweep, "table")) {
         const json_t *outcomes = get(row, "outcomes");
         int64_t idle = get_int(outcomes, "not_fired") + get_int(outcomes, "untested");
-        OWNED char *name = text_format("%s: %lld trials", get_text(row, "fault"), (long long)get_int(row, "trials"));
+        OWNED char *name = text_format("%s: %lld trials", get_text(row, "fault"),
+                                       (long long)get_int(row, "trials"));
         if (get_int(row, "bugs") == 0) {
-            put_text(add_case(cases, name, idle == get_int(row, "trials") ? "skipped" : "ok"), "message",
-                     idle == get_int(row, "trials") ? "it never fired" : "");
+            put_text(add_case(cases, name, idle == get_int(row, "trials") ? "skipped" : "ok"),
+                     "message", idle == get_int(row, "trials") ? "it never fired" : "");
         }
     }
     if (*get_text(sweep, "untested")) {
-        put_text(add_case(cases, "the job passes with no fault", "failed"), "message", get_text(sweep, "untested"));
+        put_text(add_case(cases, "the job passes with no fault", "failed"), "message",
+                 get_text(sweep, "untested"));
     }
 }
 
@@ -67,7 +71,10 @@ json_t *report_cases(const json_t *document)
     EACH (fault, get(document, "faults")) {
         text_append(&name, "%s%s", fault_index ? ", " : " under ", get_text(fault, "spec"));
     }
-    describe_failure(add_case(cases, name, verdict == VERDICT_PASS ? "ok" : verdict_is_bad(verdict) ? "failed" : "skipped"),
+    describe_failure(add_case(cases, name,
+                              verdict == VERDICT_PASS   ? "ok"
+                              : verdict_is_bad(verdict) ? "failed"
+                                                        : "skipped"),
                      document, document);
     return cases;
 }

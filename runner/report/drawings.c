@@ -5,8 +5,16 @@
 #include <stdlib.h>
 
 enum {
-    BOX_WIDTH = 170, BOX_HEIGHT = 54, BOX_STEP = 200, BOX_TOP = 44, MOST_BOXES = 12,
-    LANE_HEIGHT = 30, LABEL_WIDTH = 70, PLOT_WIDTH = 900, MOST_MOMENTS = 64, MOST_LANES = 8
+    BOX_WIDTH = 170,
+    BOX_HEIGHT = 54,
+    BOX_STEP = 200,
+    BOX_TOP = 44,
+    MOST_BOXES = 12,
+    LANE_HEIGHT = 30,
+    LABEL_WIDTH = 70,
+    PLOT_WIDTH = 900,
+    MOST_MOMENTS = 64,
+    MOST_LANES = 8
 };
 
 static void print_label(FILE *out, int x, int y, const char *attributes, const char *text)
@@ -20,11 +28,14 @@ static void print_label(FILE *out, int x, int y, const char *attributes, const c
 static void draw_arrow(FILE *out, int from, int to)
 {
     int y = to > from ? BOX_TOP : BOX_TOP + BOX_HEIGHT, out_of = to > from ? -1 : 1;
-    int start = from * BOX_STEP + BOX_WIDTH / 2 - 20 * out_of, end = to * BOX_STEP + BOX_WIDTH / 2 + 20 * out_of;
+    int start = from * BOX_STEP + BOX_WIDTH / 2 - 20 * out_of,
+        end = to * BOX_STEP + BOX_WIDTH / 2 + 20 * out_of;
     int rise = out_of * (28 + 6 * (abs(to - from) < 4 ? abs(to - from) : 4));
 
-    fprintf(out, "<path d=\"M%d %d C%d %d %d %d %d %d\" fill=\"none\" stroke=\"#4a5568\" stroke-width=\"1.5\"/>\n"
-                 "<path d=\"M%d %d l-5 %d h10 z\" fill=\"#4a5568\"/>\n",
+    fprintf(out,
+            "<path d=\"M%d %d C%d %d %d %d %d %d\" fill=\"none\" stroke=\"#4a5568\" "
+            "stroke-width=\"1.5\"/>\n"
+            "<path d=\"M%d %d l-5 %d h10 z\" fill=\"#4a5568\"/>\n",
             start, y, start, y + rise, end, y + rise, end, y + 8 * out_of, end, y, 9 * out_of);
 }
 
@@ -32,21 +43,28 @@ void draw_graph(FILE *out, const json_t *nodes)
 {
     int count = json_array_size(nodes) < MOST_BOXES ? (int)json_array_size(nodes) : MOST_BOXES;
 
-    fprintf(out, "<svg class=\"graph\" role=\"img\" aria-label=\"wait-for graph\" width=\"%d\" viewBox=\"-1 0 %d %d\">\n",
+    fprintf(out,
+            "<svg class=\"graph\" role=\"img\" aria-label=\"wait-for graph\" width=\"%d\" "
+            "viewBox=\"-1 0 %d %d\">\n",
             count * BOX_STEP, count * BOX_STEP, 2 * BOX_TOP + BOX_HEIGHT);
     for (int i = 0; i < count; i++) {
         const json_t *node = json_array_get(nodes, (size_t)i);
         bool is_culprit = *get_text(node, "cause");
         OWNED char *ranks = json_rank_list(get(node, "ranks"));
-        OWNED char *title = text_format("rank%s %.18s", json_array_size(get(node, "ranks")) > 1 ? "s" : "", ranks);
+        OWNED char *title =
+            text_format("rank%s %.18s", json_array_size(get(node, "ranks")) > 1 ? "s" : "", ranks);
         int middle = i * BOX_STEP + BOX_WIDTH / 2;
 
-        fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\" fill=\"%s\" stroke=\"%s\"/>\n",
+        fprintf(out,
+                "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\" fill=\"%s\" "
+                "stroke=\"%s\"/>\n",
                 i * BOX_STEP, BOX_TOP, BOX_WIDTH, BOX_HEIGHT, is_culprit ? "#fde3e3" : "#f4f6f9",
                 is_culprit ? "#dc3535" : "#aab2c0");
-        print_label(out, middle, BOX_TOP + 16, "text-anchor=\"middle\" font-weight=\"bold\"", title);
+        print_label(out, middle, BOX_TOP + 16, "text-anchor=\"middle\" font-weight=\"bold\"",
+                    title);
         print_label(out, middle, BOX_TOP + 31, "text-anchor=\"middle\"", get_text(node, "op"));
-        print_label(out, middle, BOX_TOP + 46, "text-anchor=\"middle\" fill=\"#a11\"", get_text(node, "cause"));
+        print_label(out, middle, BOX_TOP + 46, "text-anchor=\"middle\" fill=\"#a11\"",
+                    get_text(node, "cause"));
         EACH (target, get(node, "waits_for")) {
             if (json_integer_value(target) >= 0 && json_integer_value(target) < count) {
                 draw_arrow(out, i, (int)json_integer_value(target));
@@ -58,14 +76,15 @@ void draw_graph(FILE *out, const json_t *nodes)
 
 static int compare_moments(const void *a, const void *b)
 {
-    return COMPARE(get_real(*(json_t *const *)a, "seconds"), get_real(*(json_t *const *)b, "seconds"));
+    return COMPARE(get_real(*(json_t *const *)a, "seconds"),
+                   get_real(*(json_t *const *)b, "seconds"));
 }
 
 static void draw_moment(FILE *out, const json_t *moment, int x, int y)
 {
     bool is_message = text_is(moment, "kind", "sent") || text_is(moment, "kind", "received");
-    OWNED char *title = text_format("%.6f s: %s %s", get_real(moment, "seconds"), get_text(moment, "kind"),
-                                    get_text(moment, "what"));
+    OWNED char *title = text_format("%.6f s: %s %s", get_real(moment, "seconds"),
+                                    get_text(moment, "kind"), get_text(moment, "what"));
 
     if (is_message) {
         fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"4\" stroke=\"#2b6cb0\" fill=\"%s\">", x, y,
@@ -83,7 +102,8 @@ static void draw_moment(FILE *out, const json_t *moment, int x, int y)
  * million, which no linear axis can show. */
 void draw_timeline(FILE *out, const json_t *moments)
 {
-    size_t total = json_array_size(moments), first = total > MOST_MOMENTS ? total - MOST_MOMENTS : 0;
+    size_t total = json_array_size(moments),
+           first = total > MOST_MOMENTS ? total - MOST_MOMENTS : 0;
     OWNED json_t **sorted = zeroed(total, sizeof(void *));
     int64_t lanes[MOST_LANES];
     int lane_count = 0;
@@ -99,7 +119,9 @@ void draw_timeline(FILE *out, const json_t *moments)
         sorted[moment_index] = moment;
     }
     sort(sorted, total, sizeof(void *), compare_moments);
-    fprintf(out, "<svg class=\"timeline\" role=\"img\" aria-label=\"timeline\" width=\"%d\" viewBox=\"0 0 %d %d\">\n",
+    fprintf(out,
+            "<svg class=\"timeline\" role=\"img\" aria-label=\"timeline\" width=\"%d\" viewBox=\"0 "
+            "0 %d %d\">\n",
             LABEL_WIDTH + PLOT_WIDTH, LABEL_WIDTH + PLOT_WIDTH, lane_count * LANE_HEIGHT + 24);
     for (int lane = 0; lane < lane_count; lane++) {
         int y = lane * LANE_HEIGHT + LANE_HEIGHT / 2;
@@ -108,12 +130,17 @@ void draw_timeline(FILE *out, const json_t *moments)
         fprintf(out, "<path d=\"M%d %d h%d\" stroke=\"#d5dae3\"/>\n", LABEL_WIDTH, y, PLOT_WIDTH);
         for (size_t i = first; i < total; i++) {
             if (get_int(sorted[i], "rank") == lanes[lane]) {
-                draw_moment(out, sorted[i], LABEL_WIDTH + (int)((2 * (i - first) + 1) * PLOT_WIDTH / (2 * (total - first))), y);
+                draw_moment(out, sorted[i],
+                            LABEL_WIDTH +
+                                (int)((2 * (i - first) + 1) * PLOT_WIDTH / (2 * (total - first))),
+                            y);
             }
         }
     }
-    OWNED char *caption = text_format("In order, from %.6f s to %.6f s. Filled: sent. Hollow: received. Amber: a fault. Red: the failure.",
-                                      get_real(sorted[first], "seconds"), get_real(sorted[total - 1], "seconds"));
+    OWNED char *caption =
+        text_format("In order, from %.6f s to %.6f s. Filled: sent. Hollow: received. Amber: a "
+                    "fault. Red: the failure.",
+                    get_real(sorted[first], "seconds"), get_real(sorted[total - 1], "seconds"));
     print_label(out, LABEL_WIDTH, lane_count * LANE_HEIGHT + 16, "fill=\"#4a5568\"", caption);
     fputs("</svg>\n", out);
 }

@@ -8,20 +8,25 @@
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+    "'unsafe-inline'\">\n"
     "<title>chaos report</title>\n<style>\n"
-    "body{font:15px/1.45 system-ui,sans-serif;color:#1c2330;margin:0 auto;padding:1em 1.5em;max-width:70em}\n"
+    "body{font:15px/1.45 system-ui,sans-serif;color:#1c2330;margin:0 auto;padding:1em "
+    "1.5em;max-width:70em}\n"
     "h1{margin:0}h2{font-size:1.15em;margin:1.4em 0 .4em;overflow-wrap:anywhere}\n"
     "h3{font-size:.95em;margin:1em 0 .3em;color:#4a5568}p{margin:.3em 0}\n"
     "section{border-top:1px solid #d5dae3;margin-top:1.2em}\n"
     "pre,code{font:13px/1.4 ui-monospace,monospace}\n"
     "pre{background:#f4f6f9;padding:.6em .8em;margin:.3em 0;overflow-x:auto;border-radius:4px}\n"
     ".scroll{overflow-x:auto}table{border-collapse:separate;border-spacing:2px;font-size:13px}\n"
-    "th{font-weight:500;text-align:left;padding:0 .5em}td{padding:.1em .6em;text-align:center;border-radius:3px}\n"
+    "th{font-weight:500;text-align:left;padding:0 .5em}td{padding:.1em "
+    ".6em;text-align:center;border-radius:3px}\n"
     "thead th{vertical-align:bottom;text-align:center}\n"
     ".pass{background:rgba(47,158,100,var(--heat))}.idle{background:#eef0f4;color:#667}\n"
-    ".excused{background:rgba(232,163,23,var(--heat))}.bug{background:rgba(220,53,53,var(--heat))}\n"
-    ".key{padding:0 .5em;border-radius:3px;--heat:.5}.stacks{display:flex;flex-wrap:wrap;gap:.6em}\n"
+    ".excused{background:rgba(232,163,23,var(--heat))}.bug{background:rgba(220,53,53,var(--heat))}"
+    "\n"
+    ".key{padding:0 "
+    ".5em;border-radius:3px;--heat:.5}.stacks{display:flex;flex-wrap:wrap;gap:.6em}\n"
     "svg{max-width:100%;height:auto;font:12px system-ui,sans-serif}\n"
     "</style></head><body>\n";
 
@@ -42,14 +47,18 @@ static void print_heat_cell(FILE *out, const json_t *cell)
     for (verdict_t verdict = VERDICT_CRASH; verdict_is_bad(verdict); verdict++) {
         int64_t count = get_int(outcomes, verdict_names[verdict]);
         bad += count;
-        worst = count && (!worst || count > get_int(outcomes, verdict_names[worst])) ? verdict : worst;
+        worst =
+            count && (!worst || count > get_int(outcomes, verdict_names[worst])) ? verdict : worst;
     }
     int64_t shown = bad ? bad : get_int(outcomes, "pass");
     if (shown == 0 || trials == 0) {
         fprintf(out, "<td class=\"idle\">%s</td>", trials ? "not fired" : "&#183;");
         return;
     }
-    fprintf(out, "<td class=\"%s\" style=\"--heat:%.2f\">%s", get_int(cell, "bugs") ? "bug" : bad ? "excused" : "pass",
+    fprintf(out, "<td class=\"%s\" style=\"--heat:%.2f\">%s",
+            get_int(cell, "bugs") ? "bug"
+            : bad                 ? "excused"
+                                  : "pass",
             0.18 + 0.5 * (double)shown / (double)trials, verdict_names[worst]);
     if (trials > 1) {
         fprintf(out, " %lld/%lld", (long long)shown, (long long)trials);
@@ -62,8 +71,11 @@ static void print_matrix(FILE *out, const json_t *sweep)
     const json_t *cells = get(sweep, "cells");
 
     fputs("<h2>Fault &#215; job</h2>\n<p><span class=\"key pass\">passed</span> "
-          "<span class=\"key excused\">a bad end that is no finding</span> <span class=\"key bug\">a bug</span> "
-          "<span class=\"key idle\">not reached</span></p>\n<div class=\"scroll\"><table id=\"matrix\"><thead><tr><th></th>", out);
+          "<span class=\"key excused\">a bad end that is no finding</span> <span class=\"key "
+          "bug\">a bug</span> "
+          "<span class=\"key idle\">not reached</span></p>\n<div class=\"scroll\"><table "
+          "id=\"matrix\"><thead><tr><th></th>",
+          out);
     for (size_t i = 0; i < json_array_size(cells); i++) {
         print_element(out, "th", text_at(cells, i));
     }
@@ -86,7 +98,8 @@ static void print_stacks(FILE *out, const json_t *groups)
         OWNED char *ranks = json_rank_list(get(group, "ranks"));
         OWNED char *text = text_format("ranks %.200s", ranks);
         for (size_t i = 0; i < json_array_size(get(group, "frames")); i++) {
-            text_append(&text, "\n%-36s %s", text_at(get(group, "frames"), i), text_at(get(group, "locations"), i));
+            text_append(&text, "\n%-36s %s", text_at(get(group, "frames"), i),
+                        text_at(get(group, "locations"), i));
         }
         print_element(out, "pre", text);
     }
@@ -96,10 +109,12 @@ static void print_stacks(FILE *out, const json_t *groups)
 static void print_run(FILE *out, const json_t *entry)
 {
     const json_t *result = get(entry, "result");
-    OWNED char *text = text_copy(result ? get_text(result, "explanation") : get_text(entry, "message"));
+    OWNED char *text =
+        text_copy(result ? get_text(result, "explanation") : get_text(entry, "message"));
 
     EACH (fault, get(result, "faults")) {
-        text_append(&text, "\nfault: %s, fired %lld times", get_text(fault, "spec"), (long long)get_int(fault, "fired"));
+        text_append(&text, "\nfault: %s, fired %lld times", get_text(fault, "spec"),
+                    (long long)get_int(fault, "fired"));
     }
     fputs("<section class=\"finding\">\n", out);
     print_element(out, "h2", get_text(entry, "name"));
@@ -130,7 +145,9 @@ void report_html(FILE *out, const json_t *document)
     fputs(head, out);
     if (report_is_sweep(document)) {
         const json_t *coverage = get(document, "coverage");
-        fprintf(out, "<h1>chaos sweep</h1>\n<p>%lld trials in %.1f s. Findings: %zu. Faults fired at %zu of the %zu points reached.</p>\n",
+        fprintf(out,
+                "<h1>chaos sweep</h1>\n<p>%lld trials in %.1f s. Findings: %zu. Faults fired at "
+                "%zu of the %zu points reached.</p>\n",
                 (long long)get_int(document, "trials"), get_real(document, "seconds"),
                 json_array_size(get(document, "findings")), json_array_size(get(coverage, "fired")),
                 json_array_size(get(coverage, "reached")));

@@ -46,7 +46,8 @@ void report_junit(FILE *out, const json_t *document)
 
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-            "  <testsuite name=\"chaos\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\" time=\"%.3f\">\n",
+            "  <testsuite name=\"chaos\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
+            "skipped=\"%zu\" time=\"%.3f\">\n",
             json_array_size(cases), count_status(cases, "failed"), count_status(cases, "skipped"),
             get_real(document, "seconds"));
     EACH (entry, cases) {

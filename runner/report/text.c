@@ -55,9 +55,12 @@ char *report_summary(const json_t *result)
     if (get(json_array_get(groups, 0), "ending")) {
         add_failure_stack(json_array_get(groups, 0), &text);
     } else {
-        add_waiting_stacks(groups, text_is(result, "verdict", "running") && !faults ? SIZE_MAX : SHOWN_GROUPS, &text);
+        add_waiting_stacks(
+            groups, text_is(result, "verdict", "running") && !faults ? SIZE_MAX : SHOWN_GROUPS,
+            &text);
     }
-    if (*get_text(result, "output") && (verdict == VERDICT_ERROR || verdict == VERDICT_UNTESTED || !json_array_size(groups))) {
+    if (*get_text(result, "output") &&
+        (verdict == VERDICT_ERROR || verdict == VERDICT_UNTESTED || !json_array_size(groups))) {
         OWNED char *output = text_copy(get_text(result, "output"));
         for (char *rest = output, *line; (line = strsep(&rest, "\n"));) {
             text_append(&text, "  | %.200s\n", line);
@@ -84,7 +87,8 @@ static void print_run(FILE *out, const json_t *result)
     if (verdict_is_bad(verdict_of(result))) {
         text_append(&text, "signature: %s\n", get_text(result, "signature"));
         if (get_bool(result, "bug") && *get_text(result, "class")) {
-            text_append(&text, "this is a bug: the faults that fired are of class %s\n", get_text(result, "class"));
+            text_append(&text, "this is a bug: the faults that fired are of class %s\n",
+                        get_text(result, "class"));
         }
     }
     if (get(result, "dir")) {
@@ -132,9 +136,10 @@ static void print_points(FILE *out, const char *title, const json_t *names)
 static void print_finding(FILE *out, const json_t *finding, size_t number)
 {
     OWNED char *replay = report_replay_command(finding);
-    OWNED char *text = text_format("\nfinding %zu: %s\n  seen in %lld trials; reproduces %lld of %lld times\n", number,
-                                   get_text(finding, "signature"), (long long)get_int(finding, "count"),
-                                   (long long)get_int(finding, "reproduced"), (long long)get_int(finding, "runs"));
+    OWNED char *text =
+        text_format("\nfinding %zu: %s\n  seen in %lld trials; reproduces %lld of %lld times\n",
+                    number, get_text(finding, "signature"), (long long)get_int(finding, "count"),
+                    (long long)get_int(finding, "reproduced"), (long long)get_int(finding, "runs"));
 
     for (size_t i = 0; i < json_array_size(get(finding, "specs")); i++) {
         text_append(&text, "  fault:  %s\n", text_at(get(finding, "specs"), i));
@@ -154,9 +159,11 @@ static void print_sweep(FILE *out, const json_t *sweep)
         print_table(out, get(sweep, "table"));
     }
     fprintf(out, "\n%lld trials in %.1f s, %zu finding%s", (long long)get_int(sweep, "trials"),
-            get_real(sweep, "seconds"), json_array_size(findings), json_array_size(findings) == 1 ? "" : "s");
+            get_real(sweep, "seconds"), json_array_size(findings),
+            json_array_size(findings) == 1 ? "" : "s");
     if (get_int(sweep, "expected")) {
-        fprintf(out, "; %lld bad ends that their class excuses", (long long)get_int(sweep, "expected"));
+        fprintf(out, "; %lld bad ends that their class excuses",
+                (long long)get_int(sweep, "expected"));
     }
     fputc('\n', out);
     EACH (finding, findings) {
@@ -168,7 +175,8 @@ static void print_sweep(FILE *out, const json_t *sweep)
         print_points(out, "points never reached", get(coverage, "never_reached"));
     }
     EACH (entry, get(sweep, "unconfirmed")) {
-        OWNED char *line = text_format("not confirmed by a fresh launch: %s\n", get_text(entry, "signature"));
+        OWNED char *line =
+            text_format("not confirmed by a fresh launch: %s\n", get_text(entry, "signature"));
         text_print_safely(out, line);
     }
     for (size_t i = 0; i < json_array_size(get(sweep, "notes")); i++) {

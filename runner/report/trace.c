@@ -18,8 +18,8 @@ typedef struct {
     int process;
 } trace_t;
 
-static json_t *add_event(const trace_t *trace, const char *phase, const char *name, const char *category,
-                         int32_t rank, double microseconds)
+static json_t *add_event(const trace_t *trace, const char *phase, const char *name,
+                         const char *category, int32_t rank, double microseconds)
 {
     json_t *event = add_object(trace->events);
     put_text(event, "ph", phase);
@@ -31,7 +31,8 @@ static json_t *add_event(const trace_t *trace, const char *phase, const char *na
     return event;
 }
 
-static void add_arrow(const trace_t *trace, const char *name, const moment_t *from, const moment_t *to)
+static void add_arrow(const trace_t *trace, const char *name, const moment_t *from,
+                      const moment_t *to)
 {
     int64_t id = (int64_t)json_array_size(trace->events);
 
@@ -55,8 +56,10 @@ static void add_arrows(const trace_t *trace, const moment_t *moments, size_t cou
         if (!is_reply && !(event->message == MESSAGE_RTS && is_sent)) {
             continue;
         }
-        snprintf(key, sizeof(key), "%d %" PRIx64, is_reply && is_sent ? event->peer : moments[i].rank, event->id);
-        const moment_t *before = is_reply && get(latest, key) ? &moments[get_int(latest, key)] : NULL;
+        snprintf(key, sizeof(key), "%d %" PRIx64,
+                 is_reply && is_sent ? event->peer : moments[i].rank, event->id);
+        const moment_t *before =
+            is_reply && get(latest, key) ? &moments[get_int(latest, key)] : NULL;
         if (before) {
             OWNED char *name = text_format("%s to %s", message_title(before->event->message),
                                            is_sent ? message_title(event->message) : "its arrival");
@@ -73,11 +76,13 @@ static void add_marks(const trace_t *trace, const snapshot_t *snapshot, const js
     const record_head_t *head = &snapshot->rank.head;
     OWNED char *name = text_format("rank %d", head->rank);
 
-    put_text(put_object(add_event(trace, "M", "thread_name", "", head->rank, 0), "args"), "name", name);
+    put_text(put_object(add_event(trace, "M", "thread_name", "", head->rank, 0), "args"), "name",
+             name);
     for (size_t i = 0; i < snapshot->count.firings; i++) {
         const firing_entry_t *firing = &snapshot->firings[i];
-        json_t *mark = add_event(trace, "i", get_text(json_array_get(faults, firing->spec), "spec"), "fault",
-                                 head->rank, 1e6 * snapshot_seconds(snapshot, firing->time));
+        json_t *mark =
+            add_event(trace, "i", get_text(json_array_get(faults, firing->spec), "spec"), "fault",
+                      head->rank, 1e6 * snapshot_seconds(snapshot, firing->time));
         put_text(mark, "s", "t");
         put_text(put_object(mark, "args"), "point", point_table[firing->point].name);
     }
@@ -104,18 +109,22 @@ static void add_run(const trace_t *trace, const char *title, const json_t *resul
 
     put_text(put_object(add_event(trace, "M", "process_name", "", 0, 0), "args"), "name",
              snapshots_load(path, &snapshots, &problem) ? title : problem.text);
-    for (const snapshot_t *snapshot = snapshots.items; snapshot && snapshot < snapshots.items + snapshots.count; snapshot++) {
+    for (const snapshot_t *snapshot = snapshots.items;
+         snapshot && snapshot < snapshots.items + snapshots.count; snapshot++) {
         add_marks(trace, snapshot, get(result, "faults"));
         for (size_t i = 0; i < snapshot->count.events; i++) {
-            *APPEND(moments, count) = (moment_t){1e6 * snapshot_seconds(snapshot, snapshot->events[i].time),
-                                                 snapshot->rank.head.rank, &snapshot->events[i]};
+            *APPEND(moments, count) =
+                (moment_t){1e6 * snapshot_seconds(snapshot, snapshot->events[i].time),
+                           snapshot->rank.head.rank, &snapshot->events[i]};
         }
     }
     sort(moments, count, sizeof(*moments), compare_moments);
     for (size_t i = 0; i < count; i++) {
         const event_t *event = moments[i].event;
-        OWNED char *name = text_format("%s %s", event->kind == EVENT_SENT ? "send" : "receive", message_title(event->message));
-        json_t *slice = add_event(trace, "X", name, "message", moments[i].rank, moments[i].microseconds);
+        OWNED char *name = text_format("%s %s", event->kind == EVENT_SENT ? "send" : "receive",
+                                       message_title(event->message));
+        json_t *slice =
+            add_event(trace, "X", name, "message", moments[i].rank, moments[i].microseconds);
         put_real(slice, "dur", SLICE_MICROSECONDS);
         put_int(put_object(slice, "args"), "bytes", (int64_t)(event->bytes & INT64_MAX));
         if (event->peer != NO_PEER) {

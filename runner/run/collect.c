@@ -70,7 +70,8 @@ static bool is_chosen(const examination_t *examination, const json_t *ranks)
     return false;
 }
 
-static void add_if_written(json_t *list, const char *directory, const char *name, int32_t rank, const char *suffix)
+static void add_if_written(json_t *list, const char *directory, const char *name, int32_t rank,
+                           const char *suffix)
 {
     OWNED char *file = text_format(GDB_DIR "/%s%d%s", name, rank, suffix);
     OWNED char *path = text_format("%s/%s", directory, file);
@@ -93,7 +94,8 @@ static void attach_gdb(session_t *session, const char *directory, json_t *result
     examination.core_count = session->options->wants_core ? examination.gdb_count : 0;
     EACH (group, get(result, "stacks")) {
         if (!is_chosen(&examination, get(group, "ranks"))) {
-            choose_for_gdb(&examination, (int32_t)json_integer_value(json_array_get(get(group, "ranks"), 0)));
+            choose_for_gdb(&examination,
+                           (int32_t)json_integer_value(json_array_get(get(group, "ranks"), 0)));
         }
     }
     if (examination.gdb_count == 0) {
@@ -103,7 +105,8 @@ static void attach_gdb(session_t *session, const char *directory, json_t *result
     json_array_extend(get(result, "notes"), get(findings, "notes"));
     for (uint32_t i = 0; i < examination.gdb_count; i++) {
         add_if_written(get(result, "gdb"), directory, "rank-", examination.gdb_ranks[i], ".txt");
-        add_if_written(put_array(result, "cores"), directory, "core.", examination.gdb_ranks[i], "");
+        add_if_written(put_array(result, "cores"), directory, "core.", examination.gdb_ranks[i],
+                       "");
     }
 }
 
@@ -136,7 +139,8 @@ static bool save_stacks(const char *directory, const json_t *result, problem_t *
     return !text || file_write(path, text, strlen(text), problem);
 }
 
-static void save(const session_t *session, const char *directory, const snapshots_t *snapshots, json_t *result)
+static void save(const session_t *session, const char *directory, const snapshots_t *snapshots,
+                 json_t *result)
 {
     OWNED char *records = text_format("%s/" RECORDS_FILE, directory);
     OWNED char *schedule = text_format("%s/" SCHEDULE_FILE, session->directory);
@@ -145,7 +149,8 @@ static void save(const session_t *session, const char *directory, const snapshot
 
     put_text(result, "schedule", schedule);
     put_text(result, "dir", directory);
-    if (!snapshots_save(records, snapshots, &problem) || !save_stacks(directory, result, &problem)) {
+    if (!snapshots_save(records, snapshots, &problem) ||
+        !save_stacks(directory, result, &problem)) {
         add_text(get(result, "notes"), problem.text);
     }
     if (!json_save(path, result, &problem)) {
@@ -160,12 +165,17 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
     uint64_t now = clock_now();
     bool is_waiting = stop == STOP_HANG || stop == STOP_TIMEOUT || stop == STOP_INSPECTED ||
                       (stop == STOP_INTERRUPTED && !options->is_trial);
-    scene_t scene = {.schedule = session->schedule, .plan = session->plan, .run_dir = session->directory,
-                     .stop = stop, .seconds = (double)(now - session->launched) / SECOND,
+    scene_t scene = {.schedule = session->schedule,
+                     .plan = session->plan,
+                     .run_dir = session->directory,
+                     .stop = stop,
+                     .seconds = (double)(now - session->launched) / SECOND,
                      .quiet_seconds = (double)(now - session->detector.last_progress) / SECOND,
                      .launcher_status = session->guard.launcher_status,
-                     .has_spin = session->detector.last_arrival > (now + session->detector.last_progress) / 2,
- .guard_was_lost = session->guard.was_lost, .examined = json_object()};
+                     .has_spin = session->detector.last_arrival >
+                                 (now + session->detector.last_progress) / 2,
+                     .guard_was_lost = session->guard.was_lost,
+                     .examined = json_object()};
     size_t np;
 
     if (is_waiting && stop != STOP_HANG) {
@@ -177,10 +187,12 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
         cluster_board(session->cluster)->attention = ATTENTION_PARK;
     }
     cluster_sample(session->cluster, &np);
-    snapshots_t snapshots = cluster_snapshots(session->cluster, session->plan->spec_count, stop != STOP_TURN_ENDED);
+    snapshots_t snapshots =
+        cluster_snapshots(session->cluster, session->plan->spec_count, stop != STOP_TURN_ENDED);
     /* A trial needs only a signature, which for a hang takes no stacks. */
     if (stop == STOP_BAD_ENDING || (is_waiting && !options->is_trial && stop != STOP_INTERRUPTED)) {
-        cluster_examine(session->cluster, &(examination_t){.all_stacks = is_waiting}, directory, scene.examined);
+        cluster_examine(session->cluster, &(examination_t){.all_stacks = is_waiting}, directory,
+                        scene.examined);
     }
     scene_index(&scene, &snapshots, (int32_t)np);
     json_t *result = result_diagnose(&scene);
@@ -195,7 +207,8 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
             if (!options->skips_gdb && stop != STOP_INSPECTED && !interrupted_by()) {
                 attach_gdb(session, directory, result);
             }
-            put_real(result, "report_seconds", (double)(clock_now() - session->detector.last_progress) / SECOND);
+            put_real(result, "report_seconds",
+                     (double)(clock_now() - session->detector.last_progress) / SECOND);
         }
         save(session, directory, &snapshots, result);
     }

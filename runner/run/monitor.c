@@ -13,7 +13,7 @@
 /* Other ranks that fail on their own get this long to do so. */
 #define FAILURE_GRACE (60 * MILLISECOND)
 /* After a plain exit the launcher ends the job, and its output is worth having. */
-#define EXIT_GRACE    (300 * MILLISECOND)
+#define EXIT_GRACE (300 * MILLISECOND)
 
 typedef struct {
     size_t started, looped, failed, exited_badly;
@@ -69,7 +69,9 @@ static void show_progress(const session_t *session, const tally_t *tally, size_t
 static uint64_t look_gap(uint64_t elapsed)
 {
     uint64_t gap = elapsed / 16;
-    return gap < SHORTEST_LOOK_GAP ? SHORTEST_LOOK_GAP : gap > LONGEST_LOOK_GAP ? LONGEST_LOOK_GAP : gap;
+    return gap < SHORTEST_LOOK_GAP  ? SHORTEST_LOOK_GAP
+           : gap > LONGEST_LOOK_GAP ? LONGEST_LOOK_GAP
+                                    : gap;
 }
 
 static stop_t watch(session_t *session)

@@ -11,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool publish_plan(session_t *session, const char *directory, const char *name, problem_t *problem)
+static bool publish_plan(session_t *session, const char *directory, const char *name,
+                         problem_t *problem)
 {
     OWNED char *path = text_format("%s/%s", directory, name);
 
@@ -59,8 +60,12 @@ static bool launch(session_t *session, problem_t *problem)
                              session->options->cores ? session->options->cores : process_cores(),
                              session->options->shares_host};
     command_t command = command_build(schedule, &placement);
-    guard_task_t task = {&command, schedule->directory, session->directory, session->host_dir,
-                         schedule_leaves_host(schedule), session->options->passes_input};
+    guard_task_t task = {&command,
+                         schedule->directory,
+                         session->directory,
+                         session->host_dir,
+                         schedule_leaves_host(schedule),
+                         session->options->passes_input};
     bool is_guarded = guard_start(&session->guard, &task, problem);
 
     command_clear(&command);
@@ -71,7 +76,8 @@ static bool launch(session_t *session, problem_t *problem)
         return fail(problem, "cannot make %s: %s", session->host_dir, strerror(errno));
     }
     session->launched = clock_now();
-    if (!(session->cluster = cluster_open(session->directory, session->host_dir, schedule->np, problem))) {
+    if (!(session->cluster =
+              cluster_open(session->directory, session->host_dir, schedule->np, problem))) {
         return false;
     }
     /* Inside an allocation our own binding says nothing of the ranks'. */
@@ -85,7 +91,9 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
 {
     session_t *session = zeroed(1, sizeof(*session));
 
-    *session = (session_t){.schedule = schedule, .options = options, .directory = directory,
+    *session = (session_t){.schedule = schedule,
+                           .options = options,
+                           .directory = directory,
                            .host_dir = host_dir_name()};
     if (!prepare_files(session, problem) || !launch(session, problem)) {
         session_stop(session);
@@ -148,7 +156,8 @@ void session_stop(session_t *session)
     free(session);
 }
 
-json_t *session_run(const schedule_t *schedule, const char *directory, const session_options_t *options)
+json_t *session_run(const schedule_t *schedule, const char *directory,
+                    const session_options_t *options)
 {
     problem_t problem;
     session_t *session = session_start(schedule, directory, options, &problem);

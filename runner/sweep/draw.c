@@ -31,7 +31,8 @@ static void set_number(spec_words_t *words, spec_key_t key, uint64_t value)
 static uint64_t draw_delay(dice_t *dice, const draw_t *draw, spec_words_t *words)
 {
     uint64_t longest = draw->delay_budget < LONGEST_DELAY ? draw->delay_budget : LONGEST_DELAY;
-    uint64_t shortest = dice_chance(dice, 50) && longest > MILLISECOND ? MILLISECOND : SHORTEST_DELAY;
+    uint64_t shortest =
+        dice_chance(dice, 50) && longest > MILLISECOND ? MILLISECOND : SHORTEST_DELAY;
     uint64_t delay = dice_spread(dice, shortest, longest);
     uint64_t unit = delay >= MILLISECOND ? MILLISECOND : MICROSECOND;
 
@@ -102,7 +103,8 @@ void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
 {
     point_set_t points = cell_reaches(draw->cell, words);
     uint64_t grown = (uint64_t)get_int(get(draw->cell->coverage, "pools"), words->values[KEY_POOL]);
-    uint64_t hits = grown && point_set_has(&points, POINT_MPOOL_GROW) ? grown : cell_hits(draw->cell, &points);
+    uint64_t hits =
+        grown && point_set_has(&points, POINT_MPOOL_GROW) ? grown : cell_hits(draw->cell, &points);
 
     if (fault_at(words->fault)->class == CLASS_LEGAL) {
         draw_timing(dice, draw, words, hits);
@@ -116,7 +118,8 @@ void draw_clogs(dice_t *dice, const draw_t *draw, const spec_words_t *words, sch
 {
     const json_t *links = get(draw->cell->coverage, "links");
     point_set_t points = cell_reaches(draw->cell, words);
-    uint64_t peers = json_array_size(links) / (draw->cell->schedule.np > 0 ? (size_t)draw->cell->schedule.np : 1);
+    uint64_t peers = json_array_size(links) /
+                     (draw->cell->schedule.np > 0 ? (size_t)draw->cell->schedule.np : 1);
     uint64_t nth = dice_spread(dice, 1, cell_hits(draw->cell, &points) / (peers ? peers : 1) + 1);
     problem_t cannot_happen;
 

@@ -23,7 +23,8 @@ static bool save_test(const char *home, const json_t *result, problem_t *problem
 }
 
 /* finding.json goes last: a finding exists once it does. */
-static bool save(const char *home, json_t *finding, const schedule_t *schedule, const json_t *result)
+static bool save(const char *home, json_t *finding, const schedule_t *schedule,
+                 const json_t *result)
 {
     OWNED char *schedule_path = text_format("%s/" SCHEDULE_FILE, home);
     OWNED char *path = text_format("%s/" FINDING_FILE, home);
@@ -55,11 +56,13 @@ static char *new_home(const char *sweep_dir)
     }
 }
 
-static bool store_new(const char *home, const schedule_t *schedule, const json_t *result, int launches)
+static bool store_new(const char *home, const schedule_t *schedule, const json_t *result,
+                      int launches)
 {
     OWNED char *original = text_format("%s/original.chaos", home);
-    OWNED_JSON *finding = json_pack("{sisOsOsisi}", "format", RESULT_FORMAT, "verdict", get(result, "verdict"),
-                                    "signature", get(result, "signature"), "runs", launches, "reproduced", 1);
+    OWNED_JSON *finding =
+        json_pack("{sisOsOsisi}", "format", RESULT_FORMAT, "verdict", get(result, "verdict"),
+                  "signature", get(result, "signature"), "runs", launches, "reproduced", 1);
     problem_t full_disk;
 
     return schedule_save(original, schedule, &full_disk) && save(home, finding, schedule, result);
@@ -76,7 +79,8 @@ char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *sch
         if (!directory) {
             break;
         }
-        lane_submit(lane, (trial_t){.schedule = schedule_copy(schedule), .needs_launch = true}, directory, skips_gdb);
+        lane_submit(lane, (trial_t){.schedule = schedule_copy(schedule), .needs_launch = true},
+                    directory, skips_gdb);
         OWNED_JSON *result = lane_collect(lane);
         bool is_bug = get_bool(result, "bug");
         bool is_kept = is_bug && !get(known, get_text(result, "signature")) &&
@@ -99,7 +103,9 @@ static void refine(json_t *finding, uint64_t time, bool shrinks, bool skips_gdb)
     OWNED char *first_run = text_format("%s/%s", home, get_text(finding, "run"));
     OWNED char *signature = text_copy(get_text(finding, "signature"));
     OWNED_SCHEDULE schedule_t schedule;
-    shrink_t shrink = {.scratch = scratch, .deadline = clock_after(time), .only_measures = !shrinks,
+    shrink_t shrink = {.scratch = scratch,
+                       .deadline = clock_after(time),
+                       .only_measures = !shrinks,
                        .signature = signature};
     problem_t damaged;
 

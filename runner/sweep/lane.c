@@ -76,10 +76,12 @@ static json_t *serve(worker_t *worker, const json_t *request)
     return result;
 }
 
-static _Noreturn void work(const char *scratch, size_t lane_count, int requests, int results, pid_t sweep)
+static _Noreturn void work(const char *scratch, size_t lane_count, int requests, int results,
+                           pid_t sweep)
 {
     unsigned share = process_cores() / (unsigned)lane_count;
-    worker_t worker = {.scratch = scratch, .options = {.cores = share ? share : 1, .shares_host = lane_count > 1}};
+    worker_t worker = {.scratch = scratch,
+                       .options = {.cores = share ? share : 1, .shares_host = lane_count > 1}};
 
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     requests = fcntl(requests, F_DUPFD, SPARE_FD);
@@ -105,7 +107,8 @@ bool lane_start(lane_t *lane, const char *scratch, size_t lane_count, problem_t 
     pid_t sweep = getpid();
 
     *lane = (lane_t){0};
-    if (pipe2(requests, O_CLOEXEC) != 0 || pipe2(results, O_CLOEXEC) != 0 || (lane->pid = fork()) < 0) {
+    if (pipe2(requests, O_CLOEXEC) != 0 || pipe2(results, O_CLOEXEC) != 0 ||
+        (lane->pid = fork()) < 0) {
         return fail(problem, "cannot start a process: %s", strerror(errno));
     }
     if (lane->pid == 0) {

@@ -18,7 +18,7 @@ enum {
 
 /* One fault, aimed at all its points, or at one point or pool. */
 typedef struct {
-    size_t fault; /* in the space */
+    size_t fault;  /* in the space */
     point_t point; /* POINT_COUNT: not narrowed to one */
     const char *pool;
     point_set_t reached;
@@ -54,7 +54,8 @@ static spec_words_t words_of(const space_t *space, const target_t *target)
     return words;
 }
 
-static void add_target(const space_t *space, const cell_t *cell, cell_state_t *state, target_t target)
+static void add_target(const space_t *space, const cell_t *cell, cell_state_t *state,
+                       target_t target)
 {
     spec_words_t words = words_of(space, &target);
     spec_complete(&words, false);
@@ -64,7 +65,8 @@ static void add_target(const space_t *space, const cell_t *cell, cell_state_t *s
     }
 }
 
-static void find_targets(const space_t *space, const cell_t *cell, cell_state_t *state, size_t fault)
+static void find_targets(const space_t *space, const cell_t *cell, cell_state_t *state,
+                         size_t fault)
 {
     const spec_words_t *words = &space->faults[fault];
     point_set_t reached = cell_reaches(cell, words);
@@ -86,7 +88,9 @@ static void find_targets(const space_t *space, const cell_t *cell, cell_state_t 
         /* A pool that grows again and again does so under load, not at start-up. */
         json_object_foreach (get(cell->coverage, "pools"), pool, grown) {
             add_target(space, cell, state,
-                       (target_t){.fault = fault, .point = POINT_COUNT, .pool = pool,
+                       (target_t){.fault = fault,
+                                  .point = POINT_COUNT,
+                                  .pool = pool,
                                   .weight = json_integer_value(grown) > 1 ? 4 : 1});
         }
     }
@@ -154,10 +158,12 @@ static target_t *pick(choice_t *choice, want_t want)
     for (int round = 0; round < (want == WANT_BROAD_LEGAL ? 1 : 3); round++) {
         target_t *drawn = NULL;
         uint64_t total = 0;
-        for (target_t *target = state->targets; target < state->targets + state->target_count; target++) {
+        for (target_t *target = state->targets; target < state->targets + state->target_count;
+             target++) {
             /* A fault that fits anywhere has many targets, and must not crowd out the rest. */
             bool is_anywhere = *fault_at(choice->space->faults[target->fault].fault)->points == '*';
-            uint64_t weight = suits(choice, target, want) ? target->weight * (is_anywhere ? 1 : 6) : 0;
+            uint64_t weight =
+                suits(choice, target, want) ? target->weight * (is_anywhere ? 1 : 6) : 0;
             if (weight && dice_below(&choice->dice, total += weight) < weight) {
                 drawn = target;
             }
@@ -203,7 +209,8 @@ static void add_broad(choice_t *choice)
 static const spec_words_t *bare_fault(const space_t *space, action_t action)
 {
     for (size_t i = 0; i < space->fault_count; i++) {
-        if (fault_at(space->faults[i].fault)->action == action && !spec_has_trigger(&space->faults[i])) {
+        if (fault_at(space->faults[i].fault)->action == action &&
+            !spec_has_trigger(&space->faults[i])) {
             return &space->faults[i];
         }
     }
@@ -273,25 +280,29 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
     for (size_t i = 0; i < space->cell_count; i++) {
         all_loop = all_loop && space->cells[i].loops;
     }
-    trial->cell = (chooser->may_loop && (all_loop || space->cell_count > 4) ? position / TRIALS_PER_VISIT : position) %
-                  space->cell_count;
+    trial->cell =
+        (chooser->may_loop && (all_loop || space->cell_count > 4) ? position / TRIALS_PER_VISIT
+                                                                  : position) %
+        space->cell_count;
 
     const cell_t *cell = &space->cells[trial->cell];
     cell_state_t *state = &chooser->cells[trial->cell];
-    choice_t choice = {space, state, {.cell = cell}, {hash_mix(hash_mix(0, space->seed), trial->index)}, trial};
+    choice_t choice = {
+        space, state, {.cell = cell}, {hash_mix(hash_mix(0, space->seed), trial->index)}, trial};
 
     if (state->target_count == 0) {
         return false;
     }
     trial->schedule = schedule_copy(&cell->schedule);
     trial->schedule.seed = (int64_t)dice_below(&choice.dice, 1000000);
-    trial->needs_launch = !chooser->may_loop || !cell->loops ||
-                          (state->launch_seconds + cell->seconds) * 100 < state->loop_seconds * LAUNCH_SHARE_PERCENT;
+    trial->needs_launch =
+        !chooser->may_loop || !cell->loops ||
+        (state->launch_seconds + cell->seconds) * 100 < state->loop_seconds * LAUNCH_SHARE_PERCENT;
     /* Delays may about double a trial, and a turn of a loop is short. */
-    choice.draw.delay_budget = trial->needs_launch
-                                   ? dice_spread(&choice.dice, 10 * MILLISECOND,
-                                                 60 * MILLISECOND + (uint64_t)(cell->seconds / 4 * SECOND))
-                                   : dice_spread(&choice.dice, 100 * MICROSECOND, 30 * MILLISECOND);
+    choice.draw.delay_budget =
+        trial->needs_launch ? dice_spread(&choice.dice, 10 * MILLISECOND,
+                                          60 * MILLISECOND + (uint64_t)(cell->seconds / 4 * SECOND))
+                            : dice_spread(&choice.dice, 100 * MICROSECOND, 30 * MILLISECOND);
     compose(&choice);
     state->trials++;
     return true;
@@ -338,7 +349,8 @@ void chooser_learn(chooser_t *chooser, const trial_t *trial, const json_t *resul
             }
         }
     }
-    if (absorb_coverage(&space->cells[trial->cell], state, result) && is_legal && !get_bool(result, "bug")) {
+    if (absorb_coverage(&space->cells[trial->cell], state, result) && is_legal &&
+        !get_bool(result, "bug")) {
         schedule_t *place = &state->corpus[state->corpus_count % CORPUS_SIZE];
         if (state->corpus_count++ >= CORPUS_SIZE) {
             schedule_clear(place);

@@ -9,7 +9,7 @@ struct search {
     space_t *space;
     chooser_t *chooser;
     uint64_t next_index;
-    json_t *done;      /* indices of the trials in the log */
+    json_t *done;       /* indices of the trials in the log */
     uint64_t *last_nth; /* by cell and fault: the last hit worth trying */
 };
 
@@ -22,12 +22,16 @@ search_t *search_create(space_t *space, bool may_loop)
 {
     search_t *search = zeroed(1, sizeof(*search));
 
-    *search = (search_t){.space = space, .chooser = chooser_create(space, may_loop),
-                         .done = json_object(), .last_nth = zeroed(pair_count(space), sizeof(uint64_t))};
+    *search = (search_t){.space = space,
+                         .chooser = chooser_create(space, may_loop),
+                         .done = json_object(),
+                         .last_nth = zeroed(pair_count(space), sizeof(uint64_t))};
     for (size_t pair = 0; pair < pair_count(space); pair++) {
         point_set_t reached = cell_reaches(&space->cells[pair / space->fault_count],
                                            &space->faults[pair % space->fault_count]);
-        search->last_nth[pair] = point_set_is_empty(&reached) ? 0 : space->mode == MODE_MATRIX ? 1 : UINT64_MAX;
+        search->last_nth[pair] = point_set_is_empty(&reached) ? 0
+                                 : space->mode == MODE_MATRIX ? 1
+                                                              : UINT64_MAX;
     }
     return search;
 }
@@ -51,7 +55,8 @@ static short_text_t key_of(uint64_t index)
 
 static bool has_more(const search_t *search)
 {
-    uint64_t nth = search->next_index / (pair_count(search->space) ? pair_count(search->space) : 1) + 1;
+    uint64_t nth =
+        search->next_index / (pair_count(search->space) ? pair_count(search->space) : 1) + 1;
     for (size_t pair = 0; pair < pair_count(search->space); pair++) {
         if (search->last_nth[pair] >= nth) {
             return true;
@@ -90,7 +95,8 @@ bool search_next(search_t *search, trial_t *trial)
         *trial = (trial_t){.index = search->next_index++};
         if (trial->index % space->shard_count == space->shard - 1 &&
             !get(search->done, key_of(trial->index).text) &&
-            (space->mode == MODE_RANDOM ? chooser_choose(search->chooser, trial) : make_systematic(search, trial))) {
+            (space->mode == MODE_RANDOM ? chooser_choose(search->chooser, trial)
+                                        : make_systematic(search, trial))) {
             return true;
         }
     }

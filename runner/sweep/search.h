@@ -21,6 +21,7 @@ bool search_next(search_t *search, trial_t *trial);
 
 /* `entry` is the trial's line in the log, from this sweep or the one that it
  * resumes. `result` and `trial` are NULL for the latter. */
-void search_learn(search_t *search, const json_t *entry, const trial_t *trial, const json_t *result);
+void search_learn(search_t *search, const json_t *entry, const trial_t *trial,
+                  const json_t *result);
 
 #endif

@@ -11,9 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_DELAY   (2 * SECOND)
-#define QUICK_RUN    0.7
-#define TIME_TO_RATE (8 * SECOND)
+#define MOST_DELAY (2 * SECOND)
+/* A shorter delay is lost whenever the other rank is not on a core. */
+#define RELIABLE_DELAY (4 * MILLISECOND)
+#define QUICK_RUN      0.7
+#define TIME_TO_RATE   (8 * SECOND)
 
 enum { TRIES_TO_FAIL = 8, MOST_RANKS_TRIED = 8, RUNS_TO_RATE = 20, FEWEST_RUNS_TO_RATE = 3 };
 
@@ -110,7 +112,8 @@ static bool try_reliably(state_t *state, const schedule_t *candidate)
  * the whole. Failures keep their triggers, which choose the moment. */
 static void strengthen(schedule_t *schedule, uint64_t factor)
 {
-    for (spec_words_t *words = schedule->specs; words < schedule->specs + schedule->spec_count; words++) {
+    for (spec_words_t *words = schedule->specs; words < schedule->specs + schedule->spec_count;
+         words++) {
         problem_t no_time;
         uint64_t delay;
         if (spec_class(words) != CLASS_LEGAL) {
@@ -120,6 +123,7 @@ static void strengthen(schedule_t *schedule, uint64_t factor)
             spec_unset(words, key);
         }
         if (parse_duration(words->values[KEY_FOR], &delay, &no_time) && delay > 0) {
+            delay = delay < RELIABLE_DELAY ? RELIABLE_DELAY : delay;
             delay = delay * factor <= 100 * MILLISECOND ? delay * factor : delay;
             spec_set(words, KEY_FOR, "%s", text_duration(delay).text);
             spec_set(words, KEY_TIMES, "%" PRIu64, MOST_DELAY / 4 / delay + 1);
@@ -164,7 +168,8 @@ static void remove_faults(state_t *state)
             }
             bool holds = state->is_reliable && try_reliably(state, &candidate);
             /* A rare failure can only be asked to show again. */
-            for (int run = 0; !state->is_reliable && candidate.spec_count && !holds && run < 3; run++) {
+            for (int run = 0; !state->is_reliable && candidate.spec_count && !holds && run < 3;
+                 run++) {
                 if ((holds = fails_once(state, &candidate))) {
                     accept(state, &candidate);
                 }
@@ -215,7 +220,8 @@ static void lower_rank_count(state_t *state)
                 spec_unset(&candidate.specs[i], KEY_PEER);
             }
         }
-        if (candidate.spec_count && passes_without_faults(state, &candidate) && try_reliably(state, &candidate)) {
+        if (candidate.spec_count && passes_without_faults(state, &candidate) &&
+            try_reliably(state, &candidate)) {
             return;
         }
     }
@@ -265,13 +271,15 @@ static void narrow(state_t *state, size_t index)
     }
 }
 
-static void rate(state_t *state, const schedule_t *schedule, bool stops_at_miss, unsigned *runs, unsigned *failed)
+static void rate(state_t *state, const schedule_t *schedule, bool stops_at_miss, unsigned *runs,
+                 unsigned *failed)
 {
     uint64_t deadline = clock_after(TIME_TO_RATE);
 
     for (*runs = *failed = 0; *runs < RUNS_TO_RATE && !interrupted_by() &&
                               (*runs < FEWEST_RUNS_TO_RATE || clock_now() < deadline) &&
-                              (!stops_at_miss || *failed == *runs); ++*runs) {
+                              (!stops_at_miss || *failed == *runs);
+         ++*runs) {
         *failed += fails_once(state, schedule);
     }
 }
@@ -294,6 +302,13 @@ static size_t choose_step(state_t *state)
             accept(state, &stronger);
             return state->step_count - 1;
         }
+        state->is_reliable = false;
+        concentrate(state);
+        if (state->is_reliable) {
+            last = state->step_count - 1;
+            break;
+        }
+        state->is_reliable = true;
         if (step == 0 || state->steps[step - 1].spec_count > state->steps[last].spec_count) {
             break;
         }
@@ -302,11 +317,45 @@ static size_t choose_step(state_t *state)
     return last;
 }
 
+/* A rare failure may become a sure one when all the delay goes to one point.
+ * Any hold-up of a link can also be tried in its plainest form, back-pressure. */
+static void concentrate(state_t *state)
+{
+    OWNED_JSON *survey = launch(state, current(state), true);
+    const char *name;
+    json_t *unused;
+
+    json_object_foreach (get(get(survey, "coverage"), "points"), name, unused) {
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(current(state));
+        point_t point = point_find(name);
+
+        if (!has_time(state) || state->is_reliable || candidate.spec_count == 0 ||
+            spec_class(&candidate.specs[0]) != CLASS_LEGAL) {
+            return;
+        }
+        if (point < POINT_COUNT && (point_table[point].flags & POINT_QUEUED)) {
+            candidate.spec_count = 1;
+            candidate.specs[0] = (spec_words_t){.fault = fault_find("backpressure")};
+            spec_narrow_to(&candidate.specs[0], point);
+            spec_complete(&candidate.specs[0], false);
+            strengthen(&candidate, 1);
+            try_reliably(state, &candidate);
+        }
+    }
+}
+
 static void reduce(state_t *state)
 {
     drop_idle_faults(state);
-    state->is_reliable = fails_every_time(state, current(state));
-    if (!keep_one_fault(state, 0) && !keep_one_fault(state, 8)) {
+    OWNED_SCHEDULE schedule_t stronger = schedule_copy(current(state));
+    strengthen(&stronger, 1);
+    if (!try_reliably(state, &stronger)) {
+        state->is_reliable = fails_every_time(state, current(state));
+    }
+    if (!keep_one_fault(state, 1) && !state->is_reliable) {
+        concentrate(state);
+    }
+    if (current(state)->spec_count > 1 || !state->is_reliable) {
         remove_faults(state);
     }
     if (!state->is_reliable) {
@@ -328,7 +377,8 @@ bool shrink_schedule(shrink_t *shrink, schedule_t *schedule)
 
     accept(&state, schedule);
     for (shrink->runs = 0; shrink->runs < TRIES_TO_FAIL && !fails && !interrupted_by() &&
-                           (shrink->runs < 2 || has_time(&state)); shrink->runs++) {
+                           (shrink->runs < 2 || has_time(&state));
+         shrink->runs++) {
         fails = fails_once(&state, schedule);
     }
     if (fails) {
@@ -352,7 +402,8 @@ json_t *shrink_demonstrate(const schedule_t *schedule, const char *parent, bool 
     for (int run = 0; run < TRIES_TO_FAIL / 2 && !interrupted_by(); run++) {
         problem_t problem;
         OWNED char *directory = directory_make_unique(parent, "run", &problem);
-        OWNED_JSON *result = directory ? session_run(schedule, directory, &(session_options_t){.skips_gdb = skips_gdb})
+        OWNED_JSON *result = directory ? session_run(schedule, directory,
+                                                     &(session_options_t){.skips_gdb = skips_gdb})
                                        : NULL;
         if (!result || (verdict_is_bad(verdict_of(result)) && !interrupted_by())) {
             return json_incref(result);

@@ -13,7 +13,7 @@ typedef struct {
     const char *scratch;
     uint64_t deadline; /* after it, only the rate is still measured */
     bool only_measures;
-    char *signature;   /* NULL: that of the first failure, which is put here */
+    char *signature; /* NULL: that of the first failure, which is put here */
     unsigned runs, reproduced, launches;
 } shrink_t;
 

@@ -12,7 +12,8 @@ const char *const sweep_mode_names[MODE_COUNT] = {"random", "exhaustive", "matri
 static bool set_from(schedule_t *schedule, const char *name, const json_t *values, size_t index,
                      problem_t *problem)
 {
-    return json_array_size(values) == 0 || schedule_set(schedule, name, text_at(values, index), problem) ||
+    return json_array_size(values) == 0 ||
+           schedule_set(schedule, name, text_at(values, index), problem) ||
            fail_within(problem, "--%s", name);
 }
 
@@ -40,7 +41,8 @@ static bool sits_out(const schedule_t *schedule, const json_t *jobs)
     return json_array_size(jobs) > 1 && job && job->max_np && schedule->np > job->max_np;
 }
 
-static bool add_cells(const json_t *definition, const schedule_t *base, space_t *space, problem_t *problem)
+static bool add_cells(const json_t *definition, const schedule_t *base, space_t *space,
+                      problem_t *problem)
 {
     OWNED_JSON *jobs = expand_jobs(get(definition, "jobs"));
     const json_t *counts = get(definition, "np"), *transports = get(definition, "transports");
@@ -63,9 +65,10 @@ static bool add_cells(const json_t *definition, const schedule_t *base, space_t 
         }
         cell_t *cell = APPEND(space->cells, space->cell_count);
         cell->schedule = schedule_copy(&schedule);
-        cell->title = text_format("%s, %d ranks, %s",
-                                  schedule.job ? schedule.job : text_base_name(schedule.argv.items[0]),
-                                  schedule.np, transport_names[schedule.transport]);
+        cell->title =
+            text_format("%s, %d ranks, %s",
+                        schedule.job ? schedule.job : text_base_name(schedule.argv.items[0]),
+                        schedule.np, transport_names[schedule.transport]);
     }
     return space->cell_count > 0 || fail(problem, "none of these jobs takes these rank counts");
 }
@@ -77,7 +80,8 @@ static bool add_named_faults(const schedule_t *base, space_t *space, problem_t *
         bool fits = false;
         for (size_t j = 0; j < space->cell_count && !fits; j++) {
             OWNED_SCHEDULE schedule_t schedule = schedule_copy(&space->cells[j].schedule);
-            fits = schedule_add(&schedule, &base->specs[i], problem) && schedule_resolve(&schedule, problem);
+            fits = schedule_add(&schedule, &base->specs[i], problem) &&
+                   schedule_resolve(&schedule, problem);
         }
         if (!fits) {
             return false;
@@ -115,7 +119,8 @@ bool space_build(const json_t *definition, space_t *space, problem_t *problem)
     schedule_init(&base);
     *space = (space_t){.shard = (uint64_t)get_int(definition, "shard"),
                        .shard_count = (uint64_t)get_int(definition, "shards")};
-    if (!parse_choice(get_text(definition, "mode"), "mode", sweep_mode_names, MODE_COUNT, &mode, problem) ||
+    if (!parse_choice(get_text(definition, "mode"), "mode", sweep_mode_names, MODE_COUNT, &mode,
+                      problem) ||
         !schedule_parse(text, strlen(text), "the sweep's schedule", &base, problem) ||
         !add_cells(definition, &base, space, problem) || !add_named_faults(&base, space, problem)) {
         return false;
@@ -176,7 +181,8 @@ uint64_t cell_hits(const cell_t *cell, const point_set_t *points)
 void spec_narrow_to(spec_words_t *words, point_t point)
 {
     const char *names = point_table[point].messages;
-    bool acts_anywhere = strchr(fault_at(words->fault)->points, '*') == fault_at(words->fault)->points;
+    bool acts_anywhere =
+        strchr(fault_at(words->fault)->points, '*') == fault_at(words->fault)->points;
 
     if (*names && !acts_anywhere && !spec_has(words, KEY_POINT)) {
         spec_set(words, KEY_MSG, "%.*s", (int)strcspn(names, " "), names);

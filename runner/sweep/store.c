@@ -45,7 +45,8 @@ bool store_create(store_t *store, const char *parent, const json_t *definition, 
     OWNED_JSON *document = json_pack("{sisO}", "format", RESULT_FORMAT, "definition", definition);
 
     *store = (store_t){.log = -1};
-    return directory && json_save(path, document, problem) && store_reopen(store, directory, problem);
+    return directory && json_save(path, document, problem) &&
+           store_reopen(store, directory, problem);
 }
 
 void store_close(store_t *store)
@@ -76,7 +77,8 @@ bool store_append(store_t *store, const json_t *entry, problem_t *problem)
     return true;
 }
 
-void store_read_trials(const char *directory, void (*visit)(const json_t *entry, void *context), void *context)
+void store_read_trials(const char *directory, void (*visit)(const json_t *entry, void *context),
+                       void *context)
 {
     OWNED char *path = text_format("%s/" TRIALS_FILE, directory);
     OWNED char *line = NULL;
@@ -129,7 +131,8 @@ static void search(const char *path, int depth, strings_t *found)
 /* Each name is a kind, a dash, and then the time. */
 static int compare_ages(const void *first, const void *second)
 {
-    const char *a = text_base_name(*(char *const *)first), *b = text_base_name(*(char *const *)second);
+    const char *a = text_base_name(*(char *const *)first),
+               *b = text_base_name(*(char *const *)second);
     return strcmp(a + strcspn(a, "-"), b + strcspn(b, "-"));
 }
 

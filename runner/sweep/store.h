@@ -32,7 +32,8 @@ void store_close(store_t *store);
 bool store_append(store_t *store, const json_t *entry, problem_t *problem);
 
 /* Calls `visit` for each whole line. */
-void store_read_trials(const char *directory, void (*visit)(const json_t *entry, void *context), void *context);
+void store_read_trials(const char *directory, void (*visit)(const json_t *entry, void *context),
+                       void *context);
 
 /* Each has its `dir` filled in. */
 json_t *store_findings(const char *directory);

@@ -35,7 +35,8 @@ static void add_to_table(fold_t *fold, const json_t *entry, bool is_bug)
     json_t *fired;
 
     EACH (fault, get(entry, "faults")) {
-        OWNED char *key = text_format("%.*s", (int)strcspn(get_text(fault, "spec"), ":"), get_text(fault, "spec"));
+        OWNED char *key = text_format("%.*s", (int)strcspn(get_text(fault, "spec"), ":"),
+                                      get_text(fault, "spec"));
         put_bool(has_fired, key, get_bool(has_fired, key) || get_int(fault, "fired") > 0);
     }
     json_object_foreach (has_fired, name, fired) {
@@ -45,8 +46,8 @@ static void add_to_table(fold_t *fold, const json_t *entry, bool is_bug)
         json_t *row = put_object(fold->rows, name);
         put_text(row, "fault", name);
         add_outcome(row, verdict_names[own], is_bug && json_is_true(fired));
-        add_outcome(put_object(put_object(row, "cells"), get_text(entry, "cell")), verdict_names[own],
-                    is_bug && json_is_true(fired));
+        add_outcome(put_object(put_object(row, "cells"), get_text(entry, "cell")),
+                    verdict_names[own], is_bug && json_is_true(fired));
     }
 }
 
@@ -74,7 +75,8 @@ static void add_names(json_t *set, const json_t *names)
 static void visit(const json_t *entry, void *context)
 {
     fold_t *fold = context;
-    json_t *finding = get_bool(entry, "bug") ? get(fold->findings, get_text(entry, "signature")) : NULL;
+    json_t *finding =
+        get_bool(entry, "bug") ? get(fold->findings, get_text(entry, "signature")) : NULL;
 
     fold->seconds = get_real(entry, "at") > fold->seconds ? get_real(entry, "at") : fold->seconds;
     add_names(fold->reached, get(entry, "reached"));
@@ -91,7 +93,8 @@ static void visit(const json_t *entry, void *context)
     if (finding) {
         count(finding, "count");
     } else if (verdict_is_bad(verdict_of(entry))) {
-        put_int(fold->summary, "expected", get_int(fold->summary, "expected") + !get_bool(entry, "bug"));
+        put_int(fold->summary, "expected",
+                get_int(fold->summary, "expected") + !get_bool(entry, "bug"));
         add_other(fold, entry);
     }
 }
@@ -127,14 +130,17 @@ static void finish(fold_t *fold)
         json_array_append(put_array(fold->summary, "table"), get(fold->rows, fault_at(i)->name));
     }
     json_object_foreach (fold->others, key, value) {
-        json_array_append(get(fold->summary, get_bool(value, "bug") ? "unconfirmed" : "excused"), value);
+        json_array_append(get(fold->summary, get_bool(value, "bug") ? "unconfirmed" : "excused"),
+                          value);
     }
     put_array(coverage, "fired");
     put_array(coverage, "only_reached");
     put_array(coverage, "never_reached");
     for (point_t point = 0; point < POINT_COUNT; point++) {
         const char *name = point_table[point].name;
-        add_text(get(coverage, get(fold->fired, name) ? "fired" : get(fold->reached, name) ? "only_reached" : "never_reached"),
+        add_text(get(coverage, get(fold->fired, name)     ? "fired"
+                               : get(fold->reached, name) ? "only_reached"
+                                                          : "never_reached"),
                  name);
         if (get(fold->reached, name)) {
             add_text(put_array(coverage, "reached"), name);
@@ -149,11 +155,15 @@ static void finish(fold_t *fold)
 
 json_t *store_summarise(const strings_t *directories, problem_t *problem)
 {
-    OWNED_JSON *summary = json_pack("{sisisfs[]s[]s[]s[]si}", "format", RESULT_FORMAT, "trials", 0, "seconds", 0.0,
-                                    "findings", "unconfirmed", "excused", "notes", "expected", 0);
+    OWNED_JSON *summary =
+        json_pack("{sisisfs[]s[]s[]s[]si}", "format", RESULT_FORMAT, "trials", 0, "seconds", 0.0,
+                  "findings", "unconfirmed", "excused", "notes", "expected", 0);
     OWNED_JSON *sets = json_object();
-    fold_t fold = {.summary = summary, .findings = put_object(sets, "findings"), .others = put_object(sets, "others"),
-                   .rows = put_object(sets, "rows"), .reached = put_object(sets, "reached"),
+    fold_t fold = {.summary = summary,
+                   .findings = put_object(sets, "findings"),
+                   .others = put_object(sets, "others"),
+                   .rows = put_object(sets, "rows"),
+                   .reached = put_object(sets, "reached"),
                    .fired = put_object(sets, "fired")};
 
     for (size_t i = 0; i < directories->count; i++) {

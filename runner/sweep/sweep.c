@@ -26,9 +26,9 @@ typedef struct {
     size_t lane_count;
     uint64_t started, trials_begun, trials_done;
     double earlier_seconds;
-    json_t *known;   /* signatures of findings, and of trials that led to one */
-    json_t *tried;   /* how often each other signature has been followed up */
-    json_t *logged;  /* the points that the log already names */
+    json_t *known;  /* signatures of findings, and of trials that led to one */
+    json_t *tried;  /* how often each other signature has been followed up */
+    json_t *logged; /* the points that the log already names */
     size_t finding_count;
 } sweep_t;
 
@@ -39,7 +39,8 @@ static size_t count_lanes(const sweep_t *sweep)
         int np = sweep->space->cells[i].schedule.np;
         largest = np == UNSET ? INT32_MAX : np > largest ? np : largest;
     }
-    size_t lanes = sweep->limits->lanes ? sweep->limits->lanes : process_cores() / (unsigned)largest;
+    size_t lanes =
+        sweep->limits->lanes ? sweep->limits->lanes : process_cores() / (unsigned)largest;
     return lanes < 1 ? 1 : lanes > MOST_LANES ? MOST_LANES : lanes;
 }
 
@@ -58,7 +59,8 @@ static void add_unlogged(sweep_t *sweep, json_t *entry, const char *key, json_t 
 
 static json_t *entry_for(sweep_t *sweep, const trial_t *trial, const json_t *result)
 {
-    static const char *const kept[] = {"verdict", "bug", "signature", "fired", "seconds", "seed", "looped"};
+    static const char *const kept[] = {"verdict", "bug",  "signature", "fired",
+                                       "seconds", "seed", "looped"};
     json_t *entry = json_pack("{si}", "format", RESULT_FORMAT);
 
     put_int(entry, "index", (int64_t)trial->index);
@@ -67,8 +69,9 @@ static json_t *entry_for(sweep_t *sweep, const trial_t *trial, const json_t *res
         json_object_set(entry, kept[i], get(result, kept[i]));
     }
     EACH (fault, get(result, "faults")) {
-        json_array_append_new(put_array(entry, "faults"),
-                              json_pack("{sOsO}", "spec", get(fault, "spec"), "fired", get(fault, "fired")));
+        json_array_append_new(
+            put_array(entry, "faults"),
+            json_pack("{sOsO}", "spec", get(fault, "spec"), "fired", get(fault, "fired")));
     }
     add_unlogged(sweep, entry, "reached", get(get(result, "coverage"), "points"));
     add_unlogged(sweep, entry, "fired_at", get(get(result, "coverage"), "fired"));
@@ -99,10 +102,13 @@ static sweep_end_t run_control(sweep_t *sweep, size_t index, problem_t *problem)
     cell_t *cell = &sweep->space->cells[index];
     lane_t *lane = &sweep->lanes[0];
 
-    lane_submit(lane, (trial_t){.cell = index, .schedule = schedule_copy(&cell->schedule), .needs_launch = true},
-                NULL, true);
+    lane_submit(
+        lane,
+        (trial_t){.cell = index, .schedule = schedule_copy(&cell->schedule), .needs_launch = true},
+        NULL, true);
     /* A signal to the sweep alone must not wait for a long job. */
-    while (!interrupted_by() && poll(&(struct pollfd){.fd = fileno(lane->results), .events = POLLIN}, 1, 200) <= 0) {
+    while (!interrupted_by() &&
+           poll(&(struct pollfd){.fd = fileno(lane->results), .events = POLLIN}, 1, 200) <= 0) {
     }
     OWNED_JSON *result = interrupted_by() ? NULL : lane_collect(lane);
     if (verdict_of(result) != VERDICT_PASS) {
@@ -152,8 +158,8 @@ static void follow_up(sweep_t *sweep, lane_t *lane, json_t *entry)
     /* A rare one is followed up now and then, as later trials may show it better. */
     if (get_bool(entry, "bug") && !get(sweep->known, signature) &&
         (tries < MOST_CONFIRMATIONS || (tries & (tries - 1)) == 0)) {
-        OWNED char *confirmed = finding_confirm(lane, sweep->store->directory, &schedule, sweep->known,
-                                                sweep->limits->skips_gdb);
+        OWNED char *confirmed = finding_confirm(lane, sweep->store->directory, &schedule,
+                                                sweep->known, sweep->limits->skips_gdb);
         if (confirmed) {
             sweep->finding_count += !get(sweep->known, confirmed);
             put_text(sweep->known, confirmed, confirmed);
@@ -175,7 +181,8 @@ static bool take_result(sweep_t *sweep, lane_t *lane, problem_t *problem)
         return true;
     }
     if (!result || get_bool(result, "could_not_start")) {
-        return fail(problem, "%s", result ? get_text(result, "explanation") : "a process of the sweep was killed");
+        return fail(problem, "%s",
+                    result ? get_text(result, "explanation") : "a process of the sweep was killed");
     }
     OWNED_JSON *entry = entry_for(sweep, &lane->trial, result);
     search_learn(sweep->search, entry, &lane->trial, result);
@@ -202,7 +209,8 @@ static void begin_trial(sweep_t *sweep, lane_t *lane)
             trial.schedule.hang_timeout = TRIAL_QUIET_PERIOD;
         }
         if (!trial.schedule.timeout) {
-            trial.schedule.timeout = 15 * SECOND + (uint64_t)(10 * sweep->space->cells[trial.cell].seconds * SECOND);
+            trial.schedule.timeout =
+                15 * SECOND + (uint64_t)(10 * sweep->space->cells[trial.cell].seconds * SECOND);
         }
         sweep->trials_begun++;
         lane_submit(lane, trial, NULL, true);
@@ -220,8 +228,8 @@ static void show_progress(const sweep_t *sweep)
     for (uint64_t i = 0; i < BAR_WIDTH; i++) {
         bar[i] = i < by_time || i < by_count ? '#' : '-';
     }
-    fprintf(stderr, "\r\033[K[%s] %.0f s, %" PRIu64 " trials, %zu findings", bar, (double)elapsed / SECOND,
-            sweep->trials_done, sweep->finding_count);
+    fprintf(stderr, "\r\033[K[%s] %.0f s, %" PRIu64 " trials, %zu findings", bar,
+            (double)elapsed / SECOND, sweep->trials_done, sweep->finding_count);
 }
 
 static bool run_trials(sweep_t *sweep, problem_t *problem)
@@ -237,8 +245,9 @@ static bool run_trials(sweep_t *sweep, problem_t *problem)
                 begin_trial(sweep, &sweep->lanes[i]);
             }
             busy += sweep->lanes[i].is_busy;
-            events[i] = (struct pollfd){.fd = sweep->lanes[i].is_busy ? fileno(sweep->lanes[i].results) : -1,
-                                        .events = POLLIN};
+            events[i] = (struct pollfd){
+                .fd = sweep->lanes[i].is_busy ? fileno(sweep->lanes[i].results) : -1,
+                .events = POLLIN};
         }
         if (busy == 0) {
             break;
@@ -284,12 +293,17 @@ static sweep_end_t explore(sweep_t *sweep, problem_t *problem)
     return run_trials(sweep, problem) ? SWEEP_DONE : SWEEP_BROKE;
 }
 
-sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits, problem_t *problem)
+sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
+                      problem_t *problem)
 {
     OWNED_JSON *sets = json_object();
     OWNED char *scratch = text_format("%s/scratch", store->directory);
-    sweep_t sweep = {.space = space, .store = store, .limits = limits, .started = clock_now(),
-                     .known = put_object(sets, "known"), .tried = put_object(sets, "tried"),
+    sweep_t sweep = {.space = space,
+                     .store = store,
+                     .limits = limits,
+                     .started = clock_now(),
+                     .known = put_object(sets, "known"),
+                     .tried = put_object(sets, "tried"),
                      .logged = put_object(sets, "logged")};
 
     sweep.lane_count = count_lanes(&sweep);
@@ -306,7 +320,8 @@ sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limi
         fputs(sweep.finding_count ? "\r\033[Kshrinking the findings..." : "\r\033[K", stderr);
     }
     if (end == SWEEP_DONE) {
-        findings_refine(store->directory, limits->budget > LEAST_SHRINK_TIME ? limits->budget : LEAST_SHRINK_TIME,
+        findings_refine(store->directory,
+                        limits->budget > LEAST_SHRINK_TIME ? limits->budget : LEAST_SHRINK_TIME,
                         limits->shrinks, limits->skips_gdb);
     }
     if (limits->shows_progress) {

@@ -13,7 +13,7 @@ enum { POLLS_AS_EVIDENCE = 8 };
 /* The kernel's account of processor time lags by a tick. */
 #define CPU_TO_JUDGE_POLLER (20 * MILLISECOND)
 /* Long enough that waiting for a preempted lock holder is not taken for work. */
-#define CPU_TO_JUDGE_CALL   (200 * MILLISECOND)
+#define CPU_TO_JUDGE_CALL (200 * MILLISECOND)
 
 typedef enum {
     THREAD_UNPROVEN,
@@ -98,9 +98,8 @@ static thread_state_t classify_call(thread_history_t *history, effort_t now, cal
         (is_asleep && (in_fence || kind == KIND_SLEEP))) {
         return in_fence ? THREAD_IN_FENCE : THREAD_WAITING;
     }
-    return is_asleep && classify_sleep(pid, history->tid) >= THREAD_ON_LOCK
-               ? THREAD_PASSIVE
-               : THREAD_UNPROVEN;
+    return is_asleep && classify_sleep(pid, history->tid) >= THREAD_ON_LOCK ? THREAD_PASSIVE
+                                                                            : THREAD_UNPROVEN;
 }
 
 static thread_state_t classify_poller(thread_history_t *history, effort_t now)
@@ -118,8 +117,8 @@ static thread_state_t classify_poller(thread_history_t *history, effort_t now)
     return total.polls >= POLLS_AS_EVIDENCE && is_tight(total) ? THREAD_WAITING : THREAD_UNPROVEN;
 }
 
-static thread_state_t classify_thread(activity_t *activity, const thread_entry_t *live,
-                                      pid_t pid, pid_t tid)
+static thread_state_t classify_thread(activity_t *activity, const thread_entry_t *live, pid_t pid,
+                                      pid_t tid)
 {
     process_status_t status;
     thread_entry_t entry = *live;

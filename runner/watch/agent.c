@@ -64,7 +64,8 @@ static bool report(agent_t *agent)
     bool all_ended = host_is_complete(agent->host);
 
     for (size_t i = 0; i < count; i++) {
-        all_ended = all_ended && (pulses[i].ending_kind == END_EXIT || state_is_gone(pulses[i].state));
+        all_ended =
+            all_ended && (pulses[i].ending_kind == END_EXIT || state_is_gone(pulses[i].state));
     }
     agent->report.pulse_count = (uint32_t)count;
     mail_send(path, &agent->report, pulses, host_board(agent->host),

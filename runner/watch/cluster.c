@@ -152,10 +152,12 @@ const pulse_t *cluster_sample(cluster_t *cluster, size_t *np)
         place(cluster, local[i]);
     }
     if ((count == 0 || count < cluster->np) &&
-        clock_now() - cluster->last_discovery >= (cluster->remote_count ? DISCOVERY_PERIOD : MAIL_PERIOD)) {
+        clock_now() - cluster->last_discovery >=
+            (cluster->remote_count ? DISCOVERY_PERIOD : MAIL_PERIOD)) {
         discover(cluster);
     }
-    if (cluster->remote_count && (attention_changed || clock_now() - cluster->last_mail >= MAIL_PERIOD)) {
+    if (cluster->remote_count &&
+        (attention_changed || clock_now() - cluster->last_mail >= MAIL_PERIOD)) {
         exchange_mail(cluster);
     }
     for (size_t i = 0; i < cluster->remote_count; i++) {
@@ -202,7 +204,8 @@ static void await_hosts(cluster_t *cluster, uint64_t patience)
     }
 }
 
-static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remote, snapshots_t *list)
+static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remote,
+                                 snapshots_t *list)
 {
     OWNED char *path = text_format("%s" RECORDS_SUFFIX, remote->stem);
     size_t first = list->count;

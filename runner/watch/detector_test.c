@@ -18,7 +18,8 @@ static int seconds_to_hang(pulse_t other, uint32_t first_state)
 
 UNIT(ranks_that_wait_or_cannot_move_are_hung)
 {
-    static const uint32_t states[] = {STATE_WAITING, STATE_STALLED, STATE_STOPPED, STATE_DEAD, STATE_EXITED};
+    static const uint32_t states[] = {STATE_WAITING, STATE_STALLED, STATE_STOPPED, STATE_DEAD,
+                                      STATE_EXITED};
     for (size_t i = 0; i < sizeof(states) / sizeof(*states); i++) {
         assert_int_equal(seconds_to_hang((pulse_t){.state = states[i]}, STATE_WAITING), 2);
     }
@@ -29,15 +30,19 @@ UNIT(one_rank_that_may_yet_move_prevents_it)
     assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_WORKING}, STATE_WAITING), -1);
     assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_UNPROVEN}, STATE_WAITING), -1);
     assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_ABSENT}, STATE_WAITING), -1);
-    assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_WAITING, .is_delayed = true}, STATE_WAITING), -1);
+    assert_int_equal(
+        seconds_to_hang((pulse_t){.state = STATE_WAITING, .is_delayed = true}, STATE_WAITING), -1);
     assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_EXITED}, STATE_EXITED), -1);
 }
 
 UNIT(the_launcher_and_the_network_get_longer)
 {
     assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_IN_FENCE}, STATE_IN_FENCE), 10);
-    assert_int_equal(seconds_to_hang((pulse_t){.state = STATE_WAITING, .flags = RANK_USES_NETWORK, .in_flight = 1},
-                                     STATE_WAITING), 10);
+    assert_int_equal(
+        seconds_to_hang(
+            (pulse_t){.state = STATE_WAITING, .flags = RANK_USES_NETWORK, .in_flight = 1},
+            STATE_WAITING),
+        10);
 }
 
 int main(void)

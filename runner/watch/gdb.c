@@ -20,9 +20,19 @@ static _Noreturn void exec_gdb(const char *gdb, const char *folder, const gdb_ta
     OWNED char *output = text_format("rank-%d.txt", target->rank);
     OWNED char *pid = text_format("%d", target->pid);
     OWNED char *core = text_format("gcore core.%d", target->rank);
-    const char *fixed[] = {gdb, "-nx", "-batch", "-p", pid, "-ex", "set print elements 64",
-                           "-ex", "info threads", "-ex", "thread apply all backtrace",
-                           "-ex", "thread apply all backtrace full 24"};
+    const char *fixed[] = {gdb,
+                           "-nx",
+                           "-batch",
+                           "-p",
+                           pid,
+                           "-ex",
+                           "set print elements 64",
+                           "-ex",
+                           "info threads",
+                           "-ex",
+                           "thread apply all backtrace",
+                           "-ex",
+                           "thread apply all backtrace full 24"};
     strings_t argv = {0};
 
     setpgid(0, 0);
@@ -74,7 +84,8 @@ static void check_output(const char *folder, int32_t rank, json_t *notes)
     OWNED char *output = file_read(path, 1 << 16, NULL);
     const char *note = "gdb could not attach: ptrace was refused; see `chaos doctor`";
 
-    if (output && strstr(output, "ptrace: ") && !strstr(output, "\n#0 ") && !has_text(notes, note)) {
+    if (output && strstr(output, "ptrace: ") && !strstr(output, "\n#0 ") &&
+        !has_text(notes, note)) {
         add_text(notes, note);
     }
 }

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* Reading /proc costs far more than reading a record. */
-#define LOOK_PERIOD (50 * MILLISECOND)
+#define LOOK_PERIOD          (50 * MILLISECOND)
 #define LOOK_PERIOD_PER_RANK MILLISECOND
 
 enum { MAX_OUTPUT_BYTES = 16 << 20, KEPT_OUTPUT_BYTES = 1 << 20 };
@@ -57,8 +57,8 @@ host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
         return NULL;
     }
     host_t *host = zeroed(1, sizeof(*host));
-    *host = (host_t){.run_dir = run_dir, .host_dir = host_dir, .board = board,
-                     .symbols = json_object()};
+    *host = (host_t){
+        .run_dir = run_dir, .host_dir = host_dir, .board = board, .symbols = json_object()};
     host->board->watcher_pid = getpid();
     return host;
 }
@@ -127,7 +127,9 @@ static void adopt(host_t *host, const char *name, size_t index, int32_t rank, pi
     process_status(pid, 0, &status);
     host->members[index] = (member_t){.record = record, .started = status.started};
     host->pulses[index] = (pulse_t){
-        .rank = rank, .pid = pid, .state = STATE_UNPROVEN,
+        .rank = rank,
+        .pid = pid,
+        .state = STATE_UNPROVEN,
         .world_size = (int32_t)(((size_t)file_status.st_size - record_size(0)) / sizeof(uint32_t))};
 }
 
@@ -139,7 +141,8 @@ static bool gives_way(const host_t *host, size_t index, pid_t pid, const char *n
     OWNED char *path = text_format("%s/%s", host->host_dir, name);
     record_head_t other;
 
-    if (host->pulses[index].pid == pid || ending_is_bad(present->ending.kind, present->ending.code)) {
+    if (host->pulses[index].pid == pid ||
+        ending_is_bad(present->ending.kind, present->ending.code)) {
         return false;
     }
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
@@ -180,8 +183,8 @@ static void read_record(const record_t *record, pulse_t *pulse, uint64_t now)
     const record_head_t *head = &record->head;
 
     if (head->magic != RECORD_MAGIC || record->tail_magic != RECORD_MAGIC ||
-        head->rank != pulse->rank || head->pid != pulse->pid ||
-        head->thread_count > MAX_THREADS || head->ending.kind >= END_COUNT) {
+        head->rank != pulse->rank || head->pid != pulse->pid || head->thread_count > MAX_THREADS ||
+        head->ending.kind >= END_COUNT) {
         pulse->is_damaged = true;
     }
     if (pulse->is_damaged) {
@@ -290,7 +293,8 @@ void host_snapshots(host_t *host, uint32_t spec_count, bool with_history, snapsh
         if (with_history) {
             look_at_process(&host->members[i], &host->pulses[i], ATTENTION_PARK, now);
         }
-        snapshots_capture(list, host->members[i].record, &host->pulses[i], spec_count, with_history);
+        snapshots_capture(list, host->members[i].record, &host->pulses[i], spec_count,
+                          with_history);
     }
 }
 
@@ -309,8 +313,9 @@ static void take_stacks(host_t *host, size_t index, bool all, json_t *findings)
     json_t *stacks = put_object(put_object(findings, "stacks"), key);
     uint32_t frame_count = ending->frame_count;
     if (!pulse->is_damaged && ending->complete && frame_count > 0 && frame_count <= MAX_FRAMES) {
-        json_object_set_new(stacks, "ending",
-                            stacks_from_addresses(host->symbols, pulse->pid, ending->frames, frame_count));
+        json_object_set_new(
+            stacks, "ending",
+            stacks_from_addresses(host->symbols, pulse->pid, ending->frames, frame_count));
     }
     OWNED_JSON *threads = all ? stacks_of_process(host->symbols, pulse->pid, &problem) : NULL;
     if (all && !threads && !has_text(get(findings, "notes"), problem.text)) {

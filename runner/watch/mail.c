@@ -8,9 +8,9 @@ typedef struct {
     uint32_t rank, asked, seen;
 } stall_t;
 
-#define RAISE(signal, value)                                                   \
-    for (__typeof__((signal) + 0) old = (signal);                              \
-         old < (value) && !atomic_compare_exchange_weak(&(signal), &old, value);) { \
+#define RAISE(signal, value)                                                                       \
+    for (__typeof__((signal) + 0) old = (signal);                                                  \
+         old < (value) && !atomic_compare_exchange_weak(&(signal), &old, value);) {                \
     }
 
 bool mail_send(const char *path, letter_t *letter, const pulse_t *pulses, const board_t *board,

@@ -6,14 +6,14 @@
 
 /* Snapshots store these numbers. */
 typedef enum {
-    STATE_ABSENT,    /* has not used MPI or UCX yet */
-    STATE_UNPROVEN,  /* not shown to be waiting */
-    STATE_WORKING,   /* computes, sleeps or does I/O outside MPI */
-    STATE_WAITING,   /* polls, and finds nothing */
-    STATE_IN_FENCE,  /* waits in MPI_Init or MPI_Finalize */
-    STATE_BLOCKED,   /* every thread waits on a lock, outside MPI */
-    STATE_STALLED,   /* paused for good by a fault */
-    STATE_STOPPED,   /* by a signal */
+    STATE_ABSENT,   /* has not used MPI or UCX yet */
+    STATE_UNPROVEN, /* not shown to be waiting */
+    STATE_WORKING,  /* computes, sleeps or does I/O outside MPI */
+    STATE_WAITING,  /* polls, and finds nothing */
+    STATE_IN_FENCE, /* waits in MPI_Init or MPI_Finalize */
+    STATE_BLOCKED,  /* every thread waits on a lock, outside MPI */
+    STATE_STALLED,  /* paused for good by a fault */
+    STATE_STOPPED,  /* by a signal */
     STATE_EXITED,
     STATE_DEAD,
     STATE_HOST_LOST,

@@ -63,13 +63,13 @@ static int compare_firings(const void *a, const void *b)
 }
 
 /* Copies the entries that pass `test`, which sees each one as `entry`. */
-#define COPY(name, limit, test)                                                \
-    for (size_t i = 0; i < (limit) && i < COUNT_OF(record->name); i++) {       \
-        __typeof__(*snapshot->name) entry;                                     \
-        memcpy(&entry, &record->name[i], sizeof(entry));                       \
-        if (test) {                                                            \
-            memcpy(APPEND(snapshot->name, snapshot->count.name), &entry, sizeof(entry)); \
-        }                                                                      \
+#define COPY(name, limit, test)                                                                    \
+    for (size_t i = 0; i < (limit) && i < COUNT_OF(record->name); i++) {                           \
+        __typeof__(*snapshot->name) entry;                                                         \
+        memcpy(&entry, &record->name[i], sizeof(entry));                                           \
+        if (test) {                                                                                \
+            memcpy(APPEND(snapshot->name, snapshot->count.name), &entry, sizeof(entry));           \
+        }                                                                                          \
     }
 
 static void capture_history(snapshot_t *snapshot, const record_t *record, int32_t world_size)
@@ -92,7 +92,8 @@ static void capture_history(snapshot_t *snapshot, const record_t *record, int32_
     }
     for (int32_t peer = 0; peer < world_size; peer++) {
         if (record->sent_to[peer]) {
-            *APPEND(snapshot->sent, snapshot->count.sent) = (sent_entry_t){peer, record->sent_to[peer]};
+            *APPEND(snapshot->sent, snapshot->count.sent) =
+                (sent_entry_t){peer, record->sent_to[peer]};
         }
     }
 }
@@ -209,7 +210,7 @@ bool snapshots_parse(const void *data, size_t size, snapshots_t *list, problem_t
     for (uint32_t i = 0; i < header.count && !reader.is_broken; i++) {
         snapshot_t *snapshot = APPEND(list->items, list->count);
         take(&reader, &snapshot->rank, sizeof(snapshot->rank));
-#define X(name, type, most)                                                    \
+#define X(name, type, most)                                                                        \
     snapshot->name = read_section(&reader, most, sizeof(type), &snapshot->count.name);
         FOREACH_SECTION(X)
 #undef X

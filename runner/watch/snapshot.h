@@ -14,17 +14,17 @@ typedef struct {
 } sent_entry_t;
 
 /* Name, type, and the most that a rank can have. */
-#define FOREACH_SECTION(X)                                                     \
-    X(threads, thread_entry_t, MAX_THREADS)                                    \
-    X(ops, op_entry_t, MAX_OPS)                                                \
-    X(events, event_t, MAX_EVENTS)                                             \
-    X(firings, firing_entry_t, MAX_FIRINGS)                                    \
-    X(counters, counter_t, MAX_SPECS)                                          \
-    X(comms, comm_entry_t, MAX_COMMS)                                          \
-    X(locks, lock_entry_t, MAX_LOCKS)                                          \
-    X(unexpected, unexpected_entry_t, MAX_UNEXPECTED)                          \
-    X(links, link_entry_t, MAX_STUCK_LINKS)                                    \
-    X(sent, sent_entry_t, MAX_RANKS)                                           \
+#define FOREACH_SECTION(X)                                                                         \
+    X(threads, thread_entry_t, MAX_THREADS)                                                        \
+    X(ops, op_entry_t, MAX_OPS)                                                                    \
+    X(events, event_t, MAX_EVENTS)                                                                 \
+    X(firings, firing_entry_t, MAX_FIRINGS)                                                        \
+    X(counters, counter_t, MAX_SPECS)                                                              \
+    X(comms, comm_entry_t, MAX_COMMS)                                                              \
+    X(locks, lock_entry_t, MAX_LOCKS)                                                              \
+    X(unexpected, unexpected_entry_t, MAX_UNEXPECTED)                                              \
+    X(links, link_entry_t, MAX_STUCK_LINKS)                                                        \
+    X(sent, sent_entry_t, MAX_RANKS)                                                               \
     X(surveys, survey_t, 1)
 
 typedef struct {

@@ -26,8 +26,8 @@ static Dwfl *open_process(pid_t pid)
                                              .find_debuginfo = dwfl_standard_find_debuginfo};
     unsetenv("DEBUGINFOD_URLS"); /* a report must not wait for the network */
     Dwfl *process = dwfl_begin(&callbacks);
-    if (process && (dwfl_linux_proc_report(process, pid) != 0 ||
-                    dwfl_report_end(process, NULL, NULL) != 0)) {
+    if (process &&
+        (dwfl_linux_proc_report(process, pid) != 0 || dwfl_report_end(process, NULL, NULL) != 0)) {
         dwfl_end(process);
         return NULL;
     }
@@ -39,8 +39,8 @@ static void add_frame(json_t *frames, const char *function, const char *file, in
 {
     json_t *frame = add_object(frames);
     /* The compiler's clones, such as f.part.0, are the function itself. */
-    OWNED char *name = function ? text_format("%.*s", (int)strcspn(function, ".@"), function)
-                                : text_copy("??");
+    OWNED char *name =
+        function ? text_format("%.*s", (int)strcspn(function, ".@"), function) : text_copy("??");
     OWNED char *location = file ? text_format("%s:%d", text_base_name(file), line) : NULL;
 
     put_text(frame, "function", name);
@@ -57,8 +57,8 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 }
 
 /* Adds a frame for each inlined call, and moves `file` and `line` outward. */
-static void add_inlined(json_t *frames, Dwarf_Die *unit, Dwarf_Addr address,
-                        const char **file, int *line, const char *module)
+static void add_inlined(json_t *frames, Dwarf_Die *unit, Dwarf_Addr address, const char **file,
+                        int *line, const char *module)
 {
     OWNED Dwarf_Die *innermost = NULL;
     OWNED Dwarf_Die *scopes = NULL;
@@ -91,10 +91,12 @@ static void look_up(json_t *frames, Dwfl_Module *module, Dwarf_Addr address, con
     if (unit && file) {
         add_inlined(frames, unit, address - bias, &file, &line, name);
     }
-    const char *function = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    const char *function =
+        dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
     const char *inner = get_text(json_array_get(frames, json_array_size(frames) - 1), "function");
     /* A function that the compiler has split looks inlined into itself. */
-    if (!function || !*inner || !text_starts_with(function, inner) || !strchr(".", function[strlen(inner)])) {
+    if (!function || !*inner || !text_starts_with(function, inner) ||
+        !strchr(".", function[strlen(inner)])) {
         add_frame(frames, function, file, line, name);
     }
 }
@@ -103,8 +105,8 @@ static void add_address(json_t *frames, json_t *cache, Dwfl *process, Dwarf_Addr
 {
     Dwarf_Addr start = 0;
     Dwfl_Module *module = process ? dwfl_addrmodule(process, address) : NULL;
-    const char *path = module ? dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL)
-                              : NULL;
+    const char *path =
+        module ? dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL) : NULL;
     if (!path) {
         add_frame(frames, NULL, NULL, 0, "??");
         return;
@@ -160,7 +162,8 @@ json_t *stacks_of_process(json_t *cache, pid_t pid, problem_t *problem)
         json_t *thread = add_object(threads);
         put_int(thread, "tid", all->traces[i].tid);
         for (size_t depth = 0; depth < all->traces[i].depth; depth++) {
-            add_address(put_array(thread, "frames"), cache, process, all->traces[i].addresses[depth]);
+            add_address(put_array(thread, "frames"), cache, process,
+                        all->traces[i].addresses[depth]);
         }
     }
     dwfl_end(process);
