@@ -1,5 +1,5 @@
-/* The faults. Each is one entry in one family's file; the list, help, manual,
- * completion and sweeps all read it from here. */
+/* The faults. Each is one entry in one family's file; the list, help, manual and sweeps all read it
+ * from here. */
 #ifndef CHAOS_FAULTS_CATALOGUE_H
 #define CHAOS_FAULTS_CATALOGUE_H
 

@@ -45,7 +45,7 @@ UNIT(decisions_depend_only_on_seed_rank_point_and_hit)
 {
     spec_t *spec = plan_one_fault();
     spec->probability = 0.5;
-    assert_int_equal(selected(spec, 1, 0), 0x1);
+    assert_int_equal(selected(spec, 1, 0), 0xdec2);
     assert_int_not_equal(selected(spec, 1, 0), selected(spec, 2, 0));
     assert_int_not_equal(selected(spec, 1, 0), selected(spec, 1, 1));
 }

@@ -151,25 +151,6 @@ static void print_man_faults(void)
     }
 }
 
-static void print_completion_words(void)
-{
-    printf("_chaos_commands='");
-    for (size_t i = 0; i < subcommand_count; i++) {
-        printf(" %s", subcommand_table[i].name);
-    }
-    printf("'\ndeclare -gA _chaos_options=(\n");
-    for (size_t i = 0; i < subcommand_count; i++) {
-        printf("    [%s]='", subcommand_table[i].name);
-        for (size_t j = 0; j < option_count; j++) {
-            if (word_listed(option_table[j].commands, subcommand_table[i].name)) {
-                printf(" %s", option_table[j].name);
-            }
-        }
-        puts("'");
-    }
-    puts(")");
-}
-
 int command_reference(const char *kind)
 {
     static const struct {
@@ -177,8 +158,7 @@ int command_reference(const char *kind)
         void (*print)(void);
     } kinds[] = {{"markdown", print_markdown},
                  {"man-commands", print_man_commands},
-                 {"man-faults", print_man_faults},
-                 {"completion", print_completion_words}};
+                 {"man-faults", print_man_faults}};
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kind, kinds[i].name) == 0) {

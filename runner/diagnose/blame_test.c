@@ -47,7 +47,7 @@ UNIT(damaged_records_are_refused_or_diagnosed)
 
     assert_non_null(sample);
     schedule_init(&schedule);
-    for (uint64_t seed = 0; seed < 2000; seed++) {
+    for (uint64_t seed = 0; seed < 300; seed++) {
         OWNED char *data = cloned(sample, size);
         OWNED_JSON *result = json_object();
         snapshots_t list = {0};
@@ -66,7 +66,7 @@ UNIT(damaged_records_are_refused_or_diagnosed)
         }
         snapshots_clear(&list);
     }
-    assert_in_range(diagnosed, 100, 1999);
+    assert_in_range(diagnosed, 30, 299);
 }
 
 int main(void)

@@ -1,5 +1,4 @@
-/* The command line. One table drives parsing, --help, the manual and shell
- * completion. */
+/* The command line. One table drives parsing, --help and the manual. */
 #ifndef CHAOS_PARSE_OPTIONS_H
 #define CHAOS_PARSE_OPTIONS_H
 

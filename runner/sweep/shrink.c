@@ -271,6 +271,33 @@ static void narrow(state_t *state, size_t index)
     }
 }
 
+/* A rare failure may become a sure one when all the delay goes to one point.
+ * Any hold-up of a link can also be tried in its plainest form, back-pressure. */
+static void concentrate(state_t *state)
+{
+    OWNED_JSON *survey = launch(state, current(state), true);
+    const char *name;
+    json_t *unused;
+
+    json_object_foreach (get(get(survey, "coverage"), "points"), name, unused) {
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(current(state));
+        point_t point = point_find(name);
+
+        if (!has_time(state) || state->is_reliable || candidate.spec_count == 0 ||
+            spec_class(&candidate.specs[0]) != CLASS_LEGAL) {
+            return;
+        }
+        if (point < POINT_COUNT && (point_table[point].flags & POINT_QUEUED)) {
+            candidate.spec_count = 1;
+            candidate.specs[0] = (spec_words_t){.fault = fault_find("backpressure")};
+            spec_narrow_to(&candidate.specs[0], point);
+            spec_complete(&candidate.specs[0], false);
+            strengthen(&candidate, 1);
+            try_reliably(state, &candidate);
+        }
+    }
+}
+
 static void rate(state_t *state, const schedule_t *schedule, bool stops_at_miss, unsigned *runs,
                  unsigned *failed)
 {
@@ -315,33 +342,6 @@ static size_t choose_step(state_t *state)
     }
     rate(state, &state->steps[last], false, &shrink->runs, &shrink->reproduced);
     return last;
-}
-
-/* A rare failure may become a sure one when all the delay goes to one point.
- * Any hold-up of a link can also be tried in its plainest form, back-pressure. */
-static void concentrate(state_t *state)
-{
-    OWNED_JSON *survey = launch(state, current(state), true);
-    const char *name;
-    json_t *unused;
-
-    json_object_foreach (get(get(survey, "coverage"), "points"), name, unused) {
-        OWNED_SCHEDULE schedule_t candidate = schedule_copy(current(state));
-        point_t point = point_find(name);
-
-        if (!has_time(state) || state->is_reliable || candidate.spec_count == 0 ||
-            spec_class(&candidate.specs[0]) != CLASS_LEGAL) {
-            return;
-        }
-        if (point < POINT_COUNT && (point_table[point].flags & POINT_QUEUED)) {
-            candidate.spec_count = 1;
-            candidate.specs[0] = (spec_words_t){.fault = fault_find("backpressure")};
-            spec_narrow_to(&candidate.specs[0], point);
-            spec_complete(&candidate.specs[0], false);
-            strengthen(&candidate, 1);
-            try_reliably(state, &candidate);
-        }
-    }
 }
 
 static void reduce(state_t *state)

@@ -1,0 +1,4 @@
+.PHONY: bench
+
+bench: test-programs
+	bench/bench.sh $(BUILD)
