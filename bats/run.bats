@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # chaos run: verdicts, exit codes, files, gdb and clean-up.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2034
 
 load suite
 
@@ -199,7 +199,7 @@ load suite
 }
 
 @test "--gdb-script adds commands and --core saves the culprit's core" {
-    echo 'printf "answer %d\n", 6 * 7' >extra.gdb
+    printf '%s\n' 'printf "answer %d\n", 6 * 7' >extra.gdb
     chaos_run --hang-timeout 500ms --gdb-script extra.gdb --core --np 4 -- "$PROGRAMS/hangs" wrong_tag
     grep -q 'answer 42' "$(chaos_get '.gdb[0]')"
     assert_chaos '(.cores | length) == 1 and (.cores[0] | endswith("core.1"))'

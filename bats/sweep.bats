@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Sweeps, shrinking and reports.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2034
 
 load suite
 

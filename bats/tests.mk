@@ -58,8 +58,8 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
 
 lint:
 	@packaging/packages.sh install build test lint
-	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck -x $(SCRIPTS)
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo clang-tidy
 	@$(MAKE) -k $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 

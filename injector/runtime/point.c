@@ -131,7 +131,7 @@ static void survey_hit(const hit_t *hit)
         uint64_t bit = hash_mix(previous, hit->point) % ORDER_BITS;
         record->survey.orders[bit / 64] |= UINT64_C(1) << bit % 64;
         previous = hit->point;
-    } else if (hit->point == POINT_MPOOL_GROW) {
+    } else if (hit->point == POINT_MPOOL_GROW && hit->name) {
         survey_pool(hit->name);
     }
 }

@@ -43,7 +43,8 @@ static void reset_connection(int fd)
 
 static size_t shortened(size_t length, const spec_t *spec, uint64_t random)
 {
-    size_t part = spec->amount > 0 ? (size_t)spec->amount : 1 + random % (length - 1);
+    size_t part =
+        spec->amount > 0 ? (size_t)spec->amount : 1 + random % (length > 1 ? length - 1 : 1);
     return part < length ? part : length;
 }
 

@@ -400,6 +400,20 @@ static void add_observations(const scene_t *scene, json_t *result)
     json_array_extend(get(result, "notes"), get(scene->examined, "notes"));
 }
 
+/* A hang has no stack that failed, and different errors can lose a message in
+ * the same way. The error that went before tells those bugs apart. */
+static void qualify_signature(json_t *result)
+{
+    EACH (fault, get(result, "faults")) {
+        if (get_int(fault, "fired") && text_is(fault, "class", class_names[CLASS_FAILURE])) {
+            OWNED char *signature =
+                text_format("%s after %s", get_text(result, "signature"), get_text(fault, "name"));
+            put_text(result, "signature", signature);
+            return;
+        }
+    }
+}
+
 json_t *result_diagnose(const scene_t *scene)
 {
     json_t *result = result_create(scene->schedule);
@@ -409,6 +423,9 @@ json_t *result_diagnose(const scene_t *scene)
     verdict_t verdict = judge(scene, result);
     put_text(result, "verdict", scene->stop == STOP_INSPECTED ? "running" : verdict_names[verdict]);
     put_bool(result, "bug", is_bug(scene, verdict, class, result));
+    if (verdict == VERDICT_HANG && get_bool(result, "bug")) {
+        qualify_signature(result);
+    }
     put_text(result, "class", get_int(result, "fired") ? class_names[class] : NULL);
     return result;
 }

@@ -274,6 +274,10 @@ static void compose(choice_t *choice)
 bool chooser_choose(chooser_t *chooser, trial_t *trial)
 {
     const space_t *space = chooser->space;
+    if (space->cell_count == 0) {
+        return false;
+    }
+
     uint64_t position = trial->index / space->shard_count;
     bool all_loop = chooser->may_loop;
 
