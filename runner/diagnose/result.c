@@ -156,12 +156,15 @@ static int32_t silently_killed(const scene_t *scene)
 
 static int32_t first_to_fail(const scene_t *scene)
 {
+    bool needs_finalize =
+        scene->stop == STOP_LAUNCHER_ENDED &&
+        !settings_get(&scene->schedule->environment, "OMPI_MCA_orte_allowed_exit_without_sync");
     int32_t first = NO_PEER;
     double earliest = 0;
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         const record_head_t *head = &scene->ranks[rank]->rank.head;
-        bool left_early = head->ending.kind == END_EXIT && launcher_failed(scene) &&
+        bool left_early = head->ending.kind == END_EXIT && needs_finalize &&
                           (head->flags & (RANK_HAS_SHIM | RANK_FINALIZED)) == RANK_HAS_SHIM;
         double seconds = snapshot_seconds(scene->ranks[rank], head->ending.time);
         if ((ending_is_bad(head->ending.kind, head->ending.code) || left_early) &&

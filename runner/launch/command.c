@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { STARVING_RANKS_PER_CORE = 8 };
+
 typedef struct {
     const schedule_t *schedule;
     const placement_t *placement;
@@ -94,6 +96,11 @@ static void configure_open_mpi(const builder_t *builder)
     }
     if (builder->schedule->ease != false && builder->schedule->np > (int)placement->cores) {
         suggest(builder, "OMPI_MCA_mpi_yield_when_idle=0"); /* the injector yields */
+    }
+    /* A starved mpirun misses the word of a rank that has finalized, and then
+     * fails the job. The records show who really left without finalizing. */
+    if (builder->schedule->np > STARVING_RANKS_PER_CORE * (int)placement->cores) {
+        suggest(builder, "OMPI_MCA_orte_allowed_exit_without_sync=1");
     }
     /* Whatever a killed job leaves then goes with our own directory. */
     set(builder,

@@ -13,9 +13,10 @@
 
 #define MOST_DELAY (2 * SECOND)
 /* A shorter delay is lost whenever the other rank is not on a core. */
-#define RELIABLE_DELAY (4 * MILLISECOND)
-#define QUICK_RUN      0.7
-#define TIME_TO_RATE   (8 * SECOND)
+#define RELIABLE_DELAY  (4 * MILLISECOND)
+#define FIRST_RUN_LIMIT (120 * SECOND)
+#define QUICK_RUN       0.7
+#define TIME_TO_RATE    (8 * SECOND)
 
 enum { TRIES_TO_FAIL = 8, MOST_RANKS_TRIED = 8, RUNS_TO_RATE = 20, FEWEST_RUNS_TO_RATE = 3 };
 
@@ -45,6 +46,8 @@ static json_t *launch(state_t *state, const schedule_t *schedule, bool survey)
     trial.hang_timeout = trial.hang_timeout ? trial.hang_timeout : TRIAL_QUIET_PERIOD;
     if (!trial.timeout && state->run_seconds > 0) {
         trial.timeout = 15 * SECOND + (uint64_t)(10 * state->run_seconds * SECOND);
+    } else if (!trial.timeout) {
+        trial.timeout = FIRST_RUN_LIMIT;
     }
     state->shrink->launches++;
     json_t *result = session_run(&trial, state->shrink->scratch,

@@ -245,12 +245,10 @@ static void look_at_process(member_t *member, pulse_t *pulse, uint32_t attention
         pulse->state = pulse->ending_kind == END_EXIT ? STATE_EXITED : STATE_DEAD;
     } else if (status.state == 'T') {
         pulse->state = STATE_STOPPED;
-    } else if (status.state == 't' || pulse->is_damaged) {
-        pulse->state = STATE_UNPROVEN; /* someone's debugger holds it */
+    } else if (attention == ATTENTION_NONE || pulse->is_damaged || status.state == 't') {
+        pulse->state = STATE_UNPROVEN; /* 't': a debugger holds it */
     } else if (attention == ATTENTION_MEASURE) {
         pulse->state = activity_classify(&member->activity, member->record, pulse->pid);
-    } else if (attention == ATTENTION_NONE) {
-        pulse->state = STATE_UNPROVEN;
     }
 }
 

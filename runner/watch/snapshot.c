@@ -62,9 +62,14 @@ static int compare_firings(const void *a, const void *b)
     return COMPARE(((const firing_entry_t *)a)->time, ((const firing_entry_t *)b)->time);
 }
 
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
 /* Copies the entries that pass `test`, which sees each one as `entry`. */
 #define COPY(name, limit, test)                                                                    \
-    for (size_t i = 0; i < (limit) && i < COUNT_OF(record->name); i++) {                           \
+    for (size_t i = 0; i < smaller(limit, COUNT_OF(record->name)); i++) {                          \
         __typeof__(*snapshot->name) entry;                                                         \
         memcpy(&entry, &record->name[i], sizeof(entry));                                           \
         if (test) {                                                                                \
