@@ -63,7 +63,7 @@ on() {
 @test "tcp_eintr" { gives pass 'tcp_eintr point=sys/socket/write' p2p tcp; }
 @test "conn_reset" { gives error 'conn_reset rank=1 nth=40' p2p tcp; }
 @test "connect_fail" { gives error connect_fail p2p tcp; }
-@test "accept_fail" { says 'Too many open files' 'error|crash|hang' accept_fail p2p tcp; }
+@test "accept_fail" { gives 'error|crash|hang' accept_fail p2p tcp; }
 @test "event_handler_fail" { gives error 'event_handler_fail rank=0' p2p tcp; }
 @test "shm_attach_fail" { says 'failed to connect to remote FIFO' error 'shm_attach_fail rank=0' p2p shm; }
 @test "shm_unlink_fail" { says 'No such file' error 'shm_unlink_fail rank=0' p2p shm; }

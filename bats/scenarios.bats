@@ -52,3 +52,4 @@ scenario() {
 @test "persistent_free_race" { scenario persistent_free_race 'corrupt|crash' mca_pml_ucx_persistent_request_free; }
 @test "imrecv_error" { scenario imrecv_error crash ompi_errhandler_request_invoke; }
 @test "sockcm_write_refused" { scenario sockcm_write_refused hang finish; }
+@test "fifo_slot_abandoned" { scenario fifo_slot_abandoned hang flood && assert_chaos .bug; }

@@ -80,7 +80,10 @@ static void find_targets(const space_t *space, const cell_t *cell, cell_state_t 
     add_target(space, cell, state, (target_t){.fault = fault, .point = POINT_COUNT, .weight = 2});
     for (point_t point = 0; count > 1 && point < POINT_COUNT; point++) {
         if (point_set_has(&reached, point)) {
-            add_target(space, cell, state, (target_t){.fault = fault, .point = point, .weight = 1});
+            add_target(space, cell, state,
+                       (target_t){.fault = fault,
+                                  .point = point,
+                                  .weight = point_table[point].flags & POINT_QUEUED ? 3 : 1});
         }
     }
     if (point_set_has(&reached, POINT_MPOOL_GROW) && spec_takes(words->fault, KEY_POOL) &&
@@ -201,6 +204,15 @@ static void add_broad(choice_t *choice)
 
     count = count < choice->space->fault_count ? count : choice->space->fault_count;
     choice->draw.delay_budget /= 2;
+    /* Of all legal faults, back-pressure takes a job furthest from its usual paths. */
+    for (size_t i = 0; i < choice->state->target_count && count > 0; i++) {
+        target_t *target = &choice->state->targets[i];
+        if (choice->space->faults[target->fault].fault == fault_find("backpressure") &&
+            suits(choice, target, WANT_BROAD_LEGAL) && dice_chance(&choice->dice, 70)) {
+            add_drawn(choice, target);
+            count--;
+        }
+    }
     while (count-- > 0) {
         add_drawn(choice, pick(choice, WANT_BROAD_LEGAL));
     }
