@@ -16,7 +16,7 @@ mkdir -p "$scratch"
 {
     matrix --class legal,failure,violation --job alltoall,p2p,persistent,rma,threads \
         --transport shm,tcp --parallel 2 --hang-timeout 400ms
-    matrix --np 224 --job alltoall --fault dup_ats --fault delay_ats --fault drop_completion --hang-timeout 2s
+    matrix --np 224 --job alltoall --fault dup_ats --fault delay_ats --fault drop_completion --fault race_freelist --hang-timeout 2s
     matrix --np 224 --job rma --fault stall_flush
 } >"$scratch/matrix.txt"
 mv "$scratch/matrix.txt" "$here"

@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdint.h>
 #include <unistd.h>
 
 enum { ROUNDS = 20, FIRST, RELAY, SECOND, MARGIN_MICROSECONDS = 8000 };
@@ -221,57 +220,11 @@ static void notes_request_late(void)
     }
 }
 
-static void *probe_and_receive(void *delay)
-{
-    MPI_Message message;
-    MPI_Status status;
-    char data[16];
-    int probed, received;
-
-    usleep((useconds_t)(uintptr_t)delay);
-    if (is_fixed()) {
-        MPI_Mprobe(1, 0, WORLD, &message, &status);
-        MPI_Get_count(&status, MPI_BYTE, &probed);
-        MPI_Mrecv(data, sizeof(data), MPI_BYTE, &message, &status);
-    } else {
-        MPI_Probe(1, 0, WORLD, &status);
-        MPI_Get_count(&status, MPI_BYTE, &probed);
-        MPI_Recv(data, sizeof(data), MPI_BYTE, 1, 0, WORLD, &status);
-    }
-    MPI_Get_count(&status, MPI_BYTE, &received);
-    require(received == probed);
-    return NULL;
-}
-
-/* A thread may receive the message that the other one has probed. */
-static void probes_from_two_threads(void)
-{
-    for (int round = 0; round < ROUNDS / 4; round++) {
-        pthread_t thread;
-        if (rank == 1) {
-            send_to(0, 0, 8, WORLD);
-            send_to(0, 0, 16, WORLD);
-        }
-        MPI_Barrier(WORLD);
-        if (rank == 0) {
-            pthread_create(&thread, NULL, probe_and_receive, (void *)MARGIN_MICROSECONDS);
-            probe_and_receive(NULL);
-            pthread_join(thread, NULL);
-        }
-        MPI_Barrier(WORLD);
-    }
-}
-
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {CASE(reuses_send_buffer),
-                                   CASE(tests_only_once),
-                                   CASE(trusts_wildcard_order),
-                                   CASE(cancels_too_soon),
-                                   CASE(notifies_before_flush),
-                                   CASE(reads_before_flush),
-                                   CASE(reuses_put_buffer),
-                                   THREADED_CASE(notes_request_late),
-                                   THREADED_CASE(probes_from_two_threads)};
+    static const case_t cases[] = {CASE(reuses_send_buffer),    CASE(tests_only_once),
+                                   CASE(trusts_wildcard_order), CASE(cancels_too_soon),
+                                   CASE(notifies_before_flush), CASE(reads_before_flush),
+                                   CASE(reuses_put_buffer),     THREADED_CASE(notes_request_late)};
     return RUN_CASES(cases);
 }

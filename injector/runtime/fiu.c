@@ -8,6 +8,7 @@
 #include <fiu.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { FIU_NAME_SIZE = 64 };
@@ -22,7 +23,22 @@ bool fiu_bridge_is_armed(const spec_t *spec)
     char name[FIU_NAME_SIZE];
     name_fault_point(spec, name);
     /* libfiu does not answer from inside its own callback. */
-    return point_set_has(&spec->points, POINT_FIU) || fiu_fail(name) != 0;
+    return point_set_has(&spec->points, POINT_FIU) || REAL(fiu_fail)(name) != 0;
+}
+
+/* The POSIX points also lie under mpirun and PMIx, whose failures say nothing
+ * about the program. They must not even enter libfiu: its locks can deadlock
+ * with the loader's while MPI_Init loads plug-ins and starts threads. */
+EXPORT int fiu_fail(const char *name)
+{
+    const thread_entry_t *entry = thread_state.entry;
+    call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
+    bool is_spared = rank_self < 0 || thread_state.is_service || thread_state.in_library ||
+                     kind == KIND_INIT || kind == KIND_FINALIZE;
+    bool is_system = strncmp(name, "posix/", 6) == 0 || strncmp(name, "libc/", 5) == 0 ||
+                     strncmp(name, "linux/", 6) == 0;
+
+    return is_spared && is_system ? 0 : REAL(fiu_fail)(name);
 }
 
 /* libfiu holds its lock here, so a pause is ruled out. It passes the pattern
@@ -30,15 +46,10 @@ bool fiu_bridge_is_armed(const spec_t *spec)
 static int decide(const char *pattern, int *failnum, void **failinfo, unsigned *flags)
 {
     static _Thread_local bool inside;
-    const thread_entry_t *entry = thread_state.entry;
-    call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
     firing_t firing = {0};
 
     (void)flags;
-    /* The POSIX points also lie under PMIx, whose failures say nothing about
-     * the program. */
-    if (inside || thread_state.is_service || thread_state.in_library || kind == KIND_INIT ||
-        kind == KIND_FINALIZE) {
+    if (inside) {
         return 0;
     }
     inside = true;
