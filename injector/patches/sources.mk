@@ -68,11 +68,3 @@ $(BUILD)/openmpi/done: $(BUILD)/ucx/done $(wildcard $(PATCHES)/openmpi/*.patch)
 	    echo "UCX, and Open MPI $(OMPI_VERSION) with its source package."; \
 	fi
 	@touch $@
-
-# The same UCX with no patch, which the benchmarks compare against.
-$(BUILD)/ucx-plain/done: $(UCX_ORIGIN) $(PATCHES)/build-ucx.sh
-	@mkdir -p $(@D)
-	@echo "  UCX     building without the patches (about two minutes)"
-	@$(call get_ucx,$(@D)/source)
-	@$(PATCHES)/build-ucx.sh $(@D)/source $(@D)/stage
-	@touch $@
