@@ -42,7 +42,8 @@
     X(MEM_UNMAP, "mem_unmap") X(RKEY_UNPACK, "rkey_unpack") \
     X(RKEY_DESTROY, "rkey_destroy")
 
-/* Every other point: id, name, flags, values of msg=, where it is. */
+/* Every other point: id, name, flags, values of msg=, where it is. Records store
+ * the numbers of points, so a new one goes at the end of this list. */
 #define FOREACH_PLACE(X) \
     X(EP_PUT, "uct/ep/put", POINT_LINK, "put", "a transport's own put") \
     X(EP_GET, "uct/ep/get", POINT_LINK, "get", "a transport's own get") \
@@ -79,7 +80,13 @@
     X(PML_LINK, "pml/persistent/link", POINT_PML, "", "MPI_Start, between the completion test and the link") \
     X(PML_COMPLETE, "pml/persistent/complete", POINT_PML, "", "a persistent request completes") \
     X(PML_FREE, "pml/persistent/free", POINT_PML, "", "MPI_Request_free, between reading and detaching the UCP request") \
-    X(PML_RETURN, "pml/persistent/return", POINT_PML, "", "a persistent request returns to its free list")
+    X(PML_RETURN, "pml/persistent/return", POINT_PML, "", "a persistent request returns to its free list") \
+    X(VERBS_POST, "verbs/post", POINT_VERBS | POINT_SIZE, "", "ibv_post_send takes a work request") \
+    X(VERBS_PACKET, "verbs/ud/packet", POINT_VERBS | POINT_SIZE, "", "a UD packet leaves") \
+    X(VERBS_SENT, "verbs/wc/send", POINT_VERBS, "", "ibv_poll_cq gives a completion of the send queue") \
+    X(VERBS_RECEIVED, "verbs/wc/recv", POINT_VERBS | POINT_SIZE, "", "ibv_poll_cq gives a receive completion") \
+    X(VERBS_REG, "verbs/mr/reg", POINT_VERBS | POINT_SIZE, "", "ibv_reg_mr") \
+    X(VERBS_DEREG, "verbs/mr/dereg", POINT_VERBS, "", "ibv_dereg_mr")
 
 typedef enum {
 #define X(id, ...) MESSAGE_##id,
@@ -116,6 +123,7 @@ enum {
     POINT_INNER = 1 << 3,  /* needs the instrumented UCX */
     POINT_PML = 1 << 4,    /* needs the instrumented pml/ucx */
     POINT_QUEUED = 1 << 5, /* acts through an endpoint's queues */
+    POINT_VERBS = 1 << 6,  /* needs an RDMA device */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 

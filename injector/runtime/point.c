@@ -12,6 +12,7 @@
 enum { MAX_MIRRORS = 64 };
 
 _Atomic uint8_t point_gates[POINT_COUNT];
+atomic_uint point_work_held;
 
 static const plan_t *_Atomic active_plan;
 static _Atomic uint32_t planned_actions;
@@ -268,9 +269,13 @@ void point_pass(point_t point, int32_t peer, uint64_t size)
     point_hit(&(hit_t){.point = point, .peer = peer, .size = size}, &firing);
 }
 
-const spec_t *point_failure(point_t point, uint64_t size)
+bool point_fails(point_t point, uint64_t size)
 {
     firing_t firing;
     point_hit(&(hit_t){.point = point, .peer = NO_PEER, .size = size}, &firing);
-    return firing_for(&firing, ACTION_FAIL);
+    const spec_t *spec = firing_for(&firing, ACTION_FAIL);
+    if (spec) {
+        errno = spec->error_number;
+    }
+    return spec != NULL;
 }

@@ -32,8 +32,16 @@ static inline const spec_t *firing_for(const firing_t *firing, action_t action)
     return firing->actions & 1U << action ? firing->specs[action] : NULL;
 }
 
-/* The SPEC that makes this point's call fail, or NULL. */
-COLD const spec_t *point_failure(point_t point, uint64_t size);
+/* Must the call at this point fail? If so, errno is the SPEC's. */
+COLD bool point_fails(point_t point, uint64_t size);
+
+static inline bool point_fails_call(point_t point, uint64_t size)
+{
+    return point_is_armed(point) && point_fails(point, size);
+}
+
+/* Completions held below UCT. No event announces them, so no worker may sleep. */
+extern atomic_uint point_work_held;
 
 /* Resets the counters and opens the gates of `plan`, which must outlive its
  * use. NULL closes every gate. */

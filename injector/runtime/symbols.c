@@ -8,7 +8,7 @@
 /* MPI loads UCX through a plug-in, where RTLD_NEXT may not see it. The handles
  * are never closed, which keeps cached addresses valid. */
 static const char *const libraries[] = {"libucp.so.0", "libuct.so.0", "libucs.so.0", "libmpi.so.40",
-                                        "libmpi.so.12"};
+                                        "libmpi.so.12", "libibverbs.so.1"};
 
 void *symbol_find(const char *name)
 {
@@ -24,8 +24,9 @@ void *symbol_find(const char *name)
 
 void *symbol_need(const char *name, void *_Atomic *cache)
 {
-    /* Another preloaded tool comes before the library itself. */
-    void *found = dlsym(RTLD_NEXT, name);
+    /* Another preloaded tool comes before the library itself. Not so for verbs:
+     * before glibc 2.36, RTLD_NEXT gives a function's oldest version. */
+    void *found = strncmp(name, "ibv_", 4) == 0 ? NULL : dlsym(RTLD_NEXT, name);
     if (!found || strncmp(name, "uc", 2) == 0) {
         void *pinned = symbol_find(name);
         found = found ? found : pinned;

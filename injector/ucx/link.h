@@ -13,7 +13,7 @@
 #define CHAOS_UCX_LINK_H
 
 #include "injector/runtime/point.h"
-#include "injector/ucx/pointer_map.h"
+#include "injector/runtime/pointer_map.h"
 #include "injector/ucx/wire.h"
 
 #include <uct/api/uct.h>

@@ -17,18 +17,13 @@ EXPORT ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params_t *param
 EXPORT ucs_status_t uct_md_mem_reg_v2(uct_md_h md, void *address, size_t length, const void *params,
                                       uct_mem_h *memory);
 
-static bool registration_fails(size_t length)
-{
-    return point_is_armed(POINT_MEM_REG) && point_failure(POINT_MEM_REG, length);
-}
-
 /* Where the first API calls the second, that is one hit and not two. */
 static _Thread_local bool inside_first_api;
 
 EXPORT ucs_status_t uct_md_mem_reg(uct_md_h md, void *address, size_t length, unsigned flags,
                                    uct_mem_h *memory)
 {
-    if (registration_fails(length)) {
+    if (point_fails_call(POINT_MEM_REG, length)) {
         return UCS_ERR_IO_ERROR;
     }
     inside_first_api = true;
@@ -40,7 +35,7 @@ EXPORT ucs_status_t uct_md_mem_reg(uct_md_h md, void *address, size_t length, un
 EXPORT ucs_status_t uct_md_mem_reg_v2(uct_md_h md, void *address, size_t length, const void *params,
                                       uct_mem_h *memory)
 {
-    return !inside_first_api && registration_fails(length)
+    return !inside_first_api && point_fails_call(POINT_MEM_REG, length)
                ? UCS_ERR_IO_ERROR
                : REAL(uct_md_mem_reg_v2)(md, address, length, params, memory);
 }
@@ -88,7 +83,7 @@ EXPORT ucs_status_t ucs_async_set_event_handler(ucs_async_mode_t mode, int fd,
                                                 ucs_async_event_cb_t callback, void *argument,
                                                 ucs_async_context_t *async)
 {
-    if (point_is_armed(POINT_ASYNC_ADD) && point_failure(POINT_ASYNC_ADD, 0)) {
+    if (point_fails_call(POINT_ASYNC_ADD, 0)) {
         return UCS_ERR_NO_MEMORY;
     }
     return REAL(ucs_async_set_event_handler)(mode, fd, events, callback, argument, async);

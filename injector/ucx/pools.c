@@ -3,7 +3,7 @@
 #include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
 #include "injector/ucx/inner.h"
-#include "injector/ucx/pointer_map.h"
+#include "injector/runtime/pointer_map.h"
 
 #include <stdlib.h>
 #include <string.h>

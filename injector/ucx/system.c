@@ -23,15 +23,9 @@ static bool is_ucx(const void *caller)
     return true;
 }
 
-/* Sets errno when it returns true. */
 static bool call_fails(point_t point, const void *caller, size_t size)
 {
-    const spec_t *spec =
-        point_is_armed(point) && is_ucx(caller) ? point_failure(point, size) : NULL;
-    if (spec) {
-        errno = spec->error_number;
-    }
-    return spec != NULL;
+    return point_is_armed(point) && is_ucx(caller) && point_fails_call(point, size);
 }
 
 /* A connect to AF_UNSPEC aborts the connection: the peer gets an RST. */

@@ -1,6 +1,6 @@
 #include "injector/ucx/wire.h"
 
-#include "injector/ucx/pointer_map.h"
+#include "injector/runtime/pointer_map.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define CHAOS_UCX_WORKER_H
 
 #include "injector/runtime/point.h"
-#include "injector/ucx/pointer_map.h"
+#include "injector/runtime/pointer_map.h"
 
 #include <ucp/api/ucp.h>
 

@@ -1,9 +1,9 @@
-/* A map from a UCX object's address to our state for it.
+/* A map from a library object's address to our state for it.
  *
  * Entries are never removed, so readers need no lock. The allocator hands the
  * same addresses out again, and then the entry is used again. */
-#ifndef CHAOS_UCX_POINTER_MAP_H
-#define CHAOS_UCX_POINTER_MAP_H
+#ifndef CHAOS_RUNTIME_POINTER_MAP_H
+#define CHAOS_RUNTIME_POINTER_MAP_H
 
 #include "injector/runtime/symbols.h"
 

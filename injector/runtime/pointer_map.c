@@ -1,4 +1,4 @@
-#include "injector/ucx/pointer_map.h"
+#include "injector/runtime/pointer_map.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,28 @@
+/* Faults at rdma-core's calls. ibv_post_send and ibv_poll_cq are inline, so
+ * they are reached through each device's table of operations. */
+#ifndef CHAOS_VERBS_VERBS_H
+#define CHAOS_VERBS_VERBS_H
+
+#include "injector/runtime/point.h"
+
+#include <infiniband/verbs.h>
+
+/* The header makes this name a choice between two functions; we wrap both. */
+#undef ibv_reg_mr
+
+/* The provider's own operations on a device that is hooked. */
+const struct ibv_context_ops *device_real_ops(const struct ibv_context *context);
+
+/* Moves the queue pair with this number into the error state, if it lives. */
+void device_fail_qp(const struct ibv_context *context, uint32_t number);
+
+int queue_poll(struct ibv_cq *cq, int room, struct ibv_wc *completions);
+/* Drops the send completions that are held for a queue pair, as its end does. */
+void queue_forget_qp(const struct ibv_qp *qp);
+
+/* Posts one work request, which has no `next`, to a UD queue pair. */
+int datagram_post(struct ibv_qp *qp, struct ibv_send_wr *request, uint64_t size);
+/* Sends the duplicated and overtaken packets whose time has come. */
+void datagram_send_due(void);
+
+#endif
