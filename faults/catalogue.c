@@ -51,3 +51,9 @@ size_t fault_find(const char *name)
     }
     return index;
 }
+
+bool fiu_name_is_system(const char *name)
+{
+    return strncmp(name, "posix/", 6) == 0 || strncmp(name, "libc/", 5) == 0 ||
+           strncmp(name, "linux/", 6) == 0;
+}

@@ -71,6 +71,9 @@ const char *fault_family_title(size_t index);
 /* Returns fault_count() for an unknown name. */
 size_t fault_find(const char *name);
 
+/* Is this libfiu point one of those in its POSIX preload? */
+bool fiu_name_is_system(const char *name);
+
 extern const char *const class_names[CLASS_COUNT];
 extern const char *const transport_names[TRANSPORT_COUNT];
 

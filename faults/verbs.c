@@ -94,7 +94,7 @@ static const fault_t faults[] = {
         .help = "let later UD packets overtake this one for a time",
         .points = "verbs/ud/packet",
         .parameters = "for",
-        .defaults = "for=2ms",
+        .defaults = "for=2ms times=100",
         .job = "p2p",
         .typical = "every=2",
         .transport = TRANSPORT_VERBS,

@@ -35,10 +35,8 @@ EXPORT int fiu_fail(const char *name)
     call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
     bool is_spared = rank_self < 0 || thread_state.is_service || thread_state.in_library ||
                      kind == KIND_INIT || kind == KIND_FINALIZE;
-    bool is_system = strncmp(name, "posix/", 6) == 0 || strncmp(name, "libc/", 5) == 0 ||
-                     strncmp(name, "linux/", 6) == 0;
 
-    return is_spared && is_system ? 0 : REAL(fiu_fail)(name);
+    return is_spared && fiu_name_is_system(name) ? 0 : REAL(fiu_fail)(name);
 }
 
 /* libfiu holds its lock here, so a pause is ruled out. It passes the pattern

@@ -5,6 +5,7 @@
 #include "injector/runtime/idle.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/thread.h"
+#include "protocol/slurm.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,10 +132,18 @@ static void detach_child(void)
     thread_forget();
 }
 
+/* 0 if the launcher does not say. */
+static int count_local_ranks(void)
+{
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", NULL};
+    static const char *const nodes[] = {"SLURM_NODEID", NULL};
+
+    return number_from_environment(sizes, slurm_tasks(getenv("SLURM_STEP_TASKS_PER_NODE"),
+                                                      number_from_environment(nodes, MAX_RANKS)));
+}
+
 static record_t *create_record(int32_t world_size)
 {
-    static const char *const local_sizes[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                              NULL};
     char draft[PATH_MAX], path[PATH_MAX];
 
     snprintf(draft, sizeof(draft), "%s/draft-%d", host_dir, rank_self);
@@ -146,7 +155,7 @@ static record_t *create_record(int32_t world_size)
     fresh->head.magic = fresh->tail_magic = RECORD_MAGIC;
     fresh->head.rank = rank_self;
     fresh->head.world_size = world_size;
-    fresh->head.local_size = number_from_environment(local_sizes, 0);
+    fresh->head.local_size = count_local_ranks();
     fresh->head.pid = getpid();
     fresh->head.start_time = clock_now();
     gethostname(fresh->head.host, sizeof(fresh->head.host) - 1);
@@ -274,5 +283,8 @@ __attribute__((constructor)) static void rank_prepare(void)
     first_plan = read_plan(run_dir, PLAN_FILE);
     if (first_plan) {
         fiu_bridge_drive(first_plan);
+    } else {
+        fprintf(stderr, "chaos: rank %d cannot read %s: --out must be shared by all hosts\n", rank,
+                run_dir);
     }
 }

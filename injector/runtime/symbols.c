@@ -7,19 +7,25 @@
 
 /* MPI loads UCX through a plug-in, where RTLD_NEXT may not see it. The handles
  * are never closed, which keeps cached addresses valid. */
-static const char *const libraries[] = {"libucp.so.0", "libuct.so.0", "libucs.so.0", "libmpi.so.40",
-                                        "libmpi.so.12", "libibverbs.so.1"};
+static struct {
+    const char *prefix, *file;
+    void *_Atomic handle;
+} libraries[] = {{"ucp_", "libucp.so.0", NULL}, {"uct_", "libuct.so.0", NULL}, {"ucs_", "libucs.so.0", NULL}, {"ibv_", "libibverbs.so.1", NULL}, {"", "libmpi.so.40", NULL}, {"", "libmpi.so.12", NULL}};
 
 void *symbol_find(const char *name)
 {
-    void *found = NULL;
     for (size_t i = 0; i < sizeof(libraries) / sizeof(*libraries); i++) {
-        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
-        if (library && !found) {
-            found = dlsym(library, name);
+        if (strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)) != 0) {
+            continue;
+        }
+        if (!libraries[i].handle) {
+            libraries[i].handle = dlopen(libraries[i].file, RTLD_LAZY | RTLD_NOLOAD);
+        }
+        if (libraries[i].handle) {
+            return dlsym(libraries[i].handle, name);
         }
     }
-    return found;
+    return NULL;
 }
 
 void *symbol_need(const char *name, void *_Atomic *cache)

@@ -2,7 +2,7 @@
 #include "runner/base/files.h"
 #include "runner/base/process.h"
 #include "runner/commands/commands.h"
-#include "runner/launch/install.h"
+#include "runner/launch/machine.h"
 #include "runner/launch/resolve.h"
 #include "runner/run/session.h"
 #include "runner/watch/stacks.h"
@@ -40,15 +40,14 @@ static char *version_of(char *program)
 
 static bool check_mpi(json_t *checks)
 {
-    mpi_flavour_t flavour = install_mpi_flavour("mpirun");
+    mpi_flavour_t flavour = machine_mpi_flavour("mpirun");
     OWNED char *version = version_of("mpirun");
-    bool is_open_mpi = flavour == MPI_OPEN_4 || flavour == MPI_OPEN_5;
-
+    
     if (flavour == MPI_MISSING) {
         note(checks, "mpi", "problem", "no mpirun on PATH",
              "install Open MPI (Debian: openmpi-bin), or load its module");
     } else {
-        note(checks, "mpi", is_open_mpi ? "ok" : "warning",
+        note(checks, "mpi", flavour_is_open_mpi(flavour) ? "ok" : "warning",
              version ? version : "mpirun gives no version",
              "faults and sweeps work with any MPI over UCX, but hangs are explained in MPI's "
              "terms only under Open MPI");
@@ -88,7 +87,7 @@ static void check_job(json_t *checks, const char *name, int ucx, int transport, 
 
 static void check_transports(json_t *checks, int ucx)
 {
-    OWNED char *stock = install_stock_components("mpirun");
+    OWNED char *stock = machine_stock_components("mpirun");
 
     check_job(checks, "instrumented UCX", UCX_INSTRUMENTED, TRANSPORT_SHM, "warning",
               "use --ucx system, or build with `make UCX_SRC=DIR`");
@@ -144,7 +143,7 @@ static void check_limits(json_t *checks)
     statvfs("/dev/shm", &shared);
 
     uint64_t room = (uint64_t)shared.f_bavail * shared.f_frsize;
-    OWNED char *port = install_verbs_port();
+    OWNED char *port = machine_verbs_port();
     OWNED char *memory =
         text_format("%s available: about %d ranks", text_bytes(memory_available()).text, ranks);
     OWNED char *shm = text_format("%s free in /dev/shm", text_bytes(room).text);

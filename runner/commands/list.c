@@ -1,14 +1,15 @@
 /* chaos list. */
 #include "runner/base/files.h"
 #include "runner/commands/commands.h"
-#include "runner/launch/install.h"
+#include "runner/launch/builtin.h"
+#include "runner/launch/planning.h"
 #include "runner/parse/values.h"
 
 #include <string.h>
 
-static void put_availability(json_t *entry, const point_set_t *points, int ucx)
+static void put_availability(json_t *entry, const point_set_t *points, const schedule_t *given)
 {
-    const char *why = install_why_unavailable(points, ucx);
+    const char *why = points_why_unavailable(points, given);
 
     put_bool(entry, "available", !why);
     if (why) {
@@ -16,7 +17,7 @@ static void put_availability(json_t *entry, const point_set_t *points, int ucx)
     }
 }
 
-static void list_faults(json_t *list, int ucx)
+static void list_faults(json_t *list, const schedule_t *given)
 {
     for (size_t i = 0; i < fault_count(); i++) {
         const fault_t *fault = fault_at(i);
@@ -25,7 +26,7 @@ static void list_faults(json_t *list, int ucx)
 
         put_text(entry, "name", fault->name);
         put_text(entry, "class", class_names[fault->class]);
-        put_availability(entry, &points, ucx);
+        put_availability(entry, &points, given);
         put_text(entry, "help", fault->help);
         put_text(entry, "family", fault_family_title(i));
         put_text(entry, "points", fault->points);
@@ -41,7 +42,7 @@ static void list_faults(json_t *list, int ucx)
     }
 }
 
-static void list_points(json_t *list, int ucx)
+static void list_points(json_t *list, const schedule_t *given)
 {
     for (point_t point = 0; point < POINT_COUNT; point++) {
         point_set_t set = {{0}};
@@ -49,14 +50,14 @@ static void list_points(json_t *list, int ucx)
 
         point_set_add(&set, point);
         put_text(entry, "name", point_table[point].name);
-        put_availability(entry, &set, ucx);
+        put_availability(entry, &set, given);
         put_text(entry, "help", point_table[point].help);
     }
 }
 
-static void list_jobs(json_t *list, int ucx)
+static void list_jobs(json_t *list, const schedule_t *given)
 {
-    (void)ucx;
+    (void)given;
     for (size_t i = 0; i < job_count; i++) {
         json_t *entry = add_object(list);
         put_text(entry, "name", job_table[i].name);
@@ -66,11 +67,11 @@ static void list_jobs(json_t *list, int ucx)
     }
 }
 
-static void list_scenarios(json_t *list, int ucx)
+static void list_scenarios(json_t *list, const schedule_t *given)
 {
     OWNED_STRINGS strings_t names = scenario_names();
 
-    (void)ucx;
+    (void)given;
     for (size_t i = 0; i < names.count; i++) {
         OWNED_SCHEDULE schedule_t schedule;
         problem_t problem;
@@ -105,7 +106,7 @@ static void print_list(const json_t *list)
 int command_list(const options_t *options)
 {
     static const char *const kinds[] = {"faults", "points", "jobs", "scenarios"};
-    static void (*const listers[])(json_t *, int) = {list_faults, list_points, list_jobs,
+    static void (*const listers[])(json_t *, const schedule_t *) = {list_faults, list_points, list_jobs,
                                                      list_scenarios};
     OWNED_JSON *document = json_pack("{si}", "format", RESULT_FORMAT);
     problem_t problem;
@@ -115,7 +116,7 @@ int command_list(const options_t *options)
                                                  COUNT_OF(kinds), &kind, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
-    listers[kind](put_array(document, kinds[kind]), options->given.ucx);
+    listers[kind](put_array(document, kinds[kind]), &options->given);
     if (options->json) {
         json_print(stdout, document);
     } else {

@@ -1,6 +1,6 @@
 /* Help, and the parts of the manual that are made from the tables. */
 #include "runner/commands/commands.h"
-#include "runner/launch/install.h"
+#include "runner/launch/builtin.h"
 
 #include <string.h>
 
@@ -111,7 +111,7 @@ static void print_markdown(void)
     for (point_t point = 0; point < POINT_COUNT; point++) {
         const point_info_t *info = &point_table[point];
         printf("| `%s` | %s | %s | %s |\n", info->name, info->messages,
-               info->flags & POINT_INNER ? "instrumented UCX"
+               info->flags & POINT_VERBS ? "an RDMA device" : info->flags & POINT_INNER ? "instrumented UCX"
                : info->flags & POINT_PML ? "instrumented pml/ucx"
                                          : "",
                info->help);

@@ -3,7 +3,7 @@
 #include "runner/base/process.h"
 #include "runner/commands/commands.h"
 #include "runner/launch/command.h"
-#include "runner/launch/install.h"
+#include "runner/launch/builtin.h"
 #include "runner/launch/resolve.h"
 #include "runner/parse/values.h"
 #include "runner/run/session.h"

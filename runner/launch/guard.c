@@ -19,7 +19,7 @@
 
 enum { CHANNEL = 3 };
 
-#define LAUNCHER_GRACE (5 * SECOND)
+#define OTHER_HOSTS_GRACE (5 * SECOND)
 
 static _Noreturn void exec_launcher(const guard_task_t *task)
 {
@@ -74,15 +74,20 @@ static pid_t reap(pid_t launcher)
     return launcher;
 }
 
-/* Only the launcher and the watchers there can end ranks on other hosts. */
+/* Only the watchers and the launcher can end ranks on other hosts. The watchers
+ * go first, since a batch system would kill them before they had cleaned up. */
 static void end_other_hosts(const guard_task_t *task, pid_t launcher)
 {
-    uint64_t deadline = clock_after(LAUNCHER_GRACE);
+    uint64_t deadline = clock_after(OTHER_HOSTS_GRACE);
 
-    if (launcher > 0) {
+    while (host_dir_others_remain(task->run_dir) && clock_now() < deadline) {
+        clock_sleep(10 * MILLISECOND);
+    }
+    host_dir_kill_ranks(task->host_dir);
+    if ((launcher = reap(launcher)) > 0) {
         kill(launcher, SIGTERM);
     }
-    while ((launcher > 0 || host_dir_others_remain(task->run_dir)) && clock_now() < deadline) {
+    for (deadline = clock_after(OTHER_HOSTS_GRACE); launcher > 0 && clock_now() < deadline;) {
         clock_sleep(10 * MILLISECOND);
         launcher = reap(launcher);
     }
@@ -162,12 +167,14 @@ bool guard_wait(guard_t *guard, uint64_t duration)
     return guard->launcher_ended;
 }
 
-void guard_finish(guard_t *guard, const char *host_dir)
+void guard_finish(guard_t *guard, const char *run_dir, const char *host_dir)
 {
     int status = 0;
 
     close(guard->channel);
     if (waitpid(guard->pid, &status, 0) < 0 || status != 0) {
+        host_dir_announce_end(run_dir);
+        host_dir_kill_ranks(host_dir);
         process_kill_descendants();
         host_dir_remove(host_dir);
     }

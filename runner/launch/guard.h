@@ -34,6 +34,6 @@ void guard_release(const guard_t *guard);
 bool guard_wait(guard_t *guard, uint64_t duration);
 
 /* Returns when nothing of the job is left on this host. */
-void guard_finish(guard_t *guard, const char *host_dir);
+void guard_finish(guard_t *guard, const char *run_dir, const char *host_dir);
 
 #endif

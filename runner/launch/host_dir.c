@@ -4,9 +4,18 @@
 #include "runner/base/files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define CLAIM_MARK "claimed"
+
+enum { MAX_MAPS_BYTES = 64 << 20, ABANDONED_SECONDS = 60 };
 
 char *host_dir_name(void)
 {
@@ -35,9 +44,35 @@ static void remove_litter(const char *record_path)
     }
 }
 
+/* Its record's name gives the id, and the mapping shows that it is still that rank. */
+static void kill_rank(const char *host_dir, const char *record_name)
+{
+    const char *suffix = strchr(record_name, '.');
+    pid_t pid = suffix ? (pid_t)strtol(suffix + 1, NULL, 10) : 0;
+    OWNED char *path = text_format("/proc/%d/maps", pid);
+    OWNED char *maps = pid > 0 ? file_read(path, MAX_MAPS_BYTES, NULL) : NULL;
+    OWNED char *mapped = text_format("/%s/%s\n", text_base_name(host_dir), record_name);
+
+    if (maps && strstr(maps, mapped)) {
+        kill(pid, SIGKILL);
+    }
+}
+
+void host_dir_kill_ranks(const char *host_dir)
+{
+    OWNED_STRINGS strings_t names = directory_list(host_dir);
+
+    for (size_t i = 0; i < names.count; i++) {
+        if (text_starts_with(names.items[i], RECORD_PREFIX)) {
+            kill_rank(host_dir, names.items[i]);
+        }
+    }
+}
+
 void host_dir_remove(const char *host_dir)
 {
     OWNED_STRINGS strings_t names = directory_list(host_dir);
+
     for (size_t i = 0; i < names.count; i++) {
         if (text_starts_with(names.items[i], RECORD_PREFIX)) {
             OWNED char *path = text_format("%s/%s", host_dir, names.items[i]);
@@ -45,6 +80,58 @@ void host_dir_remove(const char *host_dir)
         }
     }
     directory_remove(host_dir);
+}
+
+/* Takes the lock of a directory that is this user's; -1 if it is held or another's. */
+static int lock(const char *host_dir, struct stat *status)
+{
+    int directory = open(host_dir, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (directory >= 0 && (fstat(directory, status) != 0 || status->st_uid != geteuid() ||
+                           flock(directory, LOCK_EX | LOCK_NB) != 0)) {
+        close(directory);
+        return -1;
+    }
+    return directory;
+}
+
+static void remove_if_abandoned(const char *host_dir)
+{
+    struct stat status;
+
+    /* A young one may not have its watcher yet. Only a watcher that takes the
+     * lock leaves the mark, so the run of a release that does not is safe. */
+    if (!file_exists(host_dir, CLAIM_MARK) || stat(host_dir, &status) != 0 ||
+        time(NULL) - status.st_mtime < ABANDONED_SECONDS) {
+        return;
+    }
+    int directory = lock(host_dir, &status);
+    if (directory >= 0) {
+        host_dir_kill_ranks(host_dir);
+        host_dir_remove(host_dir);
+        close(directory);
+    }
+}
+
+int host_dir_claim(const char *host_dir)
+{
+    OWNED char *parent = text_format("%.*s", (int)(text_base_name(host_dir) - host_dir), host_dir);
+    OWNED char *mark = text_format("%s/" CLAIM_MARK, host_dir);
+    OWNED_STRINGS strings_t names = directory_list(parent);
+    struct stat status;
+    problem_t stays_unmarked;
+    int claim = lock(host_dir, &status);
+
+    if (claim >= 0) {
+        file_write(mark, "", 0, &stays_unmarked);
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        if (fnmatch("chaos-????????????????", names.items[i], 0) == 0) {
+            OWNED char *other = text_format("%s%s", parent, names.items[i]);
+            remove_if_abandoned(other);
+        }
+    }
+    return claim;
 }
 
 void host_dir_announce_end(const char *run_dir)

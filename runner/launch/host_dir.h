@@ -12,6 +12,13 @@
 /* A name that no one can guess. The caller frees it. */
 char *host_dir_name(void);
 
+/* For the watcher, who keeps the descriptor open. It also clears away the
+ * directories of this user's runs whose every process of ours was killed. */
+int host_dir_claim(const char *host_dir);
+
+/* For ranks that are not our descendants, as under srun or on another host. */
+void host_dir_kill_ranks(const char *host_dir);
+
 /* Also removes the files that the ranks noted as litter. */
 void host_dir_remove(const char *host_dir);
 

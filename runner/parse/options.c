@@ -2,6 +2,7 @@
 
 #include "runner/parse/values.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,8 +56,10 @@ const option_t option_table[] = {
     {"--rank-by", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "POLICY", "passed to mpirun"},
     {"--bind-to", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "POLICY", "passed to mpirun"},
     {"--npernode", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "N", "passed to mpirun"},
+    {"--prefix", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "DIR", "passed to mpirun"},
     {"--oversubscribe", LAUNCHING, TAKES_LAUNCHER_WORDS, 0, "", "passed to mpirun"},
     {"--mca", LAUNCHING, TAKES_LAUNCHER_WORDS, 2, "NAME VALUE", "passed to mpirun"},
+    {"--prtemca", LAUNCHING, TAKES_LAUNCHER_WORDS, 2, "NAME VALUE", "passed to mpirun"},
     {"-x", LAUNCHING, TAKES_LAUNCHER_WORDS, 1, "NAME[=VALUE]", "passed to mpirun"},
     {"--format", "report", TAKES_TEXT, FIELD(format), "FORMAT", "text, json, tap, junit, html, trace or bats"},
     {"--pid", "inspect", TAKES_COUNT, FIELD(pid), "PID", "the mpirun of a job that chaos did not start"},
@@ -94,7 +97,8 @@ static const option_t *find_option(const char *command, const char *name, proble
             nearest_consider(&nearest, option_table[i].name);
         }
     }
-    fail(problem, "`chaos %s` has no option %s; did you mean %s?", command, name, nearest.best);
+    fail(problem, "`chaos %s` has no option %s; did you mean %s?%s", command, name, nearest.best,
+         word_listed(LAUNCHING, command) ? " (--launcher-arg passes any word to mpirun)" : "");
     return NULL;
 }
 
@@ -107,6 +111,20 @@ static bool take_shard(const char *value, options_t *options, problem_t *problem
     return count ? parse_count(count, 1, 100000, &options->shard_count, problem) &&
                        parse_count(index, 1, options->shard_count, &options->shard, problem)
                  : fail(problem, "write it as I/N, such as 2/8");
+}
+
+/* A replay may start in another directory, so a host file's path is made whole. */
+static bool take_launcher_word(const option_t *option, const char *value, options_t *options,
+                               problem_t *problem)
+{
+    bool is_file = strcmp(option->name, "--hostfile") == 0;
+    OWNED char *word = is_file ? realpath(value, NULL) : text_copy(value);
+
+    if (!word) {
+        return fail(problem, "cannot read %s: %s", value, strerror(errno));
+    }
+    strings_add(&options->given.launcher_options, word);
+    return true;
 }
 
 static bool take_value(const option_t *option, const char *value, options_t *options,
@@ -143,8 +161,7 @@ static bool take_value(const option_t *option, const char *value, options_t *opt
     case TAKES_SHARD:
         return take_shard(value, options, problem);
     default:
-        strings_add(&options->given.launcher_options, value);
-        return true;
+        return take_launcher_word(option, value, options, problem);
     }
 }
 

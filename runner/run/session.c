@@ -1,7 +1,8 @@
 #include "runner/base/files.h"
 #include "runner/base/process.h"
 #include "runner/launch/host_dir.h"
-#include "runner/launch/resolve.h"
+#include "runner/launch/launcher.h"
+#include "runner/launch/planning.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 
@@ -146,7 +147,7 @@ void session_stop(session_t *session)
         return;
     }
     if (session->guard.pid > 0) {
-        guard_finish(&session->guard, session->host_dir);
+        guard_finish(&session->guard, session->directory, session->host_dir);
     }
     cluster_close(session->cluster);
     OWNED char *plan = text_format("%s/" PLAN_FILE, session->directory);

@@ -2,7 +2,8 @@
 
 #include "runner/base/files.h"
 #include "runner/base/process.h"
-#include "runner/launch/resolve.h"
+#include "runner/launch/launcher.h"
+#include "runner/launch/planning.h"
 #include "runner/parse/values.h"
 #include "runner/run/session.h"
 #include "runner/sweep/space.h"

@@ -1,6 +1,7 @@
 #include "runner/sweep/space.h"
 
-#include "runner/launch/install.h"
+#include "runner/launch/builtin.h"
+#include "runner/launch/planning.h"
 #include "runner/launch/resolve.h"
 #include "runner/parse/values.h"
 
@@ -102,7 +103,7 @@ static bool add_class(const char *name, space_t *space, problem_t *problem)
         const fault_t *fault = fault_at(i);
         point_set_t points = point_set_matching(fault->points);
         if ((int)fault->class == class && (!fault->by_hand || space->mode == MODE_MATRIX) &&
-            !install_why_unavailable(&points, space->cells[0].schedule.ucx)) {
+            !points_why_unavailable(&points, &space->cells[0].schedule)) {
             APPEND(space->faults, space->fault_count)->fault = i;
         }
     }

@@ -2,6 +2,7 @@
 
 #include "runner/base/files.h"
 #include "runner/base/process.h"
+#include "runner/launch/launcher.h"
 #include "runner/report/report.h"
 #include "runner/sweep/findings.h"
 #include "runner/sweep/shrink.h"
@@ -117,7 +118,7 @@ static sweep_end_t run_control(sweep_t *sweep, size_t index, problem_t *problem)
         return SWEEP_CONTROL_FAILED;
     }
     cell->coverage = json_incref(get(result, "coverage"));
-    cell->loops = get_bool(result, "uses_loop");
+    cell->loops = get_bool(result, "uses_loop") && !schedule_leaves_host(&cell->schedule);
     cell->seconds = get_real(result, "seconds");
     OWNED_JSON *entry = entry_for(sweep, &lane->trial, result);
     put_bool(entry, "control", true);

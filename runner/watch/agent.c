@@ -9,10 +9,13 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* The command may be busy with stacks and cores of its own for this long. */
 #define ORDERS_OVERDUE (300 * SECOND)
+
+enum { MOST_RESTARTS = 3 };
 
 typedef struct {
     const char *run_dir, *host_dir;
@@ -95,7 +98,7 @@ static void serve(agent_t *agent)
     agent->report.is_last = true;
     report(agent);
     if (!all_ended) {
-        host_kill_ranks(agent->host);
+        host_dir_kill_ranks(agent->host_dir);
     }
     host_dir_remove(agent->host_dir);
     host_board(agent->host)->exit_allowed = 1;
@@ -120,21 +123,43 @@ static void detach(void)
     sched_setaffinity(0, sizeof(everywhere), &everywhere);
 }
 
-int agent_main(const char *run_dir, const char *host_dir)
+
+/* All that a watcher knows is in the records, so another can take its place. */
+static void keep_watcher_alive(agent_t *agent)
 {
-    agent_t agent = {.run_dir = run_dir, .host_dir = host_dir};
-    char name[HOST_NAME_MAX + 1] = "";
+    OWNED char *live = text_format("%s" LIVE_SUFFIX, agent->stem);
     problem_t problem;
 
+    for (int start = 0; start <= MOST_RESTARTS; start++) {
+        int status = 0;
+        pid_t watcher = fork();
+        if (watcher == 0) {
+            if ((agent->host = host_open(agent->run_dir, agent->host_dir, &problem))) {
+                serve(agent);
+            }
+            _exit(agent->host == NULL);
+        }
+        if (watcher > 0 && waitpid(watcher, &status, 0) == watcher && status == 0) {
+            return;
+        }
+    }
+    host_dir_kill_ranks(agent->host_dir);
+    host_dir_remove(agent->host_dir);
+    unlink(live);
+}
+
+int agent_main(const char *run_dir, const char *host_dir)
+{
+    char name[HOST_NAME_MAX + 1] = "";
     pid_t child = fork();
+
     if (child != 0) {
         return child < 0;
     }
     detach();
     gethostname(name, sizeof(name) - 1);
-    agent.stem = text_format("%s/" HOSTS_DIR "/%s-%08x", run_dir, name, (unsigned)random_bits());
-    if ((agent.host = host_open(run_dir, host_dir, &problem))) {
-        serve(&agent);
-    }
+    OWNED char *stem =
+        text_format("%s/" HOSTS_DIR "/%s-%08x", run_dir, name, (unsigned)random_bits());
+    keep_watcher_alive(&(agent_t){.run_dir = run_dir, .host_dir = host_dir, .stem = stem});
     _exit(0);
 }

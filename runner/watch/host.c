@@ -2,6 +2,7 @@
 
 #include "runner/base/files.h"
 #include "runner/base/process.h"
+#include "runner/launch/host_dir.h"
 #include "runner/watch/activity.h"
 #include "runner/watch/gdb.h"
 #include "runner/watch/stacks.h"
@@ -29,6 +30,7 @@ typedef struct {
 
 struct host {
     const char *run_dir, *host_dir;
+    int claim;
     board_t *board;
     member_t *members;
     pulse_t *pulses; /* side by side with `members` */
@@ -58,7 +60,7 @@ host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
     }
     host_t *host = zeroed(1, sizeof(*host));
     *host = (host_t){
-        .run_dir = run_dir, .host_dir = host_dir, .board = board, .symbols = json_object()};
+        .run_dir = run_dir, .host_dir = host_dir, .claim = host_dir_claim(host_dir), .board = board, .symbols = json_object()};
     host->board->watcher_pid = getpid();
     return host;
 }
@@ -75,6 +77,7 @@ void host_close(host_t *host)
         for (size_t i = 0; i < host->count; i++) {
             release_member(host, i);
         }
+        close(host->claim);
         munmap(host->board, sizeof(board_t));
         json_decref(host->symbols);
         free(host->members);
@@ -346,14 +349,3 @@ void host_examine(host_t *host, const examination_t *examination, const char *di
     gdb_attach(directory, targets, count, put_array(findings, "notes"));
 }
 
-void host_kill_ranks(host_t *host)
-{
-    process_status_t status;
-
-    scan(host);
-    for (size_t i = 0; i < host->count; i++) {
-        if (lives(&host->members[i], host->pulses[i].pid, &status)) {
-            kill(host->pulses[i].pid, SIGKILL);
-        }
-    }
-}

@@ -1,0 +1,59 @@
+#include "runner/launch/builtin.h"
+
+#include "runner/base/files.h"
+#include "runner/launch/install.h"
+#include "runner/parse/values.h"
+
+#include <string.h>
+
+#define SCHEDULE_SUFFIX ".chaos"
+
+const job_t *job_find(const char *name, problem_t *problem)
+{
+    OWNED char *wanted = name_normalised(name);
+    nearest_t nearest = {.word = wanted};
+
+    for (size_t i = 0; i < job_count; i++) {
+        if (strcmp(job_table[i].name, wanted) == 0) {
+            return &job_table[i];
+        }
+        nearest_consider(&nearest, job_table[i].name);
+    }
+    fail(problem, "unknown job '%s'; did you mean %s? (see `chaos list jobs`)", name, nearest.best);
+    return NULL;
+}
+
+strings_t scenario_names(void)
+{
+    OWNED char *directory = install_path(SCENARIO_DIR);
+    OWNED_STRINGS strings_t files = directory_list(directory);
+    strings_t names = {0};
+
+    for (size_t i = 0; i < files.count; i++) {
+        char *suffix = strstr(files.items[i], SCHEDULE_SUFFIX);
+        if (suffix) {
+            *suffix = '\0';
+            strings_add(&names, files.items[i]);
+        }
+    }
+    return names;
+}
+
+char *scenario_find(const char *name, problem_t *problem)
+{
+    OWNED_STRINGS strings_t names = scenario_names();
+    OWNED char *wanted = name_normalised(name);
+    nearest_t nearest = {.word = wanted};
+
+    if (strings_has(&names, wanted)) {
+        OWNED char *relative = text_format(SCENARIO_DIR "/%s" SCHEDULE_SUFFIX, wanted);
+        return install_path(relative);
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        nearest_consider(&nearest, names.items[i]);
+    }
+    fail(problem, "unknown scenario '%s'; did you mean %s? (see `chaos list scenarios`)", name,
+         nearest.best ? nearest.best : "none");
+    return NULL;
+}
+

@@ -1,0 +1,223 @@
+#include "runner/launch/environment.h"
+
+#include "runner/launch/install.h"
+#include "runner/launch/launcher.h"
+#include "runner/launch/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { STARVING_RANKS_PER_CORE = 8 };
+
+typedef struct {
+    const schedule_t *schedule;
+    const placement_t *placement;
+    mpi_flavour_t flavour;
+    bool leaves_host;
+    strings_t *settings;
+} builder_t;
+
+/* Each of these gives way to what the caller has set. */
+static void suggest(const builder_t *builder, const char *assignments)
+{
+    OWNED char *copy = text_copy(assignments);
+    for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
+        OWNED char *name = text_format("%.*s", (int)strcspn(word, "="), word);
+        if (!getenv(name)) {
+            settings_put(builder->settings, word, false);
+        }
+    }
+}
+
+static void set(const builder_t *builder, const char *name, const char *value, bool overwrite)
+{
+    OWNED char *assignment = text_format("%s=%s", name, value);
+    settings_put(builder->settings, assignment, overwrite);
+}
+
+static const char *value_of(const builder_t *builder, const char *name)
+{
+    const char *value = settings_get(builder->settings, name);
+
+    return value ? value : getenv(name);
+}
+
+static void prepend(const builder_t *builder, const char *name, const char *first)
+{
+    const char *rest = value_of(builder, name);
+    OWNED char *value = text_format("%s%s%s", first, rest && *rest ? ":" : "", rest ? rest : "");
+
+    set(builder, name, value, true);
+}
+
+static void choose_transport(const builder_t *builder)
+{
+    int transport = builder->schedule->transport;
+
+    if (transport == TRANSPORT_VERBS) {
+        OWNED char *port = machine_verbs_port();
+        suggest(builder, "UCX_TLS=rc_verbs,ud_verbs,self");
+        if (port && !builder->leaves_host) {
+            set(builder, "UCX_NET_DEVICES", port, false);
+        }
+        if (port && text_starts_with(port, "rxe")) {
+            suggest(builder, "UCX_UD_VERBS_ETH_DGID_CHECK=n"); /* or UD times out */
+        }
+        return;
+    }
+    /* With cma the receiver fetches a large message, so ATS messages flow. */
+    suggest(builder, transport == TRANSPORT_TCP ? "UCX_TLS=tcp,self"
+                     : builder->leaves_host     ? "UCX_TLS=posix,cma,self,tcp"
+                                                : "UCX_TLS=posix,cma,self");
+    if (!builder->leaves_host) {
+        suggest(builder, "UCX_NET_DEVICES=lo UCX_WARN_INVALID_CONFIG=n");
+    }
+}
+
+static void ease_crowding(const builder_t *builder)
+{
+    suggest(builder, "OMPI_MCA_mpi_yield_when_idle=0"); /* the injector yields */
+    /* Each rank would walk the PCI bus and load hwloc's plug-ins, to place
+     * devices that a job on shared memory or loopback does not use. */
+    if (builder->schedule->transport != TRANSPORT_VERBS) {
+        suggest(builder, "HWLOC_COMPONENTS=-pci,-linuxio "
+                         "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml");
+    }
+}
+
+static void keep_on_this_host(const builder_t *builder)
+{
+    const placement_t *placement = builder->placement;
+    bool is_five = builder->flavour == MPI_OPEN_5;
+    int np = builder->schedule->np;
+
+    if (placement->shares_host) {
+        suggest(builder, is_five ? "PRTE_MCA_hwloc_default_binding_policy=none"
+                                 : "OMPI_MCA_hwloc_base_binding_policy=none");
+    }
+    if (builder->flavour == MPI_OPEN_4) {
+        suggest(builder, "OMPI_MCA_oob_tcp_if_include=lo");
+    }
+    if (builder->schedule->ease != false && np > (int)placement->cores) {
+        ease_crowding(builder);
+    }
+    /* A starved mpirun misses the word of a rank that has finalized, and then
+     * fails the job. The records show who really left without finalizing. */
+    if (np > STARVING_RANKS_PER_CORE * (int)placement->cores) {
+        suggest(builder, "OMPI_MCA_orte_allowed_exit_without_sync=1");
+    }
+    /* Whatever a killed job leaves then goes with our own directory. */
+    set(builder, is_five ? "PRTE_MCA_prte_tmpdir_base" : "OMPI_MCA_orte_tmpdir_base",
+        placement->host_dir, false);
+}
+
+static void configure_open_mpi(const builder_t *builder)
+{
+    /* Without Mellanox hardware, Open MPI passes over UCX unless told. osc/sm
+     * stays for MPI_Win_allocate_shared. */
+    suggest(builder, "OMPI_MCA_pml=ucx OMPI_MCA_osc=ucx,sm OMPI_MCA_osc_ucx_priority=101 "
+                     "OMPI_MCA_opal_common_ucx_tls=any OMPI_MCA_opal_common_ucx_devices=any "
+                     "OMPI_MCA_btl=^tcp,openib,ofi,uct,usnic OMPI_MCA_opal_signal= "
+                     "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1");
+    suggest(builder,
+            builder->flavour == MPI_OPEN_5
+                ? "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe"
+                : "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_odls_base_sigkill_timeout=0");
+    set(builder, "OMPI_MCA_btl_vader_backing_directory", builder->placement->host_dir, false);
+    set(builder, "OMPI_MCA_osc_sm_backing_directory", builder->placement->host_dir, false);
+    if (!builder->leaves_host) {
+        keep_on_this_host(builder);
+    }
+}
+
+static bool drives_system_points(const schedule_t *schedule)
+{
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        if (fiu_name_is_system(schedule->specs[i].values[KEY_NAME])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void use_instrumented_ucx(const builder_t *builder)
+{
+    OWNED char *ucx = install_path(UCX_DIR);
+    OWNED char *modules = install_path(UCX_DIR "/ucx");
+    OWNED char *pml = install_path(PML_DIR);
+    OWNED char *stock = machine_stock_components(schedule_mpirun(builder->schedule));
+
+    prepend(builder, "LD_LIBRARY_PATH", ucx);
+    set(builder, "UCX_MODULE_DIR", modules, true);
+    if (stock) {
+        set(builder, "OMPI_MCA_mca_base_component_path", stock, false);
+        prepend(builder, "OMPI_MCA_mca_base_component_path", pml);
+    }
+}
+
+static void load_injector(const builder_t *builder)
+{
+    OWNED char *library = install_path(LIBRARY_DIR);
+    OWNED char *callers = text_copy(value_of(builder, "LD_PRELOAD"));
+    /* A sanitizer's runtime that the caller preloads has to stay first. */
+    bool has_sanitizer = callers && strstr(callers, "san.so");
+
+    set(builder, "LD_PRELOAD", callers && !has_sanitizer ? callers : "", true);
+    if (drives_system_points(builder->schedule) && machine_fiu_preload()) {
+        prepend(builder, "LD_PRELOAD", machine_fiu_preload());
+    }
+    /* By name, because LD_PRELOAD cannot hold a path with a space. */
+    prepend(builder, "LD_PRELOAD", "libchaos.so");
+    if (has_sanitizer) {
+        prepend(builder, "LD_PRELOAD", callers);
+    }
+    prepend(builder, "LD_LIBRARY_PATH", library);
+    /* The injector catches crashes, and gdb attaches from outside. */
+    suggest(builder, "UCX_HANDLE_ERRORS=none UCX_ERROR_SIGNALS=");
+    set(builder, ENV_RUN_DIR, builder->placement->run_dir, true);
+    set(builder, ENV_HOST_DIR, builder->placement->host_dir, true);
+    set(builder, ENV_COMMAND, install_command(), true);
+}
+
+/* A built-in job carries no run path, so that it can follow the mpirun on PATH. */
+static void prepare_job(const builder_t *builder, const job_t *job)
+{
+    OWNED char *libraries = machine_mpi_libraries(schedule_mpirun(builder->schedule));
+
+    if (libraries) {
+        const char *chosen = value_of(builder, "LD_LIBRARY_PATH");
+        OWNED char *path = chosen && *chosen ? text_format("%s:%s", chosen, libraries) : NULL;
+        set(builder, "LD_LIBRARY_PATH", path ? path : libraries, true);
+    }
+    if (job->settings) {
+        suggest(builder, job->settings);
+    }
+}
+
+strings_t environment_build(const schedule_t *schedule, const placement_t *placement,
+                            const job_t *job)
+{
+    strings_t settings = {0};
+    builder_t builder = {.schedule = schedule,
+                         .placement = placement,
+                         .flavour = machine_mpi_flavour(schedule_mpirun(schedule)),
+                         .leaves_host = schedule_leaves_host(schedule),
+                         .settings = &settings};
+
+    strings_add_all(&settings, &schedule->environment);
+    if (job) {
+        prepare_job(&builder, job);
+    }
+    choose_transport(&builder);
+    if (builder.flavour == MPI_HYDRA) {
+        /* MPICH's own shared memory would carry all traffic within a host. */
+        suggest(&builder, "MPIR_CVAR_NOLOCAL=1 MPIR_CVAR_CH4_NETMOD=ucx");
+    } else {
+        configure_open_mpi(&builder);
+    }
+    load_injector(&builder);
+    if (schedule->ucx == UCX_INSTRUMENTED) {
+        use_instrumented_ucx(&builder);
+    }
+    return settings;
+}

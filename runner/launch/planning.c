@@ -1,0 +1,94 @@
+#include "runner/launch/planning.h"
+
+#include "runner/launch/install.h"
+#include "runner/launch/machine.h"
+
+#include <stdlib.h>
+
+static const char *why_unavailable(unsigned flags, const schedule_t *schedule)
+{
+    if ((flags & (POINT_INNER | POINT_PML)) && !install_has_ucx()) {
+        return "it needs points inside UCX, and this chaos was built without "
+               "the instrumented UCX";
+    }
+    if ((flags & (POINT_INNER | POINT_PML)) && schedule->ucx == UCX_SYSTEM) {
+        return "it needs points inside UCX, which --ucx system does not have; "
+               "use --ucx instrumented";
+    }
+    /* With --transport verbs the device may be on other hosts only. */
+    if (flags & POINT_VERBS && schedule->transport != TRANSPORT_VERBS) {
+        OWNED char *port = machine_verbs_port();
+        return port ? NULL : "it needs an RDMA device, and this host has none";
+    }
+    if (flags & POINT_PML) {
+        OWNED char *stock = machine_stock_components("mpirun");
+        return stock ? NULL
+                     : "it needs points inside pml/ucx, which were not built "
+                       "for the Open MPI on PATH";
+    }
+    return NULL;
+}
+
+const char *points_why_unavailable(const point_set_t *points, const schedule_t *schedule)
+{
+    const char *reason = NULL;
+    for (point_t point = 0; point < POINT_COUNT; point++) {
+        if (point_set_has(points, point)) {
+            const char *why = why_unavailable(point_table[point].flags, schedule);
+            if (!why) {
+                return NULL;
+            }
+            reason = reason ? reason : why;
+        }
+    }
+    return reason;
+}
+
+/* With --fiu, a fault that was not asked for waits with its defaults. */
+static void add_fiu_specs(const schedule_t *schedule, plan_t *plan)
+{
+    for (size_t fault = 0; fault < fault_count() && plan->spec_count < MAX_SPECS; fault++) {
+        spec_words_t words = {.fault = fault};
+        spec_t *spec = &plan->specs[plan->spec_count];
+        problem_t ignored;
+        bool is_asked = false;
+
+        for (size_t i = 0; i < schedule->spec_count; i++) {
+            is_asked = is_asked || schedule->specs[i].fault == fault;
+        }
+        spec_complete(&words, false);
+        spec_unset(&words, KEY_RANK); /* whoever arms it has chosen the rank */
+        if (!is_asked && !spec_takes(fault, KEY_NAME) && spec_compile(&words, 0, spec, &ignored)) {
+            spec->only_by_fiu = true;
+            plan->spec_count++;
+        }
+    }
+}
+
+plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
+{
+    plan_t *plan = zeroed(1, sizeof(*plan));
+
+    plan->magic = PLAN_MAGIC;
+    plan->seed = (uint64_t)schedule->seed;
+    plan->fiu = schedule->fiu == true;
+    plan->may_ease = schedule->ease != false;
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        spec_t *spec = &plan->specs[plan->spec_count++];
+        bool compiles = spec_compile(&schedule->specs[i], schedule->np, spec, problem);
+        const char *why = compiles ? points_why_unavailable(&spec->points, schedule) : NULL;
+        if (why) {
+            fail(problem, "unavailable: %s", why);
+        }
+        if (!compiles || why) {
+            fail_within(problem, "%s", fault_at(schedule->specs[i].fault)->name);
+            free(plan);
+            return NULL;
+        }
+    }
+    if (plan->fiu) {
+        add_fiu_specs(schedule, plan);
+    }
+    return plan;
+}
+
