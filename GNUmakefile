@@ -1,7 +1,9 @@
 # make            build into build/
 # make run        install what is missing, build, and run the main job (NP=224)
 # make test       the same set-up, then the tests
-# make lint, bench, soak, results, docs, install, clean
+# make test-full  also other UCX releases, verbs, several hosts, Slurm and packages
+# make guest      a shell in the Soft-RoCE guest
+# make lint, bench, soak, fuzz, results, docs, install, dist, deb, clean
 
 VERSION := 0.1.0
 BUILD   := build
@@ -23,11 +25,15 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCHAOS_VERSION='"$(VERSION)"' -I. -Iinject
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -MMD -MP
 
-MPI_INCLUDES = $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
-MPI_LIBS     = $(shell $(MPICC) --showme:link)
+# -show is the one option that Open MPI and MPICH share. The run path is left
+# out, so that the built-in jobs follow the mpirun on PATH.
+MPI_WORDS    = $(eval MPI_WORDS := $$(shell $(MPICC) -show))$(MPI_WORDS)
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_WORDS)))
+MPI_LIBS     = $(filter -L% -l%,$(MPI_WORDS)) $(patsubst -L%,-Wl$(COMMA)-rpath-link=%,$(filter -L%,$(MPI_WORDS)))
+COMMA       := ,
 # The instrumented UCX's headers and libraries, or else the system's.
 UCX_INCLUDES = -isystem $(UCX_STAGE)/include
-UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib -lucp -lucs
+UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib $(filter-out -l%,$(MPI_LIBS)) -lucp -lucs
 RUNNER_LIBS := -ljansson -ldw
 
 include injector/patches/sources.mk
@@ -59,9 +65,11 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@echo "  CC      $<"
 	@$(COMPILE) $(OBJECT_FLAGS) -c $< -o $@
 
+$(BUILD)/obj/runner/launch/install.o: OBJECT_FLAGS = \
+	$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo -DBUILT_FOR_MPICH)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
 $(BUILD)/obj/injector/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-plt \
-	-ftls-model=initial-exec $(MPI_INCLUDES) $(UCX_INCLUDES)
+	-ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES)
 $(call objects,$(wildcard injector/ucx/*.c)): | $(BUILD)/ucx/done
 
 $(CHAOS): $(call objects,$(RUNNER))
@@ -77,7 +85,7 @@ $(LIBDIR)/libchaos.so: $(call objects,$(INJECTOR))
 $(BUILD)/libexec/chaos/ucp_%: mpi-jobs/ucp_%.c | $(BUILD)/ucx/done
 	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs
 	@echo "  CC      $<"
-	@$(COMPILE) -MF $(BUILD)/obj/mpi-jobs/$(@F).d $(UCX_INCLUDES) $< $(UCX_LIBS) -o $@
+	@$(COMPILE) -MF $(BUILD)/obj/mpi-jobs/$(@F).d $(UCX_INCLUDES) $(MPI_INCLUDES) $< $(UCX_LIBS) -o $@
 
 $(BUILD)/libexec/chaos/%: mpi-jobs/%.c | check-packages
 	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs
@@ -87,7 +95,7 @@ $(BUILD)/libexec/chaos/%: mpi-jobs/%.c | check-packages
 $(BUILD)/share/chaos/%: faults/%
 	@install -D -m 644 $< $@
 
--include packaging/install.mk bats/tests.mk bench/bench.mk
+include packaging/install.mk bats/tests.mk bats/full/full.mk bench/bench.mk
 
 clean:
 	rm -rf $(BUILD)

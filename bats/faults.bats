@@ -5,17 +5,6 @@
 
 load suite
 
-both() {
-    "$@" shm
-    "$@" tcp
-}
-
-# says TEXT VERDICT SPEC JOB TRANSPORT: a rank's output, or the report, has TEXT.
-says() {
-    gives "${@:2}"
-    grep -qrF -- "$1" "$(chaos_get .dir)/output" || assert_explanation "$1"
-}
-
 # on CASE TRANSPORT SPEC [ARGUMENT]: runs a case of `unruly`, after its control.
 on() {
     control --transport "$2" -- "$PROGRAMS/unruly" "$1" "${@:4}"
@@ -162,9 +151,9 @@ on() {
     assert_chaos ".fired == $count"
 }
 
-@test "every fault has a test in this file" {
+@test "every fault has a test, here or among those for verbs" {
     local name
     for name in $(chaos list --json | jq -r '.faults[].name'); do
-        grep -qE "^@test \"${name}[\", ]" "$BATS_TEST_FILENAME" || fail "no test for $name"
+        grep -qE "^@test \"${name}[\", ]" "$BATS_TEST_FILENAME" "$ROOT/bats/full/verbs.bats" || fail "no test for $name"
     done
 }

@@ -10,24 +10,25 @@ PROGRAMS=$ROOT/build/test
 PATH=${CHAOS%/*}:$PATH
 load "$ROOT/bats/chaos.bash"
 
-setup() {
+enter_test() {
     cd "$BATS_TEST_TMPDIR" || return
     # Every process of a test inherits this, which is how strays are found.
     export CHAOS_TEST_MARK=$BATS_TEST_TMPDIR
 }
 
-teardown() {
-    [ -z "${background:-}" ] || kill -KILL "$background" 2>/dev/null || true
-}
+leave_test() { [ -z "${background:-}" ] || kill -KILL "$background" 2>/dev/null || true; }
+
+setup() { enter_test; }
+teardown() { leave_test; }
 
 assert_exit() { assert_equal "$chaos_status" "$1"; }
 
 # A run that needs no gdb, and no long wait to see a hang.
 quick_run() { chaos_run --no-gdb --hang-timeout 500ms --timeout 120s "$@"; }
 
-# wait_until COMMAND...: polls for a minute at most.
+# wait_until COMMAND...: polls for WAIT_SECONDS, or a minute, at most.
 wait_until() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + ${WAIT_SECONDS:-60}))
     until "$@"; do
         ((SECONDS < deadline)) || fail "never came true: $*" || return
         sleep 0.05
@@ -98,3 +99,14 @@ holds() {
 }
 
 rank_output() { cat "$(chaos_get .dir)/output/rank-$1.txt"; }
+
+both() {
+    "$@" shm
+    "$@" tcp
+}
+
+# says TEXT VERDICT SPEC JOB TRANSPORT: a rank's output, or the report, has TEXT.
+says() {
+    gives "${@:2}"
+    grep -qrF -- "$1" "$(chaos_get .dir)/output" || assert_explanation "$1"
+}

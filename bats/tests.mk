@@ -37,18 +37,20 @@ $(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
 	@echo "  TEST    $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $^ -lcmocka $(RUNNER_LIBS) -o $@
 
+TESTS = $(UNITS) $(sort $(wildcard bats/*.bats))
+
 test-programs: all $(PROGRAMS) $(UNITS)
 
 test:
 	@packaging/packages.sh install build run test
 	@$(MAKE) test-programs
-	@bats/run-tests.sh $(UNITS) $(sort $(wildcard bats/*.bats))
+	@bats/run-tests.sh $(TESTS)
 
 soak: test-programs
 	bats/soak.sh
 
 C_FILES := $(wildcard $(foreach dir,faults protocol injector/* runner/* mpi-jobs bats/programs bench,$(dir)/*.[ch]))
-SCRIPTS := .ci/run $(wildcard */*.sh */*/*.sh */*.bash */*.bats */*/*.bats)
+SCRIPTS := .ci/run $(filter-out $(BUILD)/%,$(wildcard $(foreach type,sh bash bats sbatch,*/*.$(type) */*/*.$(type))))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
 	@mkdir -p $(@D)

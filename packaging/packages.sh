@@ -11,7 +11,9 @@ declare -A sets=(
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
         procps util-linux chromium bsdutils'
     [lint]='clang-format clang-tidy shellcheck'
-    [bench]='jq'
+    [bench]='jq hpcc valgrind'
+    [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'
+    [cluster]='iproute2 slurmctld slurmd slurm-client munge git man-db environment-modules'
 )
 
 action=$1

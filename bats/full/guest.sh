@@ -17,7 +17,7 @@ share() { echo "local,mount_tag=$1,path=${2//,/,,},security_model=none,multidevs
 
 timeout --foreground "${GUEST_SECONDS:-3600}" \
     qemu-system-x86_64 -accel tcg -cpu max,-avx,-avx2 -smp 2 -m 3G -nic none \
-    -nographic -nodefaults -serial mon:stdio -no-reboot \
+    -display none -nodefaults -serial mon:stdio -no-reboot \
     -kernel "$image/vmlinuz" -initrd "$image/initrd" \
     -append 'console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off' \
     -virtfs "$(share root / ,readonly=on)" -virtfs "$(share task "$task" ,readonly=on)" \

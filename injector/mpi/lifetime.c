@@ -14,7 +14,7 @@ static MPI_Comm world;
 static MPI_Comm find_world(void)
 {
     void *found = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-    return found ? found : symbol_find("ompi_mpi_comm_world");
+    return (MPI_Comm)(uintptr_t)(found ? found : symbol_find("ompi_mpi_comm_world"));
 }
 
 static thread_entry_t *begin_init(call_t call)

@@ -18,7 +18,9 @@ $(UCX_ORIGIN): FORCE
 	@echo '$(abspath $(UCX_SRC))' | cmp -s - $@ || echo '$(abspath $(UCX_SRC))' >$@
 
 # $(call get_ucx,DIR): a pristine tree in DIR.
-ifeq ($(UCX_SRC),)
+ifeq ($(UCX_SRC)$(INSTRUMENT),no)
+get_ucx = false
+else ifeq ($(UCX_SRC),)
 get_ucx = $(PATCHES)/fetch-source.sh ucx $(UCX_VERSION) $(1)
 else
 get_ucx = { [ -f '$(UCX_SRC)/src/ucp/api/ucp.h' ] || \

@@ -56,11 +56,12 @@ static bool check_mpi(json_t *checks)
 }
 
 /* Only a real job shows which UCX gets loaded, and whether it works. */
-static void check_job(json_t *checks, const char *name, int ucx, int transport, const char *status,
+static bool check_job(json_t *checks, const char *name, int ucx, int transport, const char *status,
                       const char *remedy)
 {
     OWNED_SCHEDULE schedule_t schedule;
     problem_t problem;
+    bool passes = false;
     const char *temporary = getenv("TMPDIR");
     OWNED char *directory =
         directory_make_unique(temporary ? temporary : "/tmp", "chaos-doctor", &problem);
@@ -76,27 +77,30 @@ static void check_job(json_t *checks, const char *name, int ucx, int transport, 
         OWNED_JSON *result =
             session_run(&schedule, directory, &(session_options_t){.is_trial = true});
         OWNED char *found = text_format("a job passes on UCX %s", get_text(result, "ucx_version"));
-        bool passes = verdict_of(result) == VERDICT_PASS;
+        passes = verdict_of(result) == VERDICT_PASS;
         note(checks, name, passes ? "ok" : status, passes ? found : get_text(result, "explanation"),
              remedy);
     }
     if (directory) {
         directory_remove(directory);
     }
+    return passes;
 }
 
 static void check_transports(json_t *checks, int ucx)
 {
     OWNED char *stock = machine_stock_components("mpirun");
 
-    check_job(checks, "instrumented UCX", UCX_INSTRUMENTED, TRANSPORT_SHM, "warning",
+    bool is_instrumented = check_job(checks, "instrumented UCX", UCX_INSTRUMENTED, TRANSPORT_SHM, "warning",
               "use --ucx system, or build with `make UCX_SRC=DIR`");
     note(checks, "pml/ucx points", stock ? "ok" : "warning",
          stock ? "built for this mpirun" : "not built for this mpirun",
          "they need Debian's Open MPI 4.1.4; every other point works without them");
     check_job(checks, "system UCX", UCX_SYSTEM, TRANSPORT_SHM, "warning",
               "it needs an MPI that was built with UCX 1.13 to 1.22");
-    check_job(checks, "shm", ucx, TRANSPORT_SHM, "problem",
+    ucx = ucx == UNSET && !is_instrumented ? UCX_SYSTEM : ucx;
+    check_job(checks, "shm", ucx, TRANSPORT_SHM,
+              machine_mpi_flavour("mpirun") == MPI_HYDRA ? "warning" : "problem",
               "check that MPI was built with UCX (ompi_info | grep ucx), and unset stray UCX_* "
               "and OMPI_MCA_* variables");
     check_job(checks, "tcp", ucx, TRANSPORT_TCP, "warning", "bring the loopback interface up");

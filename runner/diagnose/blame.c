@@ -60,7 +60,10 @@ static cause_t cause_of_loss(blame_t *blame, int32_t rank)
         }
         return CAUSE_LOST_COMPLETION;
     }
-    if (scene->missing[rank] > 0) {
+    /* MPICH waits for its launcher without polling, so what it was sent only lies unread. */
+    bool is_deaf = scene_state(scene, rank) == STATE_IN_FENCE &&
+                   !(scene->ranks[rank]->rank.head.flags & RANK_HAS_SHIM);
+    if (scene->missing[rank] > 0 && !is_deaf) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_REPLY)) ||
             (wait = find_wait(&blame->waits, rank, AWAIT_MESSAGE))) {
             blame->telling[rank] = wait;

@@ -40,7 +40,7 @@ static char *describe_wait(const wait_t *wait)
                     : op_is_send(wait->op) ? "to"
                                            : "on",
                     wait->peer);
-    } else if (is_receive) {
+    } else if (is_receive && wait->tag != NO_TAG) { /* without the shim, nothing is known */
         text_append(&text, " from any rank");
     }
     if (wait->tag == ANY_TAG) {

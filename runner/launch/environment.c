@@ -212,6 +212,9 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
     if (builder.flavour == MPI_HYDRA) {
         /* MPICH's own shared memory would carry all traffic within a host. */
         suggest(&builder, "MPIR_CVAR_NOLOCAL=1 MPIR_CVAR_CH4_NETMOD=ucx");
+        if (!builder.leaves_host) {
+            suggest(&builder, "HYDRA_IFACE=lo");
+        }
     } else {
         configure_open_mpi(&builder);
     }

@@ -30,3 +30,11 @@ bool install_has_ucx(void)
     return file_exists(directory, "libucp.so.0");
 }
 
+bool install_is_for_open_mpi(void)
+{
+#ifdef BUILT_FOR_MPICH
+    return false;
+#else
+    return true;
+#endif
+}

@@ -15,5 +15,7 @@ const char *install_command(void);
 /* The caller frees it. */
 char *install_path(const char *relative);
 bool install_has_ucx(void);
+/* Which ABI the built-in jobs have. A build for Open MPI also runs MPICH programs. */
+bool install_is_for_open_mpi(void);
 
 #endif

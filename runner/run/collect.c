@@ -1,6 +1,7 @@
 /* Gathers the evidence once the watching has stopped, and saves the result. */
 #include "runner/base/files.h"
 #include "runner/base/process.h"
+#include "runner/launch/launcher.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #define MEASURE_TIME  (400 * MILLISECOND)
+#define SIGNAL_LAG    SECOND
 #define PARK_PATIENCE (500 * MILLISECOND)
 
 /* Sorts the ranks into waiting and working, where the detector has not. */
@@ -159,6 +161,23 @@ static void save(const session_t *session, const char *directory, const snapshot
     }
 }
 
+/* A batch system that ends the job kills its ranks one by one, and the rest then
+ * fail for lack of their peers. Our own signal may come a moment later. */
+static bool is_being_ended(const session_t *session, const snapshots_t *snapshots)
+{
+    uint64_t deadline = clock_after(schedule_leaves_host(session->schedule) ? SIGNAL_LAG : 0);
+    bool has_vanished_rank = false;
+
+    for (size_t i = 0; i < snapshots->count; i++) {
+        has_vanished_rank = has_vanished_rank || (state_is_gone(snapshots->items[i].rank.state) &&
+                                                  !snapshots->items[i].rank.head.ending.kind);
+    }
+    while (has_vanished_rank && !interrupted_by() && clock_now() < deadline) {
+        clock_sleep(10 * MILLISECOND);
+    }
+    return has_vanished_rank && interrupted_by();
+}
+
 json_t *collect_result(session_t *session, stop_t stop, const char *directory)
 {
     const session_options_t *options = session->options;
@@ -189,6 +208,9 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
     cluster_sample(session->cluster, &np);
     snapshots_t snapshots =
         cluster_snapshots(session->cluster, session->plan->spec_count, stop != STOP_TURN_ENDED);
+    if (is_being_ended(session, &snapshots)) {
+        scene.stop = stop = STOP_INTERRUPTED;
+    }
     /* A trial needs only a signature, which for a hang takes no stacks. */
     if (stop == STOP_BAD_ENDING || (is_waiting && !options->is_trial && stop != STOP_INTERRUPTED)) {
         cluster_examine(session->cluster, &(examination_t){.all_stacks = is_waiting}, directory,

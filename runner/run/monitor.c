@@ -92,11 +92,15 @@ static stop_t watch(session_t *session)
             uint64_t grace = tally.failed ? FAILURE_GRACE + np * 2 * MILLISECOND : EXIT_GRACE;
             stop_at = now + grace < stop_at ? now + grace : stop_at;
         }
+        /* A batch system's signal reaches the launcher and the ranks as well. */
+        if (interrupted_by() && !tally.failed && !(has_ended && !session->guard.launcher_status)) {
+            return STOP_INTERRUPTED;
+        }
         if (has_ended || now >= stop_at) {
             return has_ended ? STOP_LAUNCHER_ENDED : STOP_BAD_ENDING;
         }
-        if (interrupted_by() || tally.has_lost_host) {
-            return tally.has_lost_host ? STOP_HOST_LOST : STOP_INTERRUPTED;
+        if (tally.has_lost_host) {
+            return STOP_HOST_LOST;
         }
         if (np > 0 && tally.looped == np) {
             return STOP_TURN_ENDED;

@@ -96,6 +96,7 @@ static void serve(agent_t *agent)
     /* A batch system may end this process with the ranks, so all is said first. */
     save_snapshots(agent);
     agent->report.is_last = true;
+    agent->report.was_told_to_end = interrupted_by() && !all_ended;
     report(agent);
     if (!all_ended) {
         host_dir_kill_ranks(agent->host_dir);

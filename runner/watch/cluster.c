@@ -75,11 +75,6 @@ board_t *cluster_board(cluster_t *cluster)
     return host_board(cluster->host);
 }
 
-bool cluster_has_other_hosts(const cluster_t *cluster)
-{
-    return cluster->remote_count > 0;
-}
-
 static void discover(cluster_t *cluster)
 {
     OWNED_STRINGS strings_t names = directory_list(cluster->mail_dir);
@@ -167,7 +162,7 @@ const pulse_t *cluster_sample(cluster_t *cluster, size_t *np)
         }
         for (uint32_t j = 0; remote->letter && j < remote->letter->pulse_count; j++) {
             pulse_t pulse = letter_pulses(remote->letter)[j];
-            if (remote->is_lost) {
+            if (remote->is_lost || remote->letter->was_told_to_end) {
                 pulse.state = STATE_HOST_LOST;
             } else if (remote->letter->is_last) {
                 pulse.state = pulse.ending_kind == END_EXIT ? STATE_EXITED : STATE_DEAD;
@@ -211,13 +206,13 @@ static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remot
     size_t first = list->count;
     problem_t ignored;
 
-    if (remote->is_lost || !snapshots_load(path, list, &ignored)) {
+    bool is_lost = remote->is_lost || !snapshots_load(path, list, &ignored);
+
+    if (is_lost) {
         /* All that is known of its ranks is in their last pulses. */
         for (uint32_t j = 0; j < remote->letter->pulse_count; j++) {
             const pulse_t *pulse = &letter_pulses(remote->letter)[j];
             snapshot_t *snapshot = APPEND(list->items, list->count);
-            snapshot->rank.state = STATE_HOST_LOST;
-            snapshot->rank.gone_at = remote->letter->clock;
             snapshot->rank.head.rank = pulse->rank & (MAX_RANKS - 1);
             snapshot->rank.head.flags = pulse->flags;
             const char *name = text_base_name(remote->stem);
@@ -227,6 +222,10 @@ static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remot
     }
     for (size_t j = first; j < list->count; j++) {
         list->items[j].rank.clock_shift = remote->clock_offset - (int64_t)cluster->opened;
+        if (is_lost || remote->letter->was_told_to_end) {
+            list->items[j].rank.state = STATE_HOST_LOST;
+            list->items[j].rank.gone_at = remote->letter->clock;
+        }
     }
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     char directory[PATH_MAX];
     /* From a watcher. */
     bool is_last;
+    bool was_told_to_end; /* by a signal, while its ranks still ran */
 } letter_t;
 
 bool mail_send(const char *path, letter_t *letter, const pulse_t *pulses, const board_t *board,

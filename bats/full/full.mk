@@ -1,0 +1,43 @@
+# The suites that need more than this machine's own MPI, and what they run on.
+
+.PHONY: test-full test-verbs full-setup guest
+
+STACKS  := openmpi-4.1+ucx-1.15 openmpi-5.0+ucx-1.18 openmpi-5.0+ucx-1.22 mpich-5.0+ucx-1.22
+TOO_OLD := openmpi-4.1+ucx-1.12
+MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
+GUEST   := $(BUILD)/guest
+FULL_TESTS := $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) bats/full/verbs.bats:guest \
+              $(patsubst %,bats/full/%.bats,foreign hosts slurm package)
+
+# micromamba locks its cache, so these go one at a time.
+$(BUILD)/stacks/%/installed:
+	@mkdir -p $(BUILD)/stacks
+	@echo "  STACK   $*"
+	@flock $(BUILD)/stacks bats/full/stacks.sh $* $(@D)
+	@touch $@
+
+$(MPICH)/build/done: $(MPICH)/installed FORCE
+	@MPICH_CC=$(CC) $(MAKE) -s BUILD=$(@D) MPICC=$(abspath $(MPICH))/bin/mpicc INSTRUMENT=no \
+	    all $(@D)/test/hangs $(@D)/test/races >$(MPICH)/build.log
+
+$(GUEST)/vmlinuz: bats/full/guest-image.sh bats/full/guest-init.sh
+	@echo "  GUEST   $(GUEST)"
+	@bats/full/guest-image.sh $(GUEST)
+
+full-setup:
+	@packaging/packages.sh install build run test guest cluster
+	@$(MAKE) test-programs $(GUEST)/vmlinuz $(MPICH)/build/done \
+	    $(patsubst %,$(BUILD)/stacks/%/installed,$(STACKS) $(TOO_OLD))
+
+test-full: full-setup
+	@bats/run-tests.sh $(TESTS) $(FULL_TESTS)
+
+test-verbs:
+	@packaging/packages.sh install build run test guest
+	@$(MAKE) test-programs $(GUEST)/vmlinuz
+	@bats/run-tests.sh bats/full/verbs.bats:guest
+
+guest:
+	@packaging/packages.sh install build run guest
+	@$(MAKE) all $(GUEST)/vmlinuz
+	PATH='$(abspath $(BUILD))/bin':$$PATH GUEST_SECONDS=28800 bats/full/guest.sh $(GUEST) $(GUEST)/work bash

@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# --ucx system on an MPI and a UCX that we did not build. VARIANT names them:
+# `debian`, or a folder of build/stacks.
+# shellcheck disable=SC2154
+
+load ../suite
+
+setup_file() {
+    local prefix=$ROOT/build/stacks/${VARIANT:?}
+    export STACK_LIBRARIES='' STACK_PROGRAMS=$PROGRAMS STACK_UCX=1.13 STACK_PATH=$PATH
+    if [ "$VARIANT" != debian ]; then
+        STACK_LIBRARIES=$prefix/lib STACK_UCX=${VARIANT##*-} STACK_PATH=$prefix/bin:$PATH
+    fi
+    if [[ $VARIANT == mpich* ]]; then
+        CHAOS=$prefix/build/bin/chaos STACK_PROGRAMS=$prefix/build/test
+    fi
+    # shellcheck disable=SC2016
+    printf '#!/bin/bash\nPATH=%q exec %q %q "$1" --ucx system "${@:2}"\n' "$STACK_PATH" \
+        "$ROOT/bats/full/loopback-only.sh" "$CHAOS" >"$BATS_FILE_TMPDIR/chaos"
+    chmod +x "$BATS_FILE_TMPDIR/chaos"
+    export CHAOS=$BATS_FILE_TMPDIR/chaos
+}
+
+# own CASE [OPTION]...: a user's program, whose libraries the MPI's module would name.
+own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/hangs" "$1"; }
+
+@test "the job runs on that UCX, and doctor says so" {
+    chaos_command doctor
+    assert_exit 0
+    assert_chaos "any(.checks[]; .name == \"system UCX\" and (.found | contains(\"UCX $STACK_UCX.\")))"
+}
+
+@test "the ATS faults" {
+    # Releases differ in whether a second ATS is noticed.
+    gives 'crash|pass' dup_ats alltoall shm
+    holds 'delay_ats size=64k- nth=1' p2p shm
+    gives hang 'drop_ats rank=1 size=64k- nth=1' p2p shm
+    assert_chaos '.cause == "lost_message" and .culprits == [0] and .waits[0].awaiting == "ATS"'
+}
+
+@test "messages are delayed and lost" {
+    both holds 'delay_msg msg=rts size=64k- nth=1' p2p
+    both gives hang 'drop_msg rank=0 msg=rts size=64k- nth=1' p2p
+}
+
+@test "messages are duplicated, reordered and corrupted" {
+    both gives corrupt 'dup_msg rank=0 msg=eager size=8 nth=1' p2p
+    both gives corrupt 'reorder_msg rank=1 msg=eager since=ucp/api/tag_send/enter nth=1 for=300ms' probe
+    both gives corrupt 'corrupt_msg rank=0 msg=eager size=4k nth=1' p2p
+}
+
+@test "completions are delayed, lost, failed and doubled" {
+    both holds 'delay_completion size=64k- nth=1' p2p
+    both gives hang 'drop_completion rank=1 size=64k- nth=1' p2p
+    both gives 'error|crash|corrupt|hang' 'error_completion rank=1 size=64k- nth=1' p2p
+    both gives 'crash|corrupt|hang|pass' 'double_completion rank=1 size=64k- nth=1' p2p
+}
+
+@test "back-pressure" {
+    both holds 'backpressure nth=9' p2p
+    both gives pass 'pending_busy every=3' p2p
+}
+
+@test "stall_flush" {
+    both holds 'stall_flush rank=0 nth=2' rma
+    assert_culprits 1
+}
+
+@test "pauses around UCP calls" {
+    holds 'pause_before_lock point=ucp/api/tag_recv/enter nth=2' p2p shm
+    holds 'pause_after_unlock point=ucp/api/tag_send/leave nth=2' p2p tcp
+}
+
+@test "a hang is explained, with stacks" {
+    own healthy --np 4
+    assert_verdict pass
+    own wrong_tag --np 4
+    assert_chaos '.cause == "unmatched_receive" and .culprits == [1] and .waits[0].op == "MPI_Recv"'
+    assert_frame wrong_tag
+    [[ $VARIANT == mpich* ]] || assert_explanation "near miss: rank 2 sent tag 7"
+    own skips_barrier --np 4
+    assert_chaos '.cause == "skipped_collective" and .culprits == [3]'
+}
+
+@test "a sweep finds a planted bug, and nothing in correct jobs" {
+    LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \
+        "$STACK_PROGRAMS/races" reuses_send_buffer
+    assert_chaos '.findings[0].verdict == "corrupt"'
+    chaos_sweep --job p2p,collectives --trials 128
+    assert_no_findings
+}
+
+@test "faults that need inner points are unavailable, and say why" {
+    chaos_command list
+    assert_chaos 'any(.faults[]; .name == "race_freelist" and (.available | not))'
+    run -2 "$CHAOS" run --fault race_freelist
+    assert_output --partial "it needs points inside UCX"
+}

@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# Faults over verbs. It needs an RDMA device: `make test-verbs` runs it in the
+# Soft-RoCE guest.
+# shellcheck disable=SC2154,SC2016
+
+load ../suite
+
+# An emulated processor is slow, so these runs keep the usual quiet period.
+quick_run() { chaos_run --no-gdb --hang-timeout 2s --timeout 200s "$@"; }
+
+rc() { UCX_TLS=rc_verbs,ud_verbs,self "$@" verbs; }
+ud() { UCX_TLS=ud_verbs,self "$@" verbs; }
+
+# packets_lost [SPEC]: sets $lost to the UD packets that were sent and never received.
+packets_lost() {
+    ud quick_run --job p2p --fault pause:point=verbs/ud/packet:for=1ns \
+        --fault pause:point=verbs/wc/recv:for=1ns ${1:+--fault "$1"} --transport
+    assert_verdict pass
+    lost=$(chaos_get '.faults[0].reached - .faults[1].reached')
+}
+
+@test "--transport verbs finds the device, and doctor and list know it" {
+    chaos_command list
+    assert_chaos 'all(.faults[] | select(.family == "Verbs"); .available)'
+    chaos_command doctor
+    assert_chaos 'any(.checks[]; .name == "verbs" and .status == "ok")'
+}
+
+@test "dup_ats" {
+    rc gives crash dup_ats alltoall
+    assert_frame ucp_rndv_ats_handler uct_rc_verbs_iface_progress
+    # UD cannot fetch, so its rendezvous has no ATS; it has an RTR to duplicate.
+    ud gives 'crash|corrupt|hang' 'dup_msg msg=rtr' p2p
+}
+
+@test "delay_ats" { rc holds 'delay_ats nth=1' alltoall; }
+
+@test "drop_completion" {
+    rc gives hang 'drop_completion rank=1 nth=1' p2p
+    ud gives hang 'drop_completion rank=1 nth=1' p2p
+    assert_chaos '.cause == "lost_completion" and .culprits == [1]'
+}
+
+@test "stall_flush" {
+    rc holds 'stall_flush rank=0 nth=2' rma
+    ud holds 'stall_flush rank=0 nth=2' rma
+    assert_culprits 1
+}
+
+@test "race_freelist" {
+    rc gives pass race_freelist threads
+    rc says 'lost element' corrupt 'race_freelist for=50ms' threads_unlocked
+    ud says 'lost element' corrupt 'race_freelist for=50ms' threads_unlocked
+}
+
+@test "rcache_teardown reaches ibv_dereg_mr" {
+    grep '^@' "$ROOT/faults/scenarios/rcache_teardown.chaos" >control.chaos
+    local transports
+    for transports in rc ud; do
+        "$transports" control --schedule control.chaos --transport
+        "$transports" quick_run --scenario rcache_teardown --transport
+        assert_verdict crash
+        assert_frame ibv_dereg_mr ucs_mem_region_destroy_internal ucs_rcache_check_gc_list ucs_rcache_t_cleanup
+    done
+}
+
+@test "delay_wc" {
+    rc holds 'delay_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
+    ud gives pass 'delay_wc every=50' p2p
+}
+
+@test "error_wc" {
+    rc says 'transport retry counter exceeded' crash 'error_wc rank=1 point=verbs/wc/send nth=5' p2p
+    ud says 'local protection error' crash 'error_wc rank=1 point=verbs/wc/recv nth=20' p2p
+}
+
+@test "drop_wc" {
+    rc gives corrupt 'drop_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
+    # To UD this is one more lost packet.
+    ud gives pass 'drop_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
+}
+
+@test "send_queue_full" {
+    rc says 'ibv_post_send() returned 12' crash 'send_queue_full rank=1 size=1k- nth=1' p2p
+    ud says 'ibv_post_send() returned 12' crash 'send_queue_full rank=1 size=1k- nth=1' p2p
+}
+
+@test "qp_error" {
+    rc says 'Flushed Error' crash 'qp_error rank=1 size=1k- nth=1' p2p
+    ud says 'Flushed Error' crash 'qp_error rank=1 size=1k- nth=1' p2p
+}
+
+@test "drop_ud, from which UCX recovers" {
+    packets_lost
+    ((lost < 20))
+    packets_lost 'drop_ud times=20'
+    ((lost >= 40))
+    rc gives pass drop_ud p2p
+}
+
+@test "dup_ud, whose copies arrive" {
+    packets_lost 'dup_ud times=50'
+    ((lost < -50))
+    rc gives pass dup_ud p2p
+}
+
+@test "reorder_ud, whose packets arrive late" {
+    packets_lost 'reorder_ud times=15 for=forever'
+    ((lost >= 30))
+    packets_lost 'reorder_ud times=15'
+    ((lost < 20))
+    rc gives pass reorder_ud p2p
+}
+
+@test "ibv_reg_fail" {
+    rc says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0 since=ucp/api/mem_map/enter' rma
+    ud says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0' p2p
+}
+
+@test "ibv_dereg_fail" {
+    rc says 'ibv_dereg_mr() failed' pass 'ibv_dereg_fail rank=0 nth=1' rma
+    ud says 'ibv_dereg_mr() failed' pass 'ibv_dereg_fail rank=0 nth=1' rma
+}
+
+@test "the verbs faults work on the system's own UCX" {
+    gives crash 'qp_error rank=1 size=1k- nth=1' p2p verbs --ucx system
+}
+
+@test "correct jobs pass random legal schedules" {
+    rc chaos_sweep --job p2p --trials 30 --transport
+    assert_no_findings
+    ud chaos_sweep --job persistent --trials 30 --fault delay_wc --fault drop_ud --fault dup_ud \
+        --fault reorder_ud --hang-timeout 2s --transport
+    assert_no_findings
+}
