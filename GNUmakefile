@@ -34,7 +34,9 @@ COMMA       := ,
 # The instrumented UCX's headers and libraries, or else the system's.
 UCX_INCLUDES = -isystem $(UCX_STAGE)/include
 UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib $(filter-out -l%,$(MPI_LIBS)) -lucp -lucs
-RUNNER_LIBS := -ljansson -ldw
+LIBRARY_FLAGS  := -fPIC -fvisibility=hidden
+INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES)
+RUNNER_LIBS    := -ljansson -ldw
 
 include injector/patches/sources.mk
 
@@ -67,9 +69,8 @@ $(BUILD)/obj/%.o: %.c | check-packages
 
 $(BUILD)/obj/runner/launch/install.o: OBJECT_FLAGS = \
 	$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo -DBUILT_FOR_MPICH)
-$(BUILD)/obj/faults/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
-$(BUILD)/obj/injector/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-plt \
-	-ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES)
+$(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
 $(call objects,$(wildcard injector/ucx/*.c)): | $(BUILD)/ucx/done
 
 $(CHAOS): $(call objects,$(RUNNER))

@@ -46,3 +46,21 @@ load suite
     assert_chaos '.cause == "lost_message" and .ucx == "system"'
     gives corrupt 'backpressure msg=get_rep' get_accumulate shm --ucx system
 }
+
+@test "bash completes commands, options, faults and values" {
+    # shellcheck source=packaging/completion.bash
+    source "$ROOT/packaging/completion.bash"
+    completes() {
+        COMP_WORDS=(chaos "${@:2}") COMP_CWORD=$(($# - 1))
+        _chaos chaos
+        assert_equal "${COMPREPLY[*]}" "$1"
+    }
+    completes "sweep shrink" s
+    completes "--hang-timeout" run --han
+    completes "dup_ats dup_msg dup_ud" run --fault dup
+    completes "drop_ats" sweep --fault = drop_a
+    completes "duplicate_ats" run --scenario dup
+    completes "tcp" run --transport t
+    completes "junit" report --format ju
+    completes "" run -- ./app --fault dup
+}

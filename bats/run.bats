@@ -248,3 +248,48 @@ load suite
     assert_exit 0
     assert_chaos 'all(.checks[]; .status == "ok" or .remedy != null) and any(.checks[]; .name == "tcp" and .status == "ok")'
 }
+
+@test "doctor names what is wrong, with its remedy" {
+    lacks() { assert_chaos "any(.checks[]; .name == \"$1\" and .status == \"$2\" and (.remedy | test(\"$3\")))"; }
+    chaos_json=$(ulimit -n 256 && PATH=$PWD "$PROGRAMS/no_ptrace" "$CHAOS" doctor --json </dev/null 3>&-) || chaos_status=$?
+    assert_exit 1
+    lacks mpi problem "install Open MPI"
+    lacks gdb warning "install gdb"
+    lacks ptrace warning ptrace_scope
+    lacks "file limit" warning "ulimit -n"
+    UCX_TLS=no_such_transport chaos_command doctor
+    lacks shm problem "unset stray UCX"
+}
+
+@test "a schedule saved in any usual way gives the same run" {
+    local saved expected
+    printf 'delay_ats rank=0-1 for=2ms\ndup_ats:nth=2\n' >plain.chaos
+    expected=$(chaos run --dry-run --schedule plain.chaos)
+    for saved in '\xef\xbb\xbfdelay_ats rank=0-1 for=2ms\r\n\r\ndup_ats:nth=2\r\n' \
+        '\n\tDelay-ATS\tRank = 0-1\tFOR = 2MS  \n\ndup-ats : nth=2'; do
+        printf %b "$saved" >saved.chaos
+        assert_equal "$(chaos run --dry-run --schedule saved.chaos)" "$expected"
+    done
+}
+
+@test "past a limit, a schedule is refused with that limit" {
+    yes dup_ats | head -n 257 >many.chaos
+    run -2 chaos run --schedule many.chaos
+    assert_output --partial "many.chaos:257: a schedule holds at most 256 faults"
+    run -2 chaos run --schedule /dev/zero
+    assert_output --partial "at most 4 MiB"
+    run -2 chaos run --np 65537
+    assert_output --partial "from 1 to 65536"
+}
+
+@test "idle ranks are eased only where they outnumber the cores, and --no-ease turns that off" {
+    local crowd=$(($(nproc) + 1))
+    quick_run --np 1 -- "$PROGRAMS/unruly" echoes
+    assert_chaos '.verdict == "pass" and .eased == false'
+    quick_run --np "$crowd" --job p2p
+    assert_chaos '.verdict == "pass" and .eased'
+    quick_run --np "$crowd" --job p2p --no-ease
+    assert_chaos '.verdict == "pass" and .eased == false'
+    quick_run --np "$crowd" --job p2p --no-ease --dry-run
+    assert_chaos 'all(.environment[]; test("^HWLOC|yield") | not)'
+}

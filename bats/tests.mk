@@ -14,32 +14,15 @@ $(BUILD)/test/%: bats/programs/%.f90
 	@mkdir -p $(@D)
 	@mpifort -g $< -o $@
 
-# The runner is built again under ASan and UBSan for its unit tests.
-ASAN := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g
 RUNTIME_CORE := $(call sources,injector/runtime/*.c) $(CATALOGUE)
+RUNNER_CORE  := $(filter-out runner/commands/%,$(RUNNER))
 UNITS := $(patsubst %.c,$(BUILD)/unit/%,$(wildcard runner/*/*_test.c faults/*_test.c injector/*/*_test.c))
 
-$(BUILD)/asan/obj/%.o: %.c
-	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) -MMD -MP -c $< -o $@
-asan_objects = $(patsubst %.c,$(BUILD)/asan/obj/%.o,$(1))
-
-$(BUILD)/asan/runner.a: $(call asan_objects,$(filter-out runner/commands/%,$(RUNNER)))
-	@rm -f $@ && $(AR) qcs $@ $^
-
-$(BUILD)/unit/injector/%: injector/%.c $(RUNTIME_CORE) $(wildcard injector/runtime/*.h protocol/*.h)
-	@mkdir -p $(@D)
-	@echo "  TEST    $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g $(filter %.c,$^) -lcmocka -lfiu -o $@
-
-$(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
-	@mkdir -p $(@D)
-	@echo "  TEST    $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $^ -lcmocka $(RUNNER_LIBS) -o $@
+include bats/sanitizers.mk
 
 TESTS = $(UNITS) $(sort $(wildcard bats/*.bats))
 
-test-programs: all $(PROGRAMS) $(UNITS)
+test-programs: all $(PROGRAMS) $(UNITS) $(FUZZERS) $(BUILD)/asan/bin/chaos
 
 test:
 	@packaging/packages.sh install build run test
@@ -67,5 +50,3 @@ lint:
 
 format:
 	@clang-format -i $(C_FILES)
-
--include $(wildcard $(BUILD)/asan/obj/*/*.d $(BUILD)/asan/obj/*/*/*.d)

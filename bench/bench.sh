@@ -1,37 +1,163 @@
 #!/usr/bin/env bash
-# The timed figures of docs/measurements.md: bench.sh BUILD_DIR
+# The timed figures of docs/measurements.md: bench.sh BUILD_DIR [PART]...
+# ROUNDS overrides the number of rounds of each comparison.
+# shellcheck disable=SC2317 # the parts and their sides are called by name
 set -euo pipefail
 
 build=$(realpath "$1")
-chaos=$build/bin/chaos out=$build/bench
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+shift
+chaos=$build/bin/chaos programs=$build/bench jobs=$build/libexec/chaos
+patched=$build/lib/chaos/ucx unpatched=$build/ucx-plain/stage/lib
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
 
-plain_launch() {
-    LD_LIBRARY_PATH=$build/lib/chaos/ucx UCX_TLS=posix,cma,self mpirun --oversubscribe -np 8 \
-        --mca pml ucx --mca opal_common_ucx_tls any --mca opal_common_ucx_devices any \
-        --mca oob_tcp_if_include lo --mca btl ^tcp,openib,ofi,uct "$build/libexec/chaos/persistent"
+# The median, and the quartiles in brackets.
+statistics='def at($share): sort | .[(length - 1) * $share | round];
+    def shown: if fabs >= 100 then round elif fabs >= 10 then . * 10 | round / 10 else . * 1000 | round / 1000 end;
+    def spread: "\(at(0.5) | shown) (\(at(0.25) | shown) to \(at(0.75) | shown))";'
+
+# compare TITLE ROUNDS UNIT OURS THEIRS: each side is a command that prints a figure.
+# The sides take turns at going first, and each round gives one ratio.
+compare() {
+    local round ours theirs
+    for ((round = 0; round < ${ROUNDS:-$2}; round++)); do
+        if ((round % 2)); then
+            ours=$($4) theirs=$($5)
+        else
+            theirs=$($5) ours=$($4)
+        fi
+        echo "[${ours:?}, ${theirs:?}]"
+    done | jq -rs --arg title "$1" --arg unit "$3" "$statistics"'
+        "\($title), \(length) rounds\n    \(map(.[0]) | at(0.5) | shown) against \(map(.[1]) | at(0.5) | shown) \($unit);" +
+        " ratio \(map(.[0] / .[1]) | spread); difference \(map(.[0] - .[1]) | spread)"'
 }
 
-plain_rate() {
+milliseconds() {
     local start=$EPOCHREALTIME
-    for _ in {1..10}; do plain_launch >/dev/null; done
-    jq -n "10 / ($EPOCHREALTIME - $start)"
+    "$@" >/dev/null || return
+    awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print (end - start) * 1000 }'
+}
+
+# plain UCX_DIR|system NP PROGRAM...: only the settings without which Open MPI would not use UCX here.
+plain() {
+    LD_LIBRARY_PATH=${1#system} UCX_TLS=posix,cma,self timeout 600 mpirun --allow-run-as-root \
+        --oversubscribe --mca pml ucx --mca osc ucx,sm --mca opal_common_ucx_tls any \
+        --mca opal_common_ucx_devices any --mca oob_tcp_if_include lo --mca btl ^tcp,openib,ofi,uct \
+        -np "${@:2}" </dev/null
+}
+
+# watched instrumented|system PROGRAM...: what rank 0 prints, with a fault armed that it never meets.
+watched() {
+    rm -rf results
+    "$chaos" run --out results --ucx "$1" --fault delay_msg:msg=stream --np 2 -- "${@:2}" \
+        </dev/null >report || grep -q ^not_fired report || return
+    cat results/*/output/rank-0.txt
+}
+
+run() { "$chaos" run --out results "$@" </dev/null; }
+
+point() { compare "libfiu's fiu_fail, against a disarmed point" 9 ns "$programs/point libfiu" "$programs/point ours"; }
+
+# instructions UCX_DIR BYTES: for one message. The second run's start-up cancels the first's.
+instructions() {
+    local rounds
+    for rounds in 1000 2000; do
+        LD_LIBRARY_PATH=$1 UCX_TLS=posix,cma UCX_MEM_EVENTS=n valgrind --tool=callgrind \
+            --callgrind-out-file=/dev/null "$programs/ucp_steps" "$2" "$rounds" 2>&1 | sed -n 's/.*Collected : //p'
+    done | jq -s '(.[1] - .[0]) / 1000'
+}
+
+patches() {
+    local kind bytes
+    for kind in latency bandwidth; do
+        compare "$kind: instrumented UCX with nothing armed, against the unpatched one" 41 ns \
+            "plain $patched 2 $programs/pingpong $kind" "plain $unpatched 2 $programs/pingpong $kind"
+    done
+    for bytes in 8 1048576; do
+        ROUNDS=1 compare "instructions for a message of $bytes bytes: the same two" 1 instructions \
+            "instructions $patched $bytes" "instructions $unpatched $bytes"
+    done
+}
+
+watching() {
+    local kind
+    for kind in latency bandwidth; do
+        compare "$kind: chaos run, against mpirun on the instrumented UCX" 41 ns \
+            "watched instrumented $programs/pingpong $kind" "plain $patched 2 $programs/pingpong $kind"
+        compare "$kind: chaos run --ucx system, against mpirun on the system's UCX" 41 ns \
+            "watched system $programs/pingpong $kind" "plain system 2 $programs/pingpong $kind"
+    done
+}
+
+hpcc() {
+    # Order 2000 in blocks of 80, on a 1 x 2 grid; the rest selects one variant of each step.
+    printf '%s\n' '' '' HPL.out 8 1 2000 1 80 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 '' 0 1200 0 40 \
+        >hpccinf.txt
+    compare "hpcc: chaos run, against mpirun" 21 ms \
+        "milliseconds run --np 2 -- hpcc" "milliseconds plain $patched 2 hpcc"
+    grep -q '^Success=1' hpccoutf.txt
+}
+
+large() {
+    compare "a clean run of 224 ranks: chaos run, against mpirun" 5 ms \
+        "milliseconds run --np 224 --job alltoall" "milliseconds plain $patched 224 $jobs/alltoall"
+}
+
+trivial() {
+    compare "a trivial run of 2 ranks: chaos run, against mpirun" 41 ms \
+        "milliseconds run --np 2 -- $programs/pingpong nothing" \
+        "milliseconds plain $patched 2 $programs/pingpong nothing"
+}
+
+memory() {
+    local rounds
+    for rounds in 50000 5000000; do
+        compare "a rank's memory after $rounds exchanges: chaos run, against mpirun" 3 KiB \
+            "watched instrumented $programs/pingpong memory $rounds" \
+            "plain $patched 2 $programs/pingpong memory $rounds"
+    done
+}
+
+diagnosis() {
+    local shape np
+    echo "diagnosis and all reports from generated records, the median of 3 runs"
+    for shape in straggler ring lock crash; do
+        for np in 224 2240 22400; do
+            for _ in 1 2 3; do "$programs/diagnose" "$shape" "$np" . | sed 's/.*/[&]/; s/ /,/'; done |
+                jq -rs "$statistics"' "\(map(.[0] * 1000) | at(0.5) | shown) ms, \(map(.[1] / 1024) | at(0.5) | shown) MiB"'
+        done | paste -sd'|' | sed "s/|/; /g; s/^/    $shape at 224, 2240 and 22400 ranks: /"
+    done
+}
+
+shell_loop() {
+    local start=$EPOCHREALTIME
+    for _ in {1..30}; do plain "$patched" 8 "$jobs/persistent" >/dev/null; done
+    jq -n "30 / ($EPOCHREALTIME - $start)"
 }
 
 sweep_rate() {
-    "$chaos" sweep --np 8 --job persistent --budget 4s --json --out "$out" "$@" | jq '.trials / .seconds'
+    "$chaos" sweep --np 8 --job persistent --budget 8s --seed "$RANDOM" --json --out results "$@" </dev/null |
+        jq '.trials / .seconds'
 }
 
-echo "schedules per second at 8 ranks, against a shell loop around mpirun:"
-for round in 1 2 3; do
-    jq -nr --argjson plain "$(plain_rate)" --argjson loop "$(sweep_rate --seed "$round")" \
-        --argjson fresh "$(sweep_rate --seed "$round" --no-loop)" \
-        '"  shell loop \($plain * 10 | round / 10)/s; with the loop call x\($loop / $plain | round);" +
-         " without x\($fresh / $plain * 100 | round / 100)"'
-done
+sweeps() {
+    compare "a sweep of 8 ranks with the loop call, against a shell loop around mpirun" 5 "per second" sweep_rate shell_loop
+    compare "the same without the loop call" 7 "per second" "sweep_rate --no-loop" shell_loop
+}
 
-echo "from the last progress to the full report, gdb included:"
-for np in 32 224; do
-    "$chaos" run --np "$np" --expect hang --json --out "$out" -- "$build/test/hangs" cycle_in_crowd |
-        jq -r '"  \(.np) ranks: \(.report_seconds * 10 | round / 10) s, culprits \(.culprits)"'
+hangs() {
+    local np
+    echo "from the last progress to the full hang report, gdb included"
+    for np in 32 224; do
+        run --np "$np" --expect hang --json -- "$build/test/hangs" cycle_in_crowd |
+            jq -r '"    \(.np) ranks: \(.report_seconds * 10 | round / 10) s, culprits \(.culprits)"'
+    done
+}
+
+parts=(point patches watching hpcc large trivial memory diagnosis sweeps hangs)
+[ $# -gt 0 ] || set -- "${parts[@]}"
+for part; do
+    [[ " ${parts[*]} " == *" $part "* ]] || { echo "unknown part $part; choose from: ${parts[*]}" >&2 && exit 2; }
+    "$part"
 done

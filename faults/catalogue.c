@@ -6,9 +6,8 @@ extern const fault_family_t message_family, link_family, completion_family, timi
     freelist_family, memory_family, system_family, process_family, verbs_family;
 
 static const fault_family_t *const families[] = {
-    &message_family, &link_family,     &completion_family,
-    &timing_family,  &freelist_family, &memory_family,
-    &system_family,  &process_family, &verbs_family, NULL};
+    &message_family, &link_family,   &completion_family, &timing_family, &freelist_family,
+    &memory_family,  &system_family, &process_family,    &verbs_family,  NULL};
 
 const char *const class_names[CLASS_COUNT] = {"legal", "failure", "violation"};
 const char *const transport_names[TRANSPORT_COUNT] = {"shm", "tcp", "verbs"};

@@ -1,26 +1,59 @@
-# make install, and the files that are generated into the tree.
+# Installing and packaging, and the files that are generated into the tree.
 
-.PHONY: install docs results
+.PHONY: install dist deb docs results support
 
 PREFIX ?= /usr/local
 target  = '$(DESTDIR)$(PREFIX)'
+PACKAGE := chaos-$(VERSION)
+DEB_ROOT := $(BUILD)/deb
+
+# $(call put,MODE,FOLDER,FILES)
+put = install -D -m $(1) -t $(target)/$(2) $(3)
+# $(call put_output,FILE,COMMAND)
+put_output = { $(2); } >$(BUILD)/install.tmp && install -D -m 644 $(BUILD)/install.tmp $(target)/$(1)
+# $(call put_tree,FOLDER): what `make` left there, in place of an earlier install's.
+put_tree = rm -rf $(target)/$(1) && install -d $(target)/$(dir $(1)) && \
+	cp -RP $(BUILD)/$(1) $(target)/$(1) && chmod -R u=rwX,go=rX $(target)/$(1)
 
 # Our UCX stays under lib/chaos, where only a job that chaos starts finds it.
 install: all
-	install -d $(target)/bin $(target)/lib/pkgconfig $(target)/libexec $(target)/share/chaos $(target)/include
-	install $(CHAOS) $(target)/bin
-	cp -RP --remove-destination $(LIBDIR) $(target)/lib
-	cp -RP --remove-destination $(BUILD)/libexec/chaos $(target)/libexec
-	cp -RP $(BUILD)/share/chaos $(target)/share
-	install -m 644 injector/include/chaos.h $(target)/include
-	install -m 644 bats/chaos.bash $(target)/share/chaos
-	install -d $(target)/share/man/man1
-	{ cat docs/chaos.1.in; $(CHAOS) reference man-commands; echo .SH FAULTS; \
-	    $(CHAOS) reference man-faults; } >$(target)/share/man/man1/chaos.1
-	sed 's/@VERSION@/$(VERSION)/' packaging/chaos.pc.in >$(target)/lib/pkgconfig/chaos.pc
+	$(call put,755,bin,$(CHAOS))
+	$(call put_tree,lib/chaos)
+	$(call put_tree,libexec/chaos)
+	$(call put,644,include,injector/include/chaos.h)
+	$(call put,644,share/chaos,bats/chaos.bash)
+	$(call put,644,share/chaos/scenarios,$(SCENARIOS))
+	$(call put,755,share/chaos/jobs,$(wildcard mpi-jobs/*.sh mpi-jobs/*.sbatch))
+	$(call put,644,share/doc/chaos,LICENSE NOTICE README.md)
+	$(call put,644,share/doc/chaos/docs,$(wildcard docs/*.md docs/*.png))
+	$(call put,644,share/doc/chaos/results,$(wildcard results/*.md results/*.txt))
+	$(call put,644,share/man/man3,docs/chaos_loop.3)
+	$(call put_output,share/man/man1/chaos.1,sed '/^.SH EXIT/$(COMMA)$$d' docs/chaos.1.in && \
+	    $(CHAOS) reference man && sed -n '/^.SH EXIT/$(COMMA)$$p' docs/chaos.1.in)
+	$(call put_output,lib/pkgconfig/chaos.pc,sed 's/@VERSION@/$(VERSION)/' packaging/chaos.pc.in)
+	$(call put_output,share/bash-completion/completions/chaos,cat packaging/completion.bash)
+	$(call put_output,share/modulefiles/chaos/$(VERSION),cat packaging/modulefile)
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/$(PACKAGE).tar.gz --transform 's,^,$(PACKAGE)/,' --owner 0 --group 0 --sort name \
+	    .ci .clang-format .clang-tidy .shellcheckrc .gitignore GNUmakefile LICENSE NOTICE README.md \
+	    bats bench docs faults injector mpi-jobs packaging protocol results runner
+
+deb: all
+	rm -rf $(DEB_ROOT)
+	umask 022 && $(MAKE) -s install DESTDIR=$(DEB_ROOT) PREFIX=/usr && mkdir $(DEB_ROOT)/DEBIAN
+	cat LICENSE NOTICE | install -m 644 /dev/stdin $(DEB_ROOT)/usr/share/doc/chaos/copyright
+	sed "s/@VERSION@/$(VERSION)/; s/@ARCHITECTURE@/$$(dpkg --print-architecture)/" \
+	    packaging/control.in >$(DEB_ROOT)/DEBIAN/control
+	dpkg-deb --root-owner-group -Zgzip --build $(DEB_ROOT) $(BUILD)
 
 docs: $(CHAOS)
 	$(CHAOS) reference markdown >docs/reference.md
 
 results: all
 	results/update.sh $(CHAOS) $(BUILD)/results
+
+support: full-setup
+	results/support.sh $(BUILD) debian $(STACKS) >$(BUILD)/support.md
+	mv $(BUILD)/support.md results

@@ -9,7 +9,7 @@ declare -A sets=(
         libnuma-dev libevent-dev libhwloc-dev libfiu-dev libdw-dev libjansson-dev'
     [run]='gdb fiu-utils'
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
-        procps util-linux chromium bsdutils'
+        procps util-linux chromium bsdutils clang libclang-rt-dev'
     [lint]='clang-format clang-tidy shellcheck'
     [bench]='jq hpcc valgrind'
     [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'

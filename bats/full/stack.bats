@@ -19,6 +19,8 @@ setup_file() {
         "$ROOT/bats/full/loopback-only.sh" "$CHAOS" >"$BATS_FILE_TMPDIR/chaos"
     chmod +x "$BATS_FILE_TMPDIR/chaos"
     export CHAOS=$BATS_FILE_TMPDIR/chaos
+    # Later releases choose protocols by their own estimates, which these settle.
+    export UCX_RNDV_THRESH=8k UCX_ZCOPY_THRESH=1k
 }
 
 # own CASE [OPTION]...: a user's program, whose libraries the MPI's module would name.
@@ -44,16 +46,16 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 }
 
 @test "messages are duplicated, reordered and corrupted" {
-    both gives corrupt 'dup_msg rank=0 msg=eager size=8 nth=1' p2p
+    both gives corrupt 'dup_msg rank=0 msg=eager size=93 nth=1' p2p
     both gives corrupt 'reorder_msg rank=1 msg=eager since=ucp/api/tag_send/enter nth=1 for=300ms' probe
     both gives corrupt 'corrupt_msg rank=0 msg=eager size=4k nth=1' p2p
 }
 
 @test "completions are delayed, lost, failed and doubled" {
-    both holds 'delay_completion size=64k- nth=1' p2p
-    both gives hang 'drop_completion rank=1 size=64k- nth=1' p2p
-    both gives 'error|crash|corrupt|hang' 'error_completion rank=1 size=64k- nth=1' p2p
-    both gives 'crash|corrupt|hang|pass' 'double_completion rank=1 size=64k- nth=1' p2p
+    both holds 'delay_completion size=1k- nth=1' p2p
+    both gives hang 'drop_completion rank=1 size=1k- nth=1' p2p
+    both gives 'error|crash|corrupt|hang' 'error_completion rank=1 size=1k- nth=1' p2p
+    both gives 'crash|corrupt|hang|pass' 'double_completion rank=1 size=1k- nth=1' p2p
 }
 
 @test "back-pressure" {
@@ -85,7 +87,7 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 @test "a sweep finds a planted bug, and nothing in correct jobs" {
     LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \
         "$STACK_PROGRAMS/races" reuses_send_buffer
-    assert_chaos '.findings[0].verdict == "corrupt"'
+    assert_chaos '.findings[0].signature == "error: MPI_Abort, code 1 in require"'
     chaos_sweep --job p2p,collectives --trials 128
     assert_no_findings
 }

@@ -114,7 +114,7 @@ packets_lost() {
 
 @test "ibv_reg_fail" {
     rc says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0 since=ucp/api/mem_map/enter' rma
-    ud says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0' p2p
+    ud says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0 since=ucp/api/mem_map/enter' rma
 }
 
 @test "ibv_dereg_fail" {

@@ -4,11 +4,14 @@
 #include "injector/runtime/thread.h"
 
 #define FIU_ENABLE 1
+#include <errno.h>
 #include <fiu-control.h>
 #include <fiu.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FIU_NAME_SIZE = 64 };
@@ -78,6 +81,23 @@ void fiu_bridge_drive(const plan_t *plan)
     }
 }
 
+/* The name is known in advance, and libfiu would listen to a pipe that another
+ * user had put there. */
+static bool make_pipe(const char *directory, const char *end)
+{
+    char name[FIU_NAME_SIZE], path[PATH_MAX];
+
+    snprintf(name, sizeof(name), "fiu-ctrl-%d.%s", getpid(), end);
+    snprintf(path, sizeof(path), "%s/%s", directory, name);
+    unlink(path); /* a dead process's, if it is ours to remove */
+    if (mkfifo(path, 0600) != 0) {
+        fprintf(stderr, "chaos: fiu-ctrl cannot reach this rank: %s: %s\n", path, strerror(errno));
+        return false;
+    }
+    rank_note_litter(directory, name);
+    return true;
+}
+
 void fiu_bridge_open(const plan_t *plan)
 {
     const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
@@ -94,10 +114,9 @@ void fiu_bridge_open(const plan_t *plan)
         }
     }
     /* Where fiu-ctrl looks for a process's pipes. */
-    snprintf(name, sizeof(name), "fiu-ctrl-%d.in", getpid());
-    rank_note_litter(directory, name);
-    snprintf(name, sizeof(name), "fiu-ctrl-%d.out", getpid());
-    rank_note_litter(directory, name);
+    if (!make_pipe(directory, "in") || !make_pipe(directory, "out")) {
+        return;
+    }
     snprintf(prefix, sizeof(prefix), "%s/fiu-ctrl", directory);
     thread_state.in_library = true;
     fiu_rc_fifo(prefix);

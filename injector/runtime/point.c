@@ -3,6 +3,7 @@
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
 #include "injector/runtime/rest.h"
+#include "injector/runtime/tally.h"
 #include "injector/runtime/thread.h"
 #include "protocol/hash.h"
 
@@ -109,34 +110,6 @@ bool point_needs_queues(void)
     return needs_queues;
 }
 
-static void survey_pool(const char *name)
-{
-    for (int i = 0; i < MAX_POOLS; i++) {
-        pool_entry_t *pool = &record->survey.pools[i];
-        if (!pool->name[0]) {
-            strncpy(pool->name, name, sizeof(pool->name) - 1);
-        }
-        if (strncmp(pool->name, name, sizeof(pool->name) - 1) == 0) {
-            pool->grown++;
-            return;
-        }
-    }
-}
-
-static void survey_hit(const hit_t *hit)
-{
-    static _Thread_local point_t previous;
-
-    record->survey.hits[hit->point]++;
-    if (hit->point < POINT_FIRST_ENTER) {
-        uint64_t bit = hash_mix(previous, hit->point) % ORDER_BITS;
-        record->survey.orders[bit / 64] |= UINT64_C(1) << bit % 64;
-        previous = hit->point;
-    } else if (hit->point == POINT_MPOOL_GROW && hit->name) {
-        survey_pool(hit->name);
-    }
-}
-
 static bool take_turn(counter_t *counter, uint64_t limit)
 {
     uint64_t fired = counter->fired;
@@ -172,15 +145,6 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
         rest_announce_delay(spec->duration);
     }
     return number;
-}
-
-static void log_firing(uint32_t index, const hit_t *hit, uint64_t number)
-{
-    uint64_t position = __atomic_fetch_add(&record->head.firing_count, 1, __ATOMIC_RELAXED);
-    /* The first half keeps the earliest firings; the second, the latest. */
-    uint64_t half = MAX_FIRINGS / 2;
-    record->firings[position < half ? position : half + position % half] =
-        (firing_entry_t){clock_now(), number, hit->peer, (uint16_t)index, (uint16_t)hit->point};
 }
 
 static void signal_waiters(const plan_t *plan, point_t point)
@@ -219,9 +183,6 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
     case ACTION_RACE:
         rest_pause(spec, index, hit->point);
         break;
-    case ACTION_FAIL:
-        record->head.last_failure = clock_now();
-        break;
     default:
         break;
     }
@@ -240,7 +201,7 @@ bool point_hit(const hit_t *hit, firing_t *firing)
     }
     if (hit->step != STEP_BEFORE_PACK) {
         if (plan->survey) {
-            survey_hit(hit);
+            tally_hit(hit);
         }
         signal_waiters(plan, hit->point);
         if (point_obeys_stall(hit->point)) {
@@ -250,10 +211,7 @@ bool point_hit(const hit_t *hit, firing_t *firing)
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         uint64_t number = decide(plan, i, hit);
         if (number) {
-            log_firing(i, hit, number);
-            if (plan->survey) {
-                point_set_add(&record->survey.fired, hit->point);
-            }
+            tally_firing(plan, i, hit, number);
             firing->random = hash_mix(
                 trigger_random(&plan->specs[i], plan->seed, rank_self, hit->point, number), 1);
             act(plan, i, hit, firing);

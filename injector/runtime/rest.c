@@ -20,9 +20,12 @@ void rest_briefly(uint64_t duration)
 
 void rest_announce_delay(uint64_t duration)
 {
-    uint64_t until = clock_after(duration);
-    if (duration >= NOTICEABLE_DELAY && duration != FOREVER && until > record->head.delayed_until) {
-        record->head.delayed_until = until;
+    uint64_t *announced = &record->head.delayed_until, until = clock_after(duration);
+    uint64_t known = __atomic_load_n(announced, __ATOMIC_RELAXED);
+
+    while (duration >= NOTICEABLE_DELAY && duration != FOREVER && until > known &&
+           !__atomic_compare_exchange_n(announced, &known, until, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
     }
 }
 

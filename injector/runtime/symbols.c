@@ -10,7 +10,9 @@
 static struct {
     const char *prefix, *file;
     void *_Atomic handle;
-} libraries[] = {{"ucp_", "libucp.so.0", NULL}, {"uct_", "libuct.so.0", NULL}, {"ucs_", "libucs.so.0", NULL}, {"ibv_", "libibverbs.so.1", NULL}, {"", "libmpi.so.40", NULL}, {"", "libmpi.so.12", NULL}};
+} libraries[] = {{"ucp_", "libucp.so.0", NULL}, {"uct_", "libuct.so.0", NULL},
+                 {"ucs_", "libucs.so.0", NULL}, {"ibv_", "libibverbs.so.1", NULL},
+                 {"", "libmpi.so.40", NULL},    {"", "libmpi.so.12", NULL}};
 
 void *symbol_find(const char *name)
 {

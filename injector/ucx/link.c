@@ -341,7 +341,8 @@ static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags, uct_completi
 static ucs_status_t iface_event_arm(uct_iface_h handle, unsigned events)
 {
     const iface_t *iface = pointer_map_find(&ifaces, handle);
-    return point_work_held || iface_has_work(iface) ? UCS_ERR_BUSY : iface->real.iface_event_arm(handle, events);
+    return point_work_held || iface_has_work(iface) ? UCS_ERR_BUSY
+                                                    : iface->real.iface_event_arm(handle, events);
 }
 
 static void iface_close(uct_iface_h handle)

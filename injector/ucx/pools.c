@@ -2,8 +2,8 @@
  * pool also guards our state for it, since every call comes from its code. */
 #include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
-#include "injector/ucx/inner.h"
 #include "injector/runtime/pointer_map.h"
+#include "injector/ucx/inner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -162,8 +162,11 @@ bool pool_takes_return(const uintptr_t *arguments)
 static void check_list(const ucs_mpool_t *mp, const ucs_mpool_elem_t *element)
 {
     size_t room = 0;
-    for (const ucs_mpool_chunk_t *chunk = mp->data->chunks; chunk; chunk = chunk->next) {
-        room += chunk->num_elems;
+    ucs_mpool_chunk_t chunk = {.next = mp->data->chunks};
+
+    while (chunk.next) {
+        memcpy(&chunk, (const void *)chunk.next, sizeof(chunk)); /* UCX does not align them all */
+        room += chunk.num_elems;
     }
     for (const ucs_mpool_elem_t *free_one = mp->freelist; free_one; free_one = free_one->next) {
         if (free_one == element) {

@@ -42,7 +42,7 @@ static bool check_mpi(json_t *checks)
 {
     mpi_flavour_t flavour = machine_mpi_flavour("mpirun");
     OWNED char *version = version_of("mpirun");
-    
+
     if (flavour == MPI_MISSING) {
         note(checks, "mpi", "problem", "no mpirun on PATH",
              "install Open MPI (Debian: openmpi-bin), or load its module");
@@ -91,8 +91,9 @@ static void check_transports(json_t *checks, int ucx)
 {
     OWNED char *stock = machine_stock_components("mpirun");
 
-    bool is_instrumented = check_job(checks, "instrumented UCX", UCX_INSTRUMENTED, TRANSPORT_SHM, "warning",
-              "use --ucx system, or build with `make UCX_SRC=DIR`");
+    bool is_instrumented =
+        check_job(checks, "instrumented UCX", UCX_INSTRUMENTED, TRANSPORT_SHM, "warning",
+                  "use --ucx system, or build with `make UCX_SRC=DIR`");
     note(checks, "pml/ucx points", stock ? "ok" : "warning",
          stock ? "built for this mpirun" : "not built for this mpirun",
          "they need Debian's Open MPI 4.1.4; every other point works without them");

@@ -106,8 +106,8 @@ static void print_list(const json_t *list)
 int command_list(const options_t *options)
 {
     static const char *const kinds[] = {"faults", "points", "jobs", "scenarios"};
-    static void (*const listers[])(json_t *, const schedule_t *) = {list_faults, list_points, list_jobs,
-                                                     list_scenarios};
+    static void (*const listers[])(json_t *, const schedule_t *) = {list_faults, list_points,
+                                                                    list_jobs, list_scenarios};
     OWNED_JSON *document = json_pack("{si}", "format", RESULT_FORMAT);
     problem_t problem;
     int kind = 0;

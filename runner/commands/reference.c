@@ -1,48 +1,13 @@
-/* Help, and the parts of the manual that are made from the tables. */
+/* The parts of the manual, and the words for completion, that come from the tables. */
 #include "runner/commands/commands.h"
 #include "runner/launch/builtin.h"
+#include "runner/report/report.h"
 
 #include <string.h>
 
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
-}
-
-void print_help(FILE *out, const subcommand_t *subcommand)
-{
-    if (!subcommand) {
-        fputs("chaos makes rare UCX and Open MPI failures happen on demand.\n\n"
-              "usage: chaos COMMAND [OPTION]...\n\n",
-              out);
-        for (size_t i = 0; i < subcommand_count; i++) {
-            fprintf(out, "  %-8s %s\n", subcommand_table[i].name, subcommand_table[i].help);
-        }
-        fputs("\nTry:  chaos run --fault dup_ats\n      chaos sweep --np 4 --budget 60s -- ./app\n"
-              "      chaos COMMAND --help\n",
-              out);
-        return;
-    }
-    fprintf(out, "usage: chaos %s %s\n%s\n\n", subcommand->name, subcommand->usage,
-            subcommand->help);
-    for (size_t i = 0; i < option_count; i++) {
-        if (word_listed(option_table[i].commands, subcommand->name)) {
-            OWNED char *form =
-                text_format("%s %s", option_table[i].name, option_placeholder(&option_table[i]));
-            fprintf(out, "  %-26s %s\n", form, option_table[i].help);
-        }
-    }
-    if (word_listed("run sweep", subcommand->name)) {
-        fputs("\nA SPEC is a fault and key=value words, such as delay_ats:rank=0-3:nth=3:for=20ms\n"
-              "Keys: point rank peer thread msg size since nth every after prob times, and the "
-              "fault's own.\n"
-              "Faults (`chaos list` describes them):",
-              out);
-        for (size_t i = 0; i < fault_count(); i++) {
-            fprintf(out, "%s%s", i % 5 ? " " : "\n  ", fault_at(i)->name);
-        }
-        fputc('\n', out);
-    }
 }
 
 static void print_cell(const char *text, const char *quote)
@@ -111,9 +76,10 @@ static void print_markdown(void)
     for (point_t point = 0; point < POINT_COUNT; point++) {
         const point_info_t *info = &point_table[point];
         printf("| `%s` | %s | %s | %s |\n", info->name, info->messages,
-               info->flags & POINT_VERBS ? "an RDMA device" : info->flags & POINT_INNER ? "instrumented UCX"
-               : info->flags & POINT_PML ? "instrumented pml/ucx"
-                                         : "",
+               info->flags & POINT_VERBS   ? "an RDMA device"
+               : info->flags & POINT_INNER ? "instrumented UCX"
+               : info->flags & POINT_PML   ? "instrumented pml/ucx"
+                                           : "",
                info->help);
     }
 }
@@ -133,8 +99,10 @@ static void print_man_commands(void)
     }
 }
 
-static void print_man_faults(void)
+static void print_man(void)
 {
+    print_man_commands();
+    puts(".SH FAULTS");
     for (size_t i = 0; i < fault_count(); i++) {
         const fault_t *fault = fault_at(i);
         if (i == 0 || fault_family_title(i) != fault_family_title(i - 1)) {
@@ -151,14 +119,38 @@ static void print_man_faults(void)
     }
 }
 
+static void print_words(const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        puts(words[i]);
+    }
+}
+
+static void print_classes(void)
+{
+    print_words(class_names, CLASS_COUNT);
+}
+
+static void print_verdicts(void)
+{
+    print_words(verdict_names, VERDICT_COUNT);
+}
+
+static void print_formats(void)
+{
+    print_words(report_format_names, REPORT_FORMAT_COUNT);
+}
+
 int command_reference(const char *kind)
 {
     static const struct {
         const char *name;
         void (*print)(void);
     } kinds[] = {{"markdown", print_markdown},
-                 {"man-commands", print_man_commands},
-                 {"man-faults", print_man_faults}};
+                 {"man", print_man},
+                 {"values-of-class", print_classes},
+                 {"values-of-expect", print_verdicts},
+                 {"values-of-format", print_formats}};
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kind, kinds[i].name) == 0) {

@@ -72,9 +72,6 @@ static json_t *open_document(const strings_t *paths, problem_t *problem)
 
 int command_report(const options_t *options)
 {
-    static const char *const formats[] = {"text", "json", "tap", "junit", "html", "trace", "bats"};
-    static void (*const writers[])(FILE *, const json_t *) = {
-        report_text, json_print, report_tap, report_junit, report_html, report_trace, report_bats};
     OWNED_STRINGS strings_t paths = {0};
     problem_t problem;
     int format = options->json;
@@ -83,18 +80,19 @@ int command_report(const options_t *options)
     if (paths.count == 0) {
         strings_add(&paths, options->out);
     }
-    if (options->format &&
-        !parse_choice(options->format, "format", formats, COUNT_OF(formats), &format, &problem)) {
+    if (options->format && !parse_choice(options->format, "format", report_format_names,
+                                         REPORT_FORMAT_COUNT, &format, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
-    if (options->json && writers[format] != json_print && writers[format] != report_trace) {
-        fail(&problem, "--json does not go with --format %s", formats[format]);
+    if (options->json && report_writers[format] != json_print &&
+        report_writers[format] != report_trace) {
+        fail(&problem, "--json does not go with --format %s", report_format_names[format]);
         return complain(&problem, EXIT_USAGE);
     }
     OWNED_JSON *document = open_document(&paths, &problem);
     if (!document) {
         return complain(&problem, EXIT_USAGE);
     }
-    writers[format](stdout, document);
+    report_writers[format](stdout, document);
     return 0;
 }

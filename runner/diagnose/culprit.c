@@ -208,13 +208,14 @@ static char *reason(const blame_t *blame, int32_t rank)
                    ? text_format("it skipped the %s that others wait in", call_name(missed->call))
                    : text_copy("the other ranks skipped this collective");
     case CAUSE_MISMATCHED_COLLECTIVE:
-        return text_copy(wait->awaiting == AWAIT_FINALIZE
-                             ? "all have joined, and wait for the launcher or for each other"
-                             : "all have joined, yet none can finish: do the roots and counts agree?");
+        return text_copy(
+            wait->awaiting == AWAIT_FINALIZE
+                ? "all have joined, and wait for the launcher or for each other"
+                : "all have joined, yet none can finish: do the roots and counts agree?");
     default:
-        return text_copy(scene_state(scene, rank) == STATE_ABSENT
-                             ? "it has not started MPI yet"
-                             : "it is busy outside MPI: slow, not hung");
+        return text_copy(scene_state(scene, rank) == STATE_ABSENT ? "it has not started MPI yet"
+                         : wait ? "it is busy, and does not poll: slow, or in a loop"
+                                : "it is busy outside MPI: slow, not hung");
     }
 }
 

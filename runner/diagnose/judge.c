@@ -1,7 +1,7 @@
 /* The verdict on a scene: which bad event came first, if any. */
+#include "runner/diagnose/judge.h"
 #include "runner/base/files.h"
 #include "runner/diagnose/explain.h"
-#include "runner/diagnose/judge.h"
 #include "runner/launch/guard.h"
 
 #include <signal.h>
@@ -177,8 +177,9 @@ static verdict_t judge_lost_host(const scene_t *scene, int32_t lost, json_t *res
         }
     }
     OWNED char *ranks = json_rank_list(get(result, "culprits"));
-    OWNED char *why = text_format("host %s has vanished, or its watcher was ended; ranks %s are lost",
-                                  scene->ranks[lost]->rank.head.host, ranks);
+    OWNED char *why =
+        text_format("host %s has vanished, or its watcher was ended; ranks %s are lost",
+                    scene->ranks[lost]->rank.head.host, ranks);
     put_text(result, "signature", "error: a host vanished");
     put_text(result, "lost_host", scene->ranks[lost]->rank.head.host);
     return conclude(result, VERDICT_ERROR, why);
@@ -294,7 +295,7 @@ static bool cause_lasts(const scene_t *scene, const json_t *result)
 }
 
 bool judge_is_bug(const scene_t *scene, verdict_t verdict, fault_class_t class,
-                   const json_t *result)
+                  const json_t *result)
 {
     if (!verdict_is_bad(verdict) || verdict == VERDICT_TIMEOUT || class == CLASS_VIOLATION ||
         get(result, "lost_host")) {
@@ -308,4 +309,3 @@ bool judge_is_bug(const scene_t *scene, verdict_t verdict, fault_class_t class,
     }
     return verdict == VERDICT_HANG && !cause_lasts(scene, result);
 }
-

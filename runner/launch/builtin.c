@@ -56,4 +56,3 @@ char *scenario_find(const char *name, problem_t *problem)
          nearest.best ? nearest.best : "none");
     return NULL;
 }
-

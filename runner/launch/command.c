@@ -94,4 +94,3 @@ void command_clear(command_t *command)
     strings_clear(&command->argv);
     strings_clear(&command->settings);
 }
-

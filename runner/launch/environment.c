@@ -80,8 +80,9 @@ static void ease_crowding(const builder_t *builder)
     /* Each rank would walk the PCI bus and load hwloc's plug-ins, to place
      * devices that a job on shared memory or loopback does not use. */
     if (builder->schedule->transport != TRANSPORT_VERBS) {
-        suggest(builder, "HWLOC_COMPONENTS=-pci,-linuxio "
-                         "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml");
+        suggest(builder,
+                "HWLOC_COMPONENTS=-pci,-linuxio "
+                "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml");
     }
 }
 
@@ -172,6 +173,8 @@ static void load_injector(const builder_t *builder)
         prepend(builder, "LD_PRELOAD", callers);
     }
     prepend(builder, "LD_LIBRARY_PATH", library);
+    /* Or a program built with ASan would refuse to start behind the injector. */
+    prepend(builder, "ASAN_OPTIONS", "verify_asan_link_order=0");
     /* The injector catches crashes, and gdb attaches from outside. */
     suggest(builder, "UCX_HANDLE_ERRORS=none UCX_ERROR_SIGNALS=");
     set(builder, ENV_RUN_DIR, builder->placement->run_dir, true);
@@ -188,6 +191,10 @@ static void prepare_job(const builder_t *builder, const job_t *job)
         const char *chosen = value_of(builder, "LD_LIBRARY_PATH");
         OWNED char *path = chosen && *chosen ? text_format("%s:%s", chosen, libraries) : NULL;
         set(builder, "LD_LIBRARY_PATH", path ? path : libraries, true);
+    }
+    /* Their sizes are chosen around the threshold that shared memory has. */
+    if (builder->schedule->transport == TRANSPORT_VERBS) {
+        suggest(builder, "UCX_RNDV_THRESH=8k");
     }
     if (job->settings) {
         suggest(builder, job->settings);

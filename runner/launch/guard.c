@@ -29,6 +29,7 @@ static _Noreturn void exec_launcher(const guard_task_t *task)
     char *const *argv = task->command->argv.items;
 
     process_reset_signals();
+    prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0); /* should the command and the guard both be killed */
     for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
         unsetenv(rank_variables[i]);
     }

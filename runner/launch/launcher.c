@@ -67,13 +67,13 @@ int launcher_ranks_in_line(const strings_t *argv)
     return (int)total;
 }
 
-
 /* A batch script of one node runs on that node, and mpirun then stays there. */
 static bool allocation_has_other_hosts(void)
 {
     const char *nodes = getenv("SLURM_JOB_NUM_NODES");
 
-    return getenv("SLURM_JOB_ID") && !(nodes && strcmp(nodes, "1") == 0 && getenv("SLURMD_NODENAME"));
+    return getenv("SLURM_JOB_ID") &&
+           !(nodes && strcmp(nodes, "1") == 0 && getenv("SLURMD_NODENAME"));
 }
 
 bool schedule_leaves_host(const schedule_t *schedule)

@@ -105,4 +105,3 @@ uint64_t memory_available(void)
 
     return allowed && allowed < available ? allowed : available;
 }
-

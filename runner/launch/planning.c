@@ -91,4 +91,3 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
     }
     return plan;
 }
-

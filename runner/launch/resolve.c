@@ -59,11 +59,13 @@ static bool check_abi(const schedule_t *schedule, problem_t *problem)
     mpi_flavour_t flavour = machine_mpi_flavour(schedule_mpirun(schedule));
 
     if (flavour_is_open_mpi(flavour) && !install_is_for_open_mpi()) {
-        return fail(problem, "this chaos was built for MPICH, and the mpirun on PATH is Open MPI's");
+        return fail(problem,
+                    "this chaos was built for MPICH, and the mpirun on PATH is Open MPI's");
     }
     if (flavour == MPI_HYDRA && install_is_for_open_mpi() && schedule->job) {
-        return fail(problem, "the built-in jobs were built for Open MPI, and the mpirun on PATH is MPICH's: "
-                             "give your own program after --, or build with MPICH's mpicc");
+        return fail(problem,
+                    "the built-in jobs were built for Open MPI, and the mpirun on PATH is MPICH's: "
+                    "give your own program after --, or build with MPICH's mpicc");
     }
     return true;
 }
@@ -124,4 +126,3 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
     OWNED plan_t *plan = schedule_plan(schedule, problem);
     return plan && check_machine(schedule, problem) && check_abi(schedule, problem);
 }
-

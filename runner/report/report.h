@@ -12,6 +12,11 @@ void report_html(FILE *out, const json_t *document);
 void report_trace(FILE *out, const json_t *document);
 void report_bats(FILE *out, const json_t *document);
 
+enum { REPORT_FORMAT_COUNT = 7 };
+/* Side by side: the values of --format, and what writes each. */
+extern const char *const report_format_names[REPORT_FORMAT_COUNT];
+extern void (*const report_writers[REPORT_FORMAT_COUNT])(FILE *out, const json_t *document);
+
 static inline bool report_is_sweep(const json_t *document)
 {
     return get(document, "findings") != NULL;

@@ -13,15 +13,28 @@ typedef struct {
     const event_t *event;
 } moment_t;
 
+/* Events are written one by one: as one document they would fill gigabytes. */
 typedef struct {
-    json_t *events;
+    FILE *out;
+    json_t *event; /* the latest, which its maker may still add to */
+    int64_t count;
     int process;
 } trace_t;
 
-static json_t *add_event(const trace_t *trace, const char *phase, const char *name,
-                         const char *category, int32_t rank, double microseconds)
+static void write_event(trace_t *trace)
 {
-    json_t *event = add_object(trace->events);
+    if (trace->event) {
+        OWNED char *text = json_dumps(trace->event, JSON_COMPACT | JSON_REAL_PRECISION(13));
+        fprintf(trace->out, "%s\n%s", trace->count++ ? "," : "", text);
+        json_decref(trace->event);
+    }
+}
+
+static json_t *add_event(trace_t *trace, const char *phase, const char *name, const char *category,
+                         int32_t rank, double microseconds)
+{
+    write_event(trace);
+    json_t *event = trace->event = json_object();
     put_text(event, "ph", phase);
     put_text(event, "name", name);
     put_text(event, "cat", category);
@@ -31,10 +44,9 @@ static json_t *add_event(const trace_t *trace, const char *phase, const char *na
     return event;
 }
 
-static void add_arrow(const trace_t *trace, const char *name, const moment_t *from,
-                      const moment_t *to)
+static void add_arrow(trace_t *trace, const char *name, const moment_t *from, const moment_t *to)
 {
-    int64_t id = (int64_t)json_array_size(trace->events);
+    int64_t id = trace->count;
 
     put_int(add_event(trace, "s", name, "rendezvous", from->rank, from->microseconds), "id", id);
     json_t *end = add_event(trace, "f", name, "rendezvous", to->rank, to->microseconds);
@@ -43,7 +55,7 @@ static void add_arrow(const trace_t *trace, const char *name, const moment_t *fr
 }
 
 /* A rendezvous is known by its sender and request; ids are used again later. */
-static void add_arrows(const trace_t *trace, const moment_t *moments, size_t count)
+static void add_arrows(trace_t *trace, const moment_t *moments, size_t count)
 {
     OWNED_JSON *latest = json_object();
 
@@ -71,7 +83,7 @@ static void add_arrows(const trace_t *trace, const moment_t *moments, size_t cou
     }
 }
 
-static void add_marks(const trace_t *trace, const snapshot_t *snapshot, const json_t *faults)
+static void add_marks(trace_t *trace, const snapshot_t *snapshot, const json_t *faults)
 {
     const record_head_t *head = &snapshot->rank.head;
     OWNED char *name = text_format("rank %d", head->rank);
@@ -99,7 +111,7 @@ static int compare_moments(const void *a, const void *b)
     return COMPARE(((const moment_t *)a)->microseconds, ((const moment_t *)b)->microseconds);
 }
 
-static void add_run(const trace_t *trace, const char *title, const json_t *result)
+static void add_run(trace_t *trace, const char *title, const json_t *result)
 {
     OWNED char *path = text_format("%s/" RECORDS_FILE, get_text(result, "dir"));
     OWNED moment_t *moments = NULL;
@@ -138,15 +150,15 @@ static void add_run(const trace_t *trace, const char *title, const json_t *resul
 void report_trace(FILE *out, const json_t *document)
 {
     OWNED_JSON *cases = report_cases(document);
-    OWNED_JSON *file = json_pack("{sss[]}", "displayTimeUnit", "ns", "traceEvents");
-    trace_t trace = {get(file, "traceEvents"), 0};
+    trace_t trace = {.out = out};
 
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
     EACH (entry, cases) {
         if (get(entry, "result")) {
             trace.process++;
             add_run(&trace, get_text(entry, "name"), get(entry, "result"));
         }
     }
-    json_dumpf(file, out, JSON_COMPACT | JSON_REAL_PRECISION(13));
-    fputc('\n', out);
+    write_event(&trace);
+    fputs("\n]}\n", out);
 }

@@ -3,7 +3,6 @@
 #include "runner/base/files.h"
 #include "runner/base/process.h"
 #include "runner/report/report.h"
-#include "runner/sweep/shrink.h"
 #include "runner/sweep/store.h"
 
 #include <stdlib.h>
@@ -95,7 +94,7 @@ char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *sch
     return NULL;
 }
 
-static void refine(json_t *finding, uint64_t time, bool shrinks, bool skips_gdb)
+static void refine(json_t *finding, uint64_t time, shrink_t manner, bool skips_gdb)
 {
     OWNED char *home = text_copy(get_text(finding, "dir"));
     OWNED char *scratch = text_format("%s/scratch", home);
@@ -105,7 +104,8 @@ static void refine(json_t *finding, uint64_t time, bool shrinks, bool skips_gdb)
     OWNED_SCHEDULE schedule_t schedule;
     shrink_t shrink = {.scratch = scratch,
                        .deadline = clock_after(time),
-                       .only_measures = !shrinks,
+                       .only_measures = manner.only_measures,
+                       .keeps_faults = manner.keeps_faults,
                        .signature = signature};
     problem_t damaged;
 
@@ -121,13 +121,13 @@ static void refine(json_t *finding, uint64_t time, bool shrinks, bool skips_gdb)
     put_int(finding, "runs", shrink.runs + (fails ? 0 : get_int(finding, "runs")));
     put_int(finding, "reproduced", fails ? shrink.reproduced : 1);
     put_bool(finding, "refined", true);
-    put_bool(finding, "shrunk", fails && shrinks);
+    put_bool(finding, "shrunk", fails && !manner.only_measures);
     if (save(home, finding, &schedule, result) && result) {
         directory_remove(first_run);
     }
 }
 
-void findings_refine(const char *sweep_dir, uint64_t time, bool shrinks, bool skips_gdb)
+void findings_refine(const char *sweep_dir, uint64_t time, shrink_t manner, bool skips_gdb)
 {
     OWNED_JSON *findings = store_findings(sweep_dir);
     uint64_t deadline = clock_after(time);
@@ -135,7 +135,7 @@ void findings_refine(const char *sweep_dir, uint64_t time, bool shrinks, bool sk
     EACH (finding, findings) {
         uint64_t now = clock_now(), left = json_array_size(findings) - finding_index;
         if (!get_bool(finding, "refined") && !interrupted_by()) {
-            refine(finding, now < deadline ? (deadline - now) / left : 0, shrinks, skips_gdb);
+            refine(finding, now < deadline ? (deadline - now) / left : 0, manner, skips_gdb);
         }
     }
 }

@@ -3,6 +3,7 @@
 #define CHAOS_SWEEP_FINDINGS_H
 
 #include "runner/sweep/lane.h"
+#include "runner/sweep/shrink.h"
 
 /* Launches the schedule afresh on the idle lane. If that shows a bug too, it is
  * stored, unless its signature is among `known`; the caller then frees the
@@ -10,7 +11,8 @@
 char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *schedule,
                       const json_t *known, bool skips_gdb);
 
-/* Shrinks and rates each finding that has not been yet, within about `time`. */
-void findings_refine(const char *sweep_dir, uint64_t time, bool shrinks, bool skips_gdb);
+/* Shrinks and rates each finding that has not been yet, within about `time`.
+ * Only the two switches of `manner` are read. */
+void findings_refine(const char *sweep_dir, uint64_t time, shrink_t manner, bool skips_gdb);
 
 #endif

@@ -14,10 +14,9 @@
 
 #define MOST_DELAY (2 * SECOND)
 /* A shorter delay is lost whenever the other rank is not on a core. */
-#define RELIABLE_DELAY  (4 * MILLISECOND)
-#define FIRST_RUN_LIMIT (120 * SECOND)
-#define QUICK_RUN       0.7
-#define TIME_TO_RATE    (8 * SECOND)
+#define RELIABLE_DELAY (4 * MILLISECOND)
+#define QUICK_RUN      0.7
+#define TIME_TO_RATE   (8 * SECOND)
 
 enum { TRIES_TO_FAIL = 8, MOST_RANKS_TRIED = 8, RUNS_TO_RATE = 20, FEWEST_RUNS_TO_RATE = 3 };
 
@@ -44,12 +43,7 @@ static json_t *launch(state_t *state, const schedule_t *schedule, bool survey)
 {
     OWNED_SCHEDULE schedule_t trial = schedule_copy(schedule);
 
-    trial.hang_timeout = trial.hang_timeout ? trial.hang_timeout : TRIAL_QUIET_PERIOD;
-    if (!trial.timeout && state->run_seconds > 0) {
-        trial.timeout = 15 * SECOND + (uint64_t)(10 * state->run_seconds * SECOND);
-    } else if (!trial.timeout) {
-        trial.timeout = FIRST_RUN_LIMIT;
-    }
+    schedule_limit_as_trial(&trial, state->run_seconds);
     state->shrink->launches++;
     json_t *result = session_run(&trial, state->shrink->scratch,
                                  &(session_options_t){.is_trial = true, .survey = survey});
@@ -277,8 +271,12 @@ static void narrow(state_t *state, size_t index)
 
 /* A rare failure may become a sure one when all the delay goes to one point.
  * Any hold-up of a link can also be tried in its plainest form, back-pressure. */
-static void concentrate(state_t *state)
+static bool concentrate(state_t *state)
 {
+    if (state->shrink->keeps_faults || current(state)->spec_count == 0 ||
+        spec_class(&current(state)->specs[0]) != CLASS_LEGAL) {
+        return false;
+    }
     OWNED_JSON *survey = launch(state, current(state), true);
     const char *name;
     json_t *unused;
@@ -287,19 +285,18 @@ static void concentrate(state_t *state)
         OWNED_SCHEDULE schedule_t candidate = schedule_copy(current(state));
         point_t point = point_find(name);
 
-        if (!has_time(state) || state->is_reliable || candidate.spec_count == 0 ||
-            spec_class(&candidate.specs[0]) != CLASS_LEGAL) {
-            return;
-        }
-        if (point < POINT_COUNT && (point_table[point].flags & POINT_QUEUED)) {
+        if (has_time(state) && point < POINT_COUNT && (point_table[point].flags & POINT_QUEUED)) {
             candidate.spec_count = 1;
             candidate.specs[0] = (spec_words_t){.fault = fault_find("backpressure")};
             spec_narrow_to(&candidate.specs[0], point);
             spec_complete(&candidate.specs[0], false);
             strengthen(&candidate, 1);
-            try_reliably(state, &candidate);
+            if (try_reliably(state, &candidate)) {
+                return true;
+            }
         }
     }
+    return false;
 }
 
 static void rate(state_t *state, const schedule_t *schedule, bool stops_at_miss, unsigned *runs,
@@ -333,13 +330,10 @@ static size_t choose_step(state_t *state)
             accept(state, &stronger);
             return state->step_count - 1;
         }
-        state->is_reliable = false;
-        concentrate(state);
-        if (state->is_reliable) {
+        if (concentrate(state)) {
             last = state->step_count - 1;
             break;
         }
-        state->is_reliable = true;
         if (step == 0 || state->steps[step - 1].spec_count > state->steps[last].spec_count) {
             break;
         }

@@ -6,14 +6,12 @@
 #include "runner/base/json.h"
 #include "runner/parse/schedule.h"
 
-/* A trial waits less than a run does before it calls a hang. */
-#define TRIAL_QUIET_PERIOD (1000 * UINT64_C(1000000))
-
 typedef struct {
     const char *scratch;
     uint64_t deadline; /* after it, only the rate is still measured */
     bool only_measures;
-    char *signature; /* NULL: that of the first failure, which is put here */
+    bool keeps_faults; /* no other fault may stand in for those that were found */
+    char *signature;   /* NULL: that of the first failure, which is put here */
     unsigned runs, reproduced, launches;
 } shrink_t;
 

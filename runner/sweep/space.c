@@ -1,5 +1,6 @@
 #include "runner/sweep/space.h"
 
+#include "protocol/board.h"
 #include "runner/launch/builtin.h"
 #include "runner/launch/planning.h"
 #include "runner/launch/resolve.h"
@@ -7,6 +8,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+#define TRIAL_QUIET_PERIOD SECOND
+#define FIRST_RUN_LIMIT    (120 * SECOND)
 
 const char *const sweep_mode_names[MODE_COUNT] = {"random", "exhaustive", "matrix"};
 
@@ -199,4 +203,15 @@ bool spec_has_trigger(const spec_words_t *words)
         has_trigger = has_trigger || spec_has(words, key);
     }
     return has_trigger;
+}
+
+void schedule_limit_as_trial(schedule_t *schedule, double seconds)
+{
+    if (!schedule->hang_timeout) {
+        schedule->hang_timeout = TRIAL_QUIET_PERIOD;
+    }
+    if (!schedule->timeout) {
+        schedule->timeout =
+            seconds > 0 ? 15 * SECOND + (uint64_t)(10 * seconds * SECOND) : FIRST_RUN_LIMIT;
+    }
 }

@@ -44,4 +44,8 @@ void spec_narrow_to(spec_words_t *words, point_t point);
 
 bool spec_has_trigger(const spec_words_t *words);
 
+/* Gives a trial shorter time limits than a run has, unless the user chose them.
+ * `seconds` is what such a run has taken, or 0 if that is not known. */
+void schedule_limit_as_trial(schedule_t *schedule, double seconds);
+
 #endif

@@ -5,7 +5,6 @@
 #include "runner/launch/launcher.h"
 #include "runner/report/report.h"
 #include "runner/sweep/findings.h"
-#include "runner/sweep/shrink.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -206,13 +205,7 @@ static void begin_trial(sweep_t *sweep, lane_t *lane)
     trial_t trial;
 
     if (may_begin(sweep) && search_next(sweep->search, &trial)) {
-        if (!trial.schedule.hang_timeout) {
-            trial.schedule.hang_timeout = TRIAL_QUIET_PERIOD;
-        }
-        if (!trial.schedule.timeout) {
-            trial.schedule.timeout =
-                15 * SECOND + (uint64_t)(10 * sweep->space->cells[trial.cell].seconds * SECOND);
-        }
+        schedule_limit_as_trial(&trial.schedule, sweep->space->cells[trial.cell].seconds);
         sweep->trials_begun++;
         lane_submit(lane, trial, NULL, true);
     }
@@ -294,6 +287,16 @@ static sweep_end_t explore(sweep_t *sweep, problem_t *problem)
     return run_trials(sweep, problem) ? SWEEP_DONE : SWEEP_BROKE;
 }
 
+static bool space_has(const space_t *space, size_t fault)
+{
+    for (size_t i = 0; i < space->fault_count; i++) {
+        if (space->faults[i].fault == fault) {
+            return true;
+        }
+    }
+    return false;
+}
+
 sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
                       problem_t *problem)
 {
@@ -323,7 +326,9 @@ sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limi
     if (end == SWEEP_DONE) {
         findings_refine(store->directory,
                         limits->budget > LEAST_SHRINK_TIME ? limits->budget : LEAST_SHRINK_TIME,
-                        limits->shrinks, limits->skips_gdb);
+                        (shrink_t){.only_measures = !limits->shrinks,
+                                   .keeps_faults = !space_has(space, fault_find("backpressure"))},
+                        limits->skips_gdb);
     }
     if (limits->shows_progress) {
         fputs("\r\033[K", stderr);

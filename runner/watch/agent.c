@@ -124,7 +124,6 @@ static void detach(void)
     sched_setaffinity(0, sizeof(everywhere), &everywhere);
 }
 
-
 /* All that a watcher knows is in the records, so another can take its place. */
 static void keep_watcher_alive(agent_t *agent)
 {

@@ -16,7 +16,6 @@ board_t *cluster_board(cluster_t *cluster);
 /* One pulse for each rank, by rank. The array lasts until the next call. */
 const pulse_t *cluster_sample(cluster_t *cluster, size_t *np);
 
-
 /* Times in the snapshots count from when the cluster was opened. */
 snapshots_t cluster_snapshots(cluster_t *cluster, uint32_t spec_count, bool with_history);
 

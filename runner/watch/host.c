@@ -59,8 +59,11 @@ host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
         return NULL;
     }
     host_t *host = zeroed(1, sizeof(*host));
-    *host = (host_t){
-        .run_dir = run_dir, .host_dir = host_dir, .claim = host_dir_claim(host_dir), .board = board, .symbols = json_object()};
+    *host = (host_t){.run_dir = run_dir,
+                     .host_dir = host_dir,
+                     .claim = host_dir_claim(host_dir),
+                     .board = board,
+                     .symbols = json_object()};
     host->board->watcher_pid = getpid();
     return host;
 }
@@ -348,4 +351,3 @@ void host_examine(host_t *host, const examination_t *examination, const char *di
     }
     gdb_attach(directory, targets, count, put_array(findings, "notes"));
 }
-

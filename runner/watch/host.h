@@ -36,5 +36,4 @@ void host_snapshots(host_t *host, uint32_t spec_count, bool with_history, snapsh
 void host_examine(host_t *host, const examination_t *examination, const char *directory,
                   json_t *findings);
 
-
 #endif

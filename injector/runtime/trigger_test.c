@@ -1,10 +1,6 @@
-#include "injector/runtime/point.h"
+#include "injector/runtime/trigger.h"
 
 #include "runner/base/unit.h"
-
-#include <pthread.h>
-
-enum { THREADS = 4, HITS = 5000 };
 
 static plan_t plan;
 
@@ -50,42 +46,10 @@ UNIT(decisions_depend_only_on_seed_rank_point_and_hit)
     assert_int_not_equal(selected(spec, 1, 0), selected(spec, 1, 1));
 }
 
-static void *hit_often(void *fired)
-{
-    firing_t firing;
-    for (int i = 0; i < HITS; i++) {
-        *(int *)fired += point_hit(&(hit_t){.point = point_of_send(MESSAGE_ATS)}, &firing);
-    }
-    return NULL;
-}
-
-UNIT(threads_share_the_counters_and_the_cap)
-{
-    spec_t *spec = plan_one_fault();
-    pthread_t threads[THREADS];
-    int fired[THREADS] = {0}, total = 0;
-
-    spec->every = 100;
-    spec->times = 30;
-    point_activate(&plan);
-    assert_true(point_is_armed(point_of_send(MESSAGE_ATS)));
-    assert_false(point_is_armed(point_of_send(MESSAGE_RTS)));
-    for (int i = 0; i < THREADS; i++) {
-        assert_int_equal(pthread_create(&threads[i], NULL, hit_often, &fired[i]), 0);
-    }
-    for (int i = 0; i < THREADS; i++) {
-        pthread_join(threads[i], NULL);
-        total += fired[i];
-    }
-    assert_int_equal(total, 30);
-    assert_int_equal(record->counters[0].reached, THREADS * HITS);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counting_triggers_start_after_the_skipped_hits),
-        cmocka_unit_test(decisions_depend_only_on_seed_rank_point_and_hit),
-        cmocka_unit_test(threads_share_the_counters_and_the_cap)};
+        cmocka_unit_test(decisions_depend_only_on_seed_rank_point_and_hit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

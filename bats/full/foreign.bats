@@ -1,0 +1,39 @@
+#!/usr/bin/env bats
+# An MPI or a UCX that does not fit is refused, with the reason.
+# shellcheck disable=SC2154
+
+load ../suite
+
+STACKS=$ROOT/build/stacks
+
+# with STACK COMMAND...
+with() { PATH=$STACKS/$1/bin:$PATH "${@:2}"; }
+
+@test "a UCX whose layout is unknown gets no fault, and no pass" {
+    with openmpi-4.1+ucx-1.12 quick_run --ucx system --fault drop_ats
+    assert_verdict untested
+    assert_explanation "layout the injector does not know"
+    assert_chaos '.fired == 0 and (.ucx_version | startswith("1.12"))'
+}
+
+@test "an MPI that insists on its own UCX is told to use --ucx system" {
+    with openmpi-4.1+ucx-1.15 quick_run --ucx instrumented --job p2p
+    assert_verdict untested
+    assert_explanation "use --ucx system"
+}
+
+@test "a build for Open MPI runs a user's MPICH program, but not its own jobs" {
+    local mpich=mpich-5.0+ucx-1.22 program
+    program=$STACKS/$mpich/build/test/hangs
+    export LD_LIBRARY_PATH=$STACKS/$mpich/lib
+    with "$mpich" control --ucx system -- "$program" healthy
+    with "$mpich" quick_run --ucx system --fault drop_ats:size=1m-:nth=1 -- "$program" healthy
+    assert_chaos '.cause == "lost_message"'
+    with "$mpich" run -2 chaos run --job p2p
+    assert_output --partial "built for Open MPI"
+}
+
+@test "a build for MPICH refuses Open MPI" {
+    run -2 "$STACKS/mpich-5.0+ucx-1.22/build/bin/chaos" run --job p2p
+    assert_output --partial "built for MPICH"
+}
