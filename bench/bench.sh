@@ -59,13 +59,11 @@ run() { "$chaos" run --out results "$@" </dev/null; }
 
 point() { compare "libfiu's fiu_fail, against a disarmed point" 9 ns "$programs/point libfiu" "$programs/point ours"; }
 
-# instructions UCX_DIR BYTES: for one message. The second run's start-up cancels the first's.
+# instructions UCX_DIR BYTES: to send and receive one message.
 instructions() {
-    local rounds
-    for rounds in 1000 2000; do
-        LD_LIBRARY_PATH=$1 UCX_TLS=posix,cma UCX_MEM_EVENTS=n valgrind --tool=callgrind \
-            --callgrind-out-file=/dev/null "$programs/ucp_steps" "$2" "$rounds" 2>&1 | sed -n 's/.*Collected : //p'
-    done | jq -s '(.[1] - .[0]) / 1000'
+    LD_LIBRARY_PATH=$1 UCX_TLS=posix,cma UCX_MEM_EVENTS=n timeout 300 valgrind --tool=callgrind --fair-sched=yes \
+        --toggle-collect=counted --callgrind-out-file=/dev/null "$programs/ucp_steps" "$2" 1000 2>&1 |
+        awk '/Collected/ { print $NF / 1000 }'
 }
 
 patches() {

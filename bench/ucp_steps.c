@@ -4,6 +4,7 @@
 #include <ucp/api/ucp.h>
 
 static ucp_worker_h workers[2];
+static char out[1 << 20], in[1 << 20];
 
 static void check(ucs_status_t status)
 {
@@ -25,11 +26,28 @@ static void finish(ucs_status_ptr_t request)
     ucp_request_free(request);
 }
 
+static void exchange(ucp_ep_h ep, size_t bytes, long rounds)
+{
+    ucp_request_param_t plain = {0};
+
+    for (; rounds > 0; rounds--) {
+        ucs_status_ptr_t receive = ucp_tag_recv_nbx(workers[1], in, bytes, 0, 0, &plain);
+        finish(ucp_tag_send_nbx(ep, out, bytes, 0, &plain));
+        finish(receive);
+    }
+}
+
+/* Instructions are counted inside this function, once the workers are wired up. */
+void counted(ucp_ep_h ep, size_t bytes, long rounds);
+
+__attribute__((noinline)) void counted(ucp_ep_h ep, size_t bytes, long rounds)
+{
+    exchange(ep, bytes, rounds);
+}
+
 int main(int argc, char **argv)
 {
-    static char out[1 << 20], in[1 << 20];
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
-    ucp_request_param_t plain = {0};
     ucp_context_h context;
     ucp_address_t *address;
     size_t length;
@@ -47,10 +65,7 @@ int main(int argc, char **argv)
         workers[0],
         &(ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = address},
         &ep));
-    for (long rounds = strtol(argv[2], NULL, 10); rounds > 0; rounds--) {
-        ucs_status_ptr_t receive = ucp_tag_recv_nbx(workers[1], in, bytes, 0, 0, &plain);
-        finish(ucp_tag_send_nbx(ep, out, bytes, 0, &plain));
-        finish(receive);
-    }
+    exchange(ep, bytes, 100);
+    counted(ep, bytes, strtol(argv[2], NULL, 10));
     return 0;
 }

@@ -17,6 +17,7 @@
 enum { POLLS_PER_REST = 128, YIELDS_BEFORE_SLEEP = 4 };
 
 void (*idle_before_parking)(void);
+bool idle_is_eased;
 
 static uint64_t longest_sleep; /* 0: the cores are not oversubscribed */
 
@@ -33,6 +34,7 @@ void idle_configure(bool may_ease)
         if (longest_sleep > LONGEST_SLEEP) {
             longest_sleep = LONGEST_SLEEP;
         }
+        idle_is_eased = true;
         rank_set_flag(RANK_EASED);
     }
 }

@@ -7,6 +7,8 @@
 
 enum { POLLS_PER_CHECK = 16 };
 
+extern bool idle_is_eased;
+
 void idle_configure(bool may_ease);
 
 COLD void idle_check(thread_t *self);

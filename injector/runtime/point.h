@@ -17,7 +17,7 @@ extern _Atomic uint8_t point_gates[POINT_COUNT];
 /* All that a disarmed point costs. */
 static inline bool point_is_armed(point_t point)
 {
-    return unlikely(atomic_load_explicit(&point_gates[point], memory_order_relaxed));
+    return unlikely(RELAXED(point_gates[point]));
 }
 
 /* Counts the hit, and pauses, freezes or kills if told to. Returns whether an

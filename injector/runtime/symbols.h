@@ -9,6 +9,7 @@
 #define EXPORT        __attribute__((visibility("default")))
 #define COLD          __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define RELAXED(x)    atomic_load_explicit(&(x), memory_order_relaxed)
 #define likely(x)     __builtin_expect(!!(x), 1)
 #define unlikely(x)   __builtin_expect(!!(x), 0)
 
@@ -25,7 +26,7 @@ bool symbol_is_in(const void *address, const char *prefix);
 #define REAL(name)                                                                                 \
     __extension__({                                                                                \
         static void *_Atomic cache_;                                                               \
-        void *found_ = atomic_load_explicit(&cache_, memory_order_relaxed);                        \
+        void *found_ = RELAXED(cache_);                                                            \
         (__typeof__(&(name)))(likely(found_) ? found_ : symbol_need(#name, &cache_));              \
     })
 

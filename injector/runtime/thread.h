@@ -44,7 +44,7 @@ static inline void thread_note_activity(void)
 
 /* Adds to a plain counter that several threads may share. */
 #define SHARED_ADD(counter, amount)                                                                \
-    (unlikely(atomic_load_explicit(&threads_compete, memory_order_relaxed))                        \
+    (unlikely(RELAXED(threads_compete))                                                            \
          ? __atomic_fetch_add(&(counter), (amount), __ATOMIC_RELAXED)                              \
          : ((counter) += (amount)) - (amount))
 

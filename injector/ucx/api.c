@@ -12,18 +12,15 @@ static inline uint64_t bytes_of(size_t count, const ucp_request_param_t *param)
     return is_contiguous ? count * (param->datatype >> UCP_DATATYPE_SHIFT) : count;
 }
 
-static inline ucs_status_ptr_t track(ucs_status_ptr_t request, op_kind_t kind, ucp_ep_h ep,
-                                     uint64_t bytes, uint64_t tag, uint64_t tag_mask)
+static inline op_entry_t op_of(ucs_status_ptr_t request, op_kind_t kind, ucp_ep_h ep,
+                               uint64_t bytes, uint64_t tag, uint64_t tag_mask)
 {
-    if (UCS_PTR_IS_PTR(request)) {
-        requests_add((op_entry_t){.request = (uintptr_t)request,
-                                  .kind = (uint8_t)kind,
-                                  .peer = endpoint_peer(ep),
-                                  .bytes = bytes,
-                                  .tag = tag,
-                                  .tag_mask = tag_mask});
-    }
-    return request;
+    return (op_entry_t){.request = (uintptr_t)request,
+                        .kind = (uint8_t)kind,
+                        .peer = endpoint_peer(ep),
+                        .bytes = bytes,
+                        .tag = tag,
+                        .tag_mask = tag_mask};
 }
 
 /* A flush ends without its peer once the operation has been served, so a peer
@@ -53,10 +50,15 @@ static inline void close_epoch(void)
 #define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments)              \
     EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
     {                                                                                              \
-        api_enter(API_##api, ep, bytes_of(count, param));                                          \
+        if (point_is_armed(point_of_enter(API_##api))) {                                           \
+            api_enter(API_##api, ep, bytes_of(count, param));                                      \
+        }                                                                                          \
         (before);                                                                                  \
         ucs_status_ptr_t request = REAL(name)(UNPACK arguments, param);                            \
-        track(request, OP_##kind, ep, bytes_of(count, param), tag, mask);                          \
+        if (UCS_PTR_IS_PTR(request)) {                                                             \
+            requests_add(op_of(request, OP_##kind, ep, bytes_of(count, param), tag, mask),         \
+                         param->op_attr_mask &UCP_OP_ATTR_FIELD_REQUEST);                          \
+        }                                                                                          \
         api_leave(API_##api, ep, bytes_of(count, param));                                          \
         return request;                                                                            \
     }
@@ -165,8 +167,7 @@ EXPORT void ucp_request_release(void *request)
     release(request, REAL(ucp_request_release));
 }
 
-/* A request in the caller's own memory is never freed, only seen to be done.
- * UCP's other tests of a request all lead here. */
+/* A request in the caller's own memory is never freed, only seen to be done. */
 EXPORT ucs_status_t ucp_request_check_status(void *request)
 {
     ucs_status_t status = REAL(ucp_request_check_status)(request);

@@ -86,16 +86,33 @@ static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data, si
     return status;
 }
 
-static ucs_status_t receive(void *argument, void *data, size_t length, unsigned flags)
+static ALWAYS_INLINE void count_arrival(thread_entry_t *entry, message_t message)
+{
+    entry->activity += !message_may_be_spin(message);
+    (void)SHARED_ADD(record->head.arrived[message], 1);
+}
+
+static __attribute__((noinline)) ucs_status_t receive_any(void *argument, void *data, size_t length,
+                                                          unsigned flags)
 {
     const handler_t *handler = argument;
-    message_t message = handler->message;
 
-    thread_self()->entry->activity += !message_may_be_spin(message);
-    (void)SHARED_ADD(record->head.arrived[message], 1);
-    if (unlikely(wire_always_logs(message)) || point_is_armed(point_of_recv(message))) {
+    count_arrival(thread_self()->entry, handler->message);
+    if (wire_always_logs(handler->message) || point_is_armed(point_of_recv(handler->message))) {
         return receive_slowly(handler, data, length, flags);
     }
+    return handler->callback(handler->argument, data, length, flags);
+}
+
+/* Small messages are the ones whose latency shows, so their path has no choices to make. */
+static ucs_status_t receive_eager(void *argument, void *data, size_t length, unsigned flags)
+{
+    const handler_t *handler = argument;
+
+    if (unlikely(!thread_state.entry) || point_is_armed(point_of_recv(MESSAGE_EAGER))) {
+        return receive_any(argument, data, length, flags);
+    }
+    count_arrival(thread_state.entry, MESSAGE_EAGER);
     return handler->callback(handler->argument, data, length, flags);
 }
 
@@ -109,7 +126,7 @@ EXPORT ucs_status_t uct_iface_set_am_handler(uct_iface_h handle, uint8_t id,
 
     if (iface && callback && id < WIRE_IDS) {
         iface->handlers[id] = (handler_t){callback, argument, id, wire_messages[id]};
-        callback = receive;
+        callback = wire_message(id) == MESSAGE_EAGER ? receive_eager : receive_any;
         argument = &iface->handlers[id];
     }
     return REAL(uct_iface_set_am_handler)(handle, id, callback, argument, flags);

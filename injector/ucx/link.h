@@ -90,12 +90,18 @@ extern atomic_bool link_clogs_used;
 /* Starts afresh for a new endpoint. */
 COLD link_t *link_open(uct_ep_h ep, int32_t peer);
 
-static inline link_t *link_of(uct_ep_h ep)
+static inline link_t *link_if_known(uct_ep_h ep)
 {
     link_t *link = pointer_map_find(&links, ep);
-    return likely(link && link->iface && link->iface->node.key == ep->iface)
-               ? link
-               : link_open(ep, NO_PEER);
+
+    return likely(link && link->iface && link->iface->node.key == ep->iface) ? link : NULL;
+}
+
+static inline link_t *link_of(uct_ep_h ep)
+{
+    link_t *link = link_if_known(ep);
+
+    return likely(link) ? link : link_open(ep, NO_PEER);
 }
 
 static inline uct_ep_h link_ep(const link_t *link)
@@ -106,9 +112,8 @@ static inline uct_ep_h link_ep(const link_t *link)
 /* May the operation go straight to the transport? */
 static inline bool link_is_plain(const link_t *link, point_t point)
 {
-    return likely(!(atomic_load_explicit(&point_gates[point], memory_order_relaxed) |
-                    atomic_load_explicit(&link->is_active, memory_order_relaxed) |
-                    atomic_load_explicit(&link_clogs_used, memory_order_relaxed))) ||
+    return likely(!(RELAXED(point_gates[point]) | RELAXED(link->is_active) |
+                    RELAXED(link_clogs_used))) ||
            link->iface->is_loopback;
 }
 

@@ -234,8 +234,8 @@ static COLD void log_short(const link_t *link, uint8_t id, uint64_t header, cons
     wire_log(EVENT_SENT, id, link->peer, words, kept + 8);
 }
 
-static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
-                                unsigned length)
+static __attribute__((noinline)) ucs_status_t
+send_any_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload, unsigned length)
 {
     link_t *link = link_of(ep);
 
@@ -251,6 +251,24 @@ static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const 
         if (unlikely(wire_always_logs(wire_message(id)))) {
             log_short(link, id, header, payload, length);
         }
+    }
+    return status;
+}
+
+/* As few instructions as can be stand between a small message and its link. */
+static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                unsigned length)
+{
+    link_t *link = link_if_known(ep);
+
+    if (unlikely(id != WIRE_ID_EAGER_ONLY || !link ||
+                 !link_is_plain(link, point_of_send(MESSAGE_EAGER)))) {
+        return send_any_short(ep, id, header, payload, length);
+    }
+    ucs_status_t status =
+        link->iface->real.ep_am_short(ep, WIRE_ID_EAGER_ONLY, header, payload, length);
+    if (likely(status == UCS_OK)) {
+        note_sent(link, WIRE_ID_EAGER_ONLY);
     }
     return status;
 }

@@ -12,9 +12,20 @@ _Static_assert(MAX_OPS == 1 << OP_BITS, "the hash fills the table");
 static void *_Atomic requests[MAX_OPS];
 static pthread_mutex_t refresh_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* A blocking call keeps its request on its stack and never says that it is done.
+ * Such a one takes the entry of its thread's number, and lasts as long as the call. */
+static void *volatile on_stacks[MAX_THREADS];
+
+static size_t hashed_slot(size_t home, size_t probe)
+{
+    size_t slot = (home + probe) % MAX_OPS;
+
+    return slot < MAX_THREADS ? slot + MAX_THREADS : slot;
+}
+
 static bool claim(size_t slot, void *request)
 {
-    void *present = atomic_load_explicit(&requests[slot], memory_order_relaxed);
+    void *present = RELAXED(requests[slot]);
     if (present) {
         return present == request;
     }
@@ -25,7 +36,7 @@ static bool claim(size_t slot, void *request)
     return true;
 }
 
-void requests_add(op_entry_t op)
+void requests_add(op_entry_t op, bool is_in_callers_memory)
 {
     void *request = (void *)(uintptr_t)op.request;
     size_t home = pointer_hash(request, OP_BITS);
@@ -33,8 +44,13 @@ void requests_add(op_entry_t op)
 
     op.thread = self->slot;
     op.serial = self->entry->serial;
+    if (is_in_callers_memory && self->entry->call != CALL_nothing) {
+        record->ops[self->slot] = op;
+        on_stacks[self->slot] = request;
+        return;
+    }
     for (size_t i = 0; i < OP_PROBES; i++) {
-        size_t slot = (home + i) % MAX_OPS;
+        size_t slot = hashed_slot(home, i);
         if (claim(slot, request)) {
             record->ops[slot] = op;
             return;
@@ -47,8 +63,8 @@ void requests_remove(const void *request)
 {
     size_t home = pointer_hash(request, OP_BITS);
     for (size_t i = 0; i < OP_PROBES; i++) {
-        size_t slot = (home + i) % MAX_OPS;
-        if (atomic_load_explicit(&requests[slot], memory_order_relaxed) == request) {
+        size_t slot = hashed_slot(home, i);
+        if (RELAXED(requests[slot]) == request) {
             record->ops[slot].request = 0;
             /* The entry is cleared before another thread may claim it. */
             atomic_store_explicit(&requests[slot], NULL, memory_order_release);
@@ -95,6 +111,12 @@ void requests_refresh(void)
         if (request) {
             record->ops[slot].completed = REAL(ucp_request_is_completed)(request) != 0;
         }
+    }
+    for (size_t slot = 0; slot < MAX_THREADS; slot++) {
+        const thread_entry_t *thread = &record->threads[slot];
+        record->ops[slot].completed = !on_stacks[slot] || thread->call == CALL_nothing ||
+                                      thread->serial != record->ops[slot].serial ||
+                                      REAL(ucp_request_is_completed)(on_stacks[slot]);
     }
     list_links();
     pthread_mutex_unlock(&refresh_lock);

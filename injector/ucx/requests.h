@@ -6,7 +6,7 @@
 #include "protocol/record.h"
 
 /* `op` needs no thread or serial; they are filled in. */
-void requests_add(op_entry_t op);
+void requests_add(op_entry_t op, bool is_in_callers_memory);
 void requests_remove(const void *request);
 
 /* Before a worker's request pool is freed. */

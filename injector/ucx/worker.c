@@ -20,6 +20,7 @@ typedef struct {
 
 static pointer_map_t contexts;
 static _Thread_local bool stamps_next_uuid;
+static unsigned (*real_progress)(ucp_worker_h worker);
 
 static void check_version(void)
 {
@@ -32,6 +33,7 @@ static void check_version(void)
         rank_set_flag(RANK_UCX_REFUSED);
         return;
     }
+    real_progress = REAL(ucp_worker_progress);
     inner_report_tables();
     idle_before_parking = requests_refresh_all;
     rest_before_long_pause = requests_refresh;
@@ -163,8 +165,7 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
     ucx_thread.worker = worker;
     unsigned count = REAL(ucp_worker_progress)(worker);
     api_leave(API_PROGRESS, NULL, 0);
-    if (unlikely(atomic_load_explicit(&messages_held, memory_order_relaxed)) &&
-        self->entry->polls % POLLS_PER_CHECK == 0) {
+    if (unlikely(RELAXED(messages_held)) && self->entry->polls % POLLS_PER_CHECK == 0) {
         release_elsewhere(worker);
     }
     if (count == 0) {
@@ -173,13 +174,13 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
     }
     self->found_work = true;
     /* A long copy moves in steps that no message marks. */
-    if (unlikely(atomic_load_explicit(&completions_awaited, memory_order_relaxed)) &&
-        !self->spinning && call_kind(self->entry->call) != KIND_LOCK) {
+    if (unlikely(RELAXED(completions_awaited)) && !self->spinning &&
+        call_kind(self->entry->call) != KIND_LOCK) {
         self->entry->activity++;
     }
     /* A rank that serves another's spin is never idle, and yet it waits. */
     if (unlikely(++self->entry->polls % POLLS_PER_CHECK == 0) &&
-        board->attention != ATTENTION_NONE) {
+        (board->attention != ATTENTION_NONE || self->measuring)) {
         idle_check(self);
     }
     return count;
@@ -195,11 +196,32 @@ static ALWAYS_INLINE unsigned progress_as_poll(thread_t *self, ucp_worker_h work
     return count;
 }
 
-EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
+/* It stands on stacks in place of its caller, so it is named as a compiler would
+ * name a part of that. */
+static unsigned progress_watched(ucp_worker_h worker) __asm__("ucp_worker_progress.watched");
+
+static __attribute__((noinline)) unsigned progress_watched(ucp_worker_h worker)
 {
     thread_t *self = thread_self();
-    return likely(self->entry->call != CALL_nothing) ? progress(self, worker)
-                                                     : progress_as_poll(self, worker);
+
+    return self->entry->call != CALL_nothing ? progress(self, worker)
+                                             : progress_as_poll(self, worker);
+}
+
+/* Polls are evidence only while the watcher asks for it, so most need no more than this. */
+EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
+{
+    const thread_entry_t *entry = thread_state.entry;
+    uint32_t has_chores = RELAXED(point_gates[point_of_enter(API_PROGRESS)]) |
+                          RELAXED(point_gates[point_of_leave(API_PROGRESS)]) |
+                          RELAXED(messages_held) | RELAXED(completions_awaited) |
+                          RELAXED(board->attention) | idle_is_eased | thread_state.measuring;
+
+    if (unlikely(has_chores || !entry || entry->call == CALL_nothing || !real_progress)) {
+        return progress_watched(worker);
+    }
+    ucx_thread.worker = worker;
+    return real_progress(worker);
 }
 
 EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)
