@@ -31,8 +31,8 @@ teardown() {
     gives crash dup_ats alltoall shm
     gives hang 'drop_msg rank=0 msg=rts nth=1' p2p tcp
     for format in text json tap junit html trace bats; do
-        "$CHAOS" report chaos-results --format "$format" >report
-        [ -s report ]
+        "$CHAOS" report chaos-results --format "$format" >written
+        [ -s written ]
     done
 }
 

@@ -13,6 +13,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 # The median, and the quartiles in brackets.
+# shellcheck disable=SC2016 # variables of jq's
 statistics='def at($share): sort | .[(length - 1) * $share | round];
     def shown: if fabs >= 100 then round elif fabs >= 10 then . * 10 | round / 10 else . * 1000 | round / 1000 end;
     def spread: "\(at(0.5) | shown) (\(at(0.25) | shown) to \(at(0.75) | shown))";'

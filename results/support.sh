@@ -48,6 +48,7 @@ in_guest() {
 }
 
 columns=0
+# shellcheck disable=SC2016
 add fault sed 's/ .*//; s/.*/`&`/'
 add "ours shm" here "$chaos" shm instrumented
 add "ours tcp" here "$chaos" tcp instrumented

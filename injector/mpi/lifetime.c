@@ -2,6 +2,7 @@
 #include "injector/mpi/shim.h"
 #include "injector/mpi/wrap.h"
 #include "injector/runtime/ending.h"
+#include "injector/runtime/turns.h"
 
 #include <dlfcn.h>
 
@@ -20,11 +21,15 @@ static MPI_Comm find_world(void)
 static thread_entry_t *begin_init(call_t call)
 {
     rank_attach();
-    return thread_enter(call, 0, NO_PEER, 0);
+    thread_entry_t *entry = thread_enter(call, 0, NO_PEER, 0);
+
+    turn_take();
+    return entry;
 }
 
 static void end_init(thread_entry_t *entry, int result)
 {
+    turn_give_up();
     if (entry && result == MPI_SUCCESS && rank_is_attached() && (world = find_world())) {
         shim_is_active = true;
         rank_set_flag(RANK_HAS_SHIM);

@@ -1,6 +1,7 @@
 #include "injector/runtime/idle.h"
 
 #include "injector/runtime/rest.h"
+#include "injector/runtime/turns.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -34,6 +35,7 @@ void idle_configure(bool may_ease)
         if (longest_sleep > LONGEST_SLEEP) {
             longest_sleep = LONGEST_SLEEP;
         }
+        turns_configure(ranks, cores);
         idle_is_eased = true;
         rank_set_flag(RANK_EASED);
     }
@@ -100,7 +102,11 @@ EXPORT int usleep(useconds_t duration)
 
     if (longest_sleep && (kind == KIND_INIT || kind == KIND_FINALIZE) &&
         duration * MICROSECOND < longest_sleep) {
+        turn_give_up();
         rest_briefly(4 * longest_sleep);
+        if (kind == KIND_INIT) {
+            turn_take();
+        }
         return 0;
     }
     return REAL(usleep)(duration);

@@ -77,9 +77,12 @@ static void choose_transport(const builder_t *builder)
 static void ease_crowding(const builder_t *builder)
 {
     suggest(builder, "OMPI_MCA_mpi_yield_when_idle=0"); /* the injector yields */
-    /* Each rank would walk the PCI bus and load hwloc's plug-ins, to place
+    /* Each rank would walk the PCI bus, and load plug-ins of UCX and hwloc, for
      * devices that a job on shared memory or loopback does not use. */
     if (builder->schedule->transport != TRANSPORT_VERBS) {
+        if (!settings_get(&builder->schedule->environment, "UCX_TLS")) {
+            suggest(builder, "UCX_MODULES=cma");
+        }
         suggest(builder,
                 "HWLOC_COMPONENTS=-pci,-linuxio "
                 "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml");
