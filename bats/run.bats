@@ -174,6 +174,8 @@ load suite
     refuses "--ucx instrumented" --fault race_freelist --ucx system
     printf 'dup_ats\r\ndelay_ats prob=0,5\r\n' >bad.chaos
     refuses "bad.chaos:2: prob=0,5" --schedule bad.chaos
+    run -2 chaos replay /dev/null
+    assert_output --partial "names no fault and no job"
     [ ! -e chaos-results ]
 }
 

@@ -5,9 +5,10 @@
 
 #include "faults/catalogue.h"
 
-#define ENV_RUN_DIR        "CHAOS_RUN_DIR"  /* the run's directory, shared by hosts */
-#define ENV_HOST_DIR       "CHAOS_HOST_DIR" /* the same path on each host's own RAM */
-#define ENV_COMMAND        "CHAOS_COMMAND"  /* to start a watcher on another host */
+#define ENV_RUN_DIR        "CHAOS_RUN_DIR"           /* the run's directory, shared by hosts */
+#define ENV_HOST_DIR       "CHAOS_HOST_DIR"          /* the same path on each host's own RAM */
+#define ENV_COMMAND        "CHAOS_COMMAND"           /* to start a watcher on another host */
+#define ENV_REDIRECTED     "CHAOS_OUTPUT_REDIRECTED" /* a rank tells its children */
 #define PLAN_FILE          "plan.bin"
 #define OUTPUT_FILE_FORMAT "%s/output/rank-%d.txt"
 #define FOREVER            UINT64_MAX

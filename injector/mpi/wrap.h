@@ -10,7 +10,6 @@
 extern bool shim_is_active;
 
 #define HANDLE(object) ((uint64_t)(uintptr_t)(object))
-#define UNPACK(...)    __VA_ARGS__
 
 #define WRAP_AS(symbol, parameters, arguments, before, after)                                      \
     EXPORT int symbol parameters                                                                   \

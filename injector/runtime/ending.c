@@ -124,10 +124,8 @@ void ending_by_fault(void)
     kill(getpid(), SIGKILL);
 }
 
-EXPORT void chaos_hook_corrupt(const char *what);
-EXPORT void chaos_hook_corrupt(const char *what)
+void ending_wrong_data(const char *what)
 {
-    rank_attach();
     end_and_wait(END_CORRUPT, 0, what);
 }
 

@@ -8,6 +8,9 @@ void ending_install(void);
 /* An integrity check of the injector failed. */
 __attribute__((format(printf, 1, 2), noreturn)) void ending_corrupt(const char *format, ...);
 
+/* A check of the program's own failed. */
+void ending_wrong_data(const char *what);
+
 /* MPI is about to abort the job. */
 void ending_abort(int code, const char *how);
 

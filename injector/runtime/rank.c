@@ -2,10 +2,11 @@
 
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
+#include "injector/runtime/identity.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/thread.h"
-#include "protocol/slurm.h"
+#include "protocol/mapping.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,13 +17,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define ENV_REDIRECTED "CHAOS_OUTPUT_REDIRECTED"
 
 static record_t unwatched_record;
 static board_t unwatched_board;
@@ -34,18 +32,6 @@ int32_t rank_self = -1, rank_count;
 static char *run_dir, *host_dir;
 static plan_t *first_plan;
 static atomic_bool attached;
-
-static int number_from_environment(const char *const names[], int otherwise)
-{
-    for (; *names; names++) {
-        const char *text = getenv(*names);
-        long value = text ? strtol(text, NULL, 10) : -1;
-        if (value >= 0 && value <= MAX_RANKS) {
-            return (int)value;
-        }
-    }
-    return otherwise;
-}
 
 static plan_t *read_plan(const char *directory, const char *name)
 {
@@ -71,21 +57,14 @@ static plan_t *read_plan(const char *directory, const char *name)
     return plan;
 }
 
-/* Space is taken now, so that a full file system is no SIGBUS later. */
 static void *map_file(const char *path, size_t size, int flags)
 {
-    void *memory = MAP_FAILED;
-    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
-    if (file >= 0 && (errno = posix_fallocate(file, 0, (off_t)size)) == 0) {
-        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    }
-    if (memory == MAP_FAILED) {
+    void *memory = mapping_open(path, size, flags);
+
+    if (!memory) {
         fprintf(stderr, "chaos: cannot map %s: %s\n", path, strerror(errno));
     }
-    if (file >= 0) {
-        close(file);
-    }
-    return memory == MAP_FAILED ? NULL : memory;
+    return memory;
 }
 
 static bool host_dir_is_private(void)
@@ -132,16 +111,6 @@ static void detach_child(void)
     thread_forget();
 }
 
-/* 0 if the launcher does not say. */
-static int count_local_ranks(void)
-{
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", NULL};
-    static const char *const nodes[] = {"SLURM_NODEID", NULL};
-
-    return number_from_environment(sizes, slurm_tasks(getenv("SLURM_STEP_TASKS_PER_NODE"),
-                                                      number_from_environment(nodes, MAX_RANKS)));
-}
-
 static record_t *create_record(int32_t world_size)
 {
     char draft[PATH_MAX], path[PATH_MAX];
@@ -155,7 +124,7 @@ static record_t *create_record(int32_t world_size)
     fresh->head.magic = fresh->tail_magic = RECORD_MAGIC;
     fresh->head.rank = rank_self;
     fresh->head.world_size = world_size;
-    fresh->head.local_size = count_local_ranks();
+    fresh->head.local_size = identity_local_size();
     fresh->head.pid = getpid();
     fresh->head.start_time = clock_now();
     gethostname(fresh->head.host, sizeof(fresh->head.host) - 1);
@@ -164,8 +133,6 @@ static record_t *create_record(int32_t world_size)
 
 static void attach_once(void)
 {
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
-                                        NULL};
     char path[PATH_MAX];
 
     if (rank_self < 0 || !first_plan || !host_dir_is_private()) {
@@ -173,7 +140,7 @@ static void attach_once(void)
     }
     snprintf(path, sizeof(path), "%s/" BOARD_FILE, host_dir);
     board_t *shared = map_file(path, sizeof(board_t), 0);
-    int32_t world_size = number_from_environment(sizes, rank_self + 1);
+    int32_t world_size = identity_world_size();
     record_t *fresh = shared ? create_record(world_size) : NULL;
     if (!fresh) {
         return;
@@ -266,11 +233,10 @@ static void redirect_output(void)
 
 __attribute__((constructor)) static void rank_prepare(void)
 {
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", NULL};
     const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR);
-    int rank = number_from_environment(ranks, -1);
+    int rank = identity_rank();
 
-    if (!run || !host || rank < 0 || rank >= MAX_RANKS) {
+    if (!run || !host || rank < 0) {
         return;
     }
     run_dir = strdup(run);

@@ -9,6 +9,7 @@
 #define EXPORT        __attribute__((visibility("default")))
 #define COLD          __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define UNPACK(...)   __VA_ARGS__
 #define RELAXED(x)    atomic_load_explicit(&(x), memory_order_relaxed)
 #define likely(x)     __builtin_expect(!!(x), 1)
 #define unlikely(x)   __builtin_expect(!!(x), 0)

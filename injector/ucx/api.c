@@ -44,8 +44,6 @@ static inline void close_epoch(void)
     }
 }
 
-#define UNPACK(...) __VA_ARGS__
-
 /* An operation that may return a request; `before` runs ahead of it. */
 #define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments)              \
     EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \

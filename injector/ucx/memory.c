@@ -1,7 +1,6 @@
-/* Memory registration, and the registration of async events. */
+/* Memory registration. */
 #include "injector/runtime/point.h"
 
-#include <ucs/async/async_fwd.h>
 #include <uct/api/uct.h>
 
 /* UCT's second API is not installed. These two leading fields are the same in
@@ -76,15 +75,4 @@ EXPORT ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params_t *param
         return UCS_ERR_IO_ERROR;
     }
     return REAL(uct_md_mem_dereg_v2)(md, changed.memory == params->memory ? params : &changed);
-}
-
-EXPORT ucs_status_t ucs_async_set_event_handler(ucs_async_mode_t mode, int fd,
-                                                ucs_event_set_types_t events,
-                                                ucs_async_event_cb_t callback, void *argument,
-                                                ucs_async_context_t *async)
-{
-    if (point_fails_call(POINT_ASYNC_ADD, 0)) {
-        return UCS_ERR_NO_MEMORY;
-    }
-    return REAL(ucs_async_set_event_handler)(mode, fd, events, callback, argument, async);
 }

@@ -22,8 +22,6 @@ static inline ssize_t note(link_t *link, point_t point, ssize_t result)
     return result;
 }
 
-#define UNPACK(...) __VA_ARGS__
-
 /* An operation that is done when it returns. */
 #define IMMEDIATE(type, name, point, size, parameters, arguments)                                  \
     static type name(uct_ep_h ep, UNPACK parameters)                                               \

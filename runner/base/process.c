@@ -11,8 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t interruption;
-
 void process_read(pid_t pid, pid_t thread, const char *name, char *buffer, size_t size)
 {
     char path[96];
@@ -134,30 +132,4 @@ unsigned process_cores(void)
     cpu_set_t set;
     return sched_getaffinity(0, sizeof(set), &set) == 0 ? (unsigned)CPU_COUNT(&set)
                                                         : (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
-}
-
-static void note_interruption(int number)
-{
-    interruption = number;
-}
-
-void interrupts_catch(void)
-{
-    struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};
-    struct sigaction hangup;
-
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGHUP, NULL, &hangup);
-    if (hangup.sa_handler != SIG_IGN) { /* as under nohup */
-        sigaction(SIGHUP, &action, NULL);
-    }
-    /* Both are reported as errors of the write that caused them. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-int interrupted_by(void)
-{
-    return interruption;
 }

@@ -1,4 +1,4 @@
-/* Processes: what /proc says of them, our own children, and our own signals. */
+/* Processes: what /proc says of them, and our own children. */
 #ifndef CHAOS_BASE_PROCESS_H
 #define CHAOS_BASE_PROCESS_H
 
@@ -35,9 +35,5 @@ void process_close_from(int first);
 char *process_output(char *const argv[]);
 
 unsigned process_cores(void);
-
-/* After this, SIGINT, SIGTERM and SIGHUP only set the value below. */
-void interrupts_catch(void);
-int interrupted_by(void);
 
 #endif

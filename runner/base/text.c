@@ -6,22 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *need(void *memory)
-{
-    if (!memory) {
-        fputs("chaos: out of memory\n", stderr);
-        _Exit(125);
-    }
-    return memory;
-}
-
-void free_variable(void *variable)
-{
-    void *memory;
-    memcpy(&memory, variable, sizeof(memory));
-    free(memory);
-}
-
 static char *format_list(const char *format, va_list arguments)
 {
     char *text;
@@ -48,36 +32,6 @@ bool fail_within(problem_t *problem, const char *format, ...)
     fail(problem, "%s: %s", context, problem->text);
     free(context);
     return false;
-}
-
-void *zeroed(size_t count, size_t size)
-{
-    return need(calloc(count ? count : 1, size ? size : 1));
-}
-
-void *cloned(const void *source, size_t size)
-{
-    void *copy = zeroed(1, size);
-    return size ? memcpy(copy, source, size) : copy;
-}
-
-void *array_extend(void *array_address, size_t *count, size_t size)
-{
-    char *array;
-    memcpy(&array, array_address, sizeof(array));
-    /* The room is not stored: it doubles whenever the count is a power of two. */
-    if ((*count & (*count - 1)) == 0) {
-        array = need(realloc(array, (*count ? 2 * *count : 1) * size));
-        memcpy(array_address, &array, sizeof(array));
-    }
-    return memset(array + (*count)++ * size, 0, size);
-}
-
-void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-    if (count > 1) {
-        qsort(array, count, size, compare);
-    }
 }
 
 char *text_copy(const char *text)
@@ -201,104 +155,4 @@ short_text_t text_duration(uint64_t nanoseconds)
         snprintf(result.text, sizeof(result.text), "%" PRIu64 "%s", nanoseconds, units[unit]);
     }
     return result;
-}
-
-void strings_add(strings_t *list, const char *item)
-{
-    list->items = need(realloc(list->items, (list->count + 2) * sizeof(char *)));
-    list->items[list->count++] = text_copy(item);
-    list->items[list->count] = NULL;
-}
-
-void strings_add_all(strings_t *list, const strings_t *more)
-{
-    for (size_t i = 0; i < more->count; i++) {
-        strings_add(list, more->items[i]);
-    }
-}
-
-bool strings_has(const strings_t *list, const char *item)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i], item) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void strings_clear(strings_t *list)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        free(list->items[i]);
-    }
-    free(list->items);
-    *list = (strings_t){0};
-}
-
-char *strings_shell_line(const strings_t *list)
-{
-    char *line = text_copy("");
-    for (size_t i = 0; i < list->count; i++) {
-        char *word = text_shell_word(list->items[i]);
-        text_append(&line, "%s%s", i ? " " : "", word);
-        free(word);
-    }
-    return line;
-}
-
-static char **settings_find(const strings_t *list, const char *name)
-{
-    size_t length = strcspn(name, "=");
-    for (size_t i = 0; i < list->count; i++) {
-        if (strncmp(list->items[i], name, length) == 0 && list->items[i][length] == '=') {
-            return &list->items[i];
-        }
-    }
-    return NULL;
-}
-
-const char *settings_get(const strings_t *list, const char *name)
-{
-    char **found = settings_find(list, name);
-    return found ? *found + strcspn(*found, "=") + 1 : NULL;
-}
-
-void settings_put(strings_t *list, const char *assignment, bool overwrite)
-{
-    char **found = settings_find(list, assignment);
-    if (!found) {
-        strings_add(list, assignment);
-    } else if (overwrite) {
-        text_replace(found, assignment);
-    }
-}
-
-static size_t edit_distance(const char *a, const char *b)
-{
-    enum { LONGEST = 63 };
-    size_t row[LONGEST + 1], length = strnlen(b, LONGEST);
-
-    for (size_t j = 0; j <= length; j++) {
-        row[j] = j;
-    }
-    for (size_t i = 0; a[i] && i < LONGEST; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t best = diagonal + (a[i] != b[j - 1]);
-            diagonal = row[j];
-            best = row[j] + 1 < best ? row[j] + 1 : best;
-            row[j] = row[j - 1] + 1 < best ? row[j - 1] + 1 : best;
-        }
-    }
-    return row[length];
-}
-
-void nearest_consider(nearest_t *nearest, const char *candidate)
-{
-    size_t distance = edit_distance(nearest->word, candidate);
-    if (!nearest->best || distance < nearest->distance) {
-        nearest->best = candidate;
-        nearest->distance = distance;
-    }
 }

@@ -1,21 +1,17 @@
 /* chaos inspect. */
 #include "runner/base/files.h"
-#include "runner/base/process.h"
 #include "runner/commands/commands.h"
-#include "runner/diagnose/frames.h"
-#include "runner/launch/host_dir.h"
+#include "runner/layout/run_dir.h"
+#include "runner/run/foreign.h"
 #include "runner/run/session.h"
-#include "runner/watch/stacks.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define ANSWER_PATIENCE (120 * SECOND)
 
 static bool is_running(const char *directory)
 {
-    return file_exists(directory, PLAN_FILE) && !host_dir_end_announced(directory);
+    return file_exists(directory, PLAN_FILE) && !run_dir_end_announced(directory);
 }
 
 /* The run itself, or the latest one running below it. */
@@ -59,87 +55,6 @@ static json_t *ask_run(const char *directory, problem_t *problem)
     return request ? json_open(request, RESULT_FILE, problem) : NULL;
 }
 
-static int32_t rank_of(pid_t pid)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK="};
-    OWNED char *path = text_format("/proc/%d/environ", pid);
-    size_t size = 0;
-    OWNED char *environment = file_read(path, 16 << 20, &size);
-
-    for (size_t at = 0; environment && at < size; at += strlen(environment + at) + 1) {
-        for (size_t i = 0; i < COUNT_OF(names); i++) {
-            if (text_starts_with(environment + at, names[i])) {
-                return (int32_t)strtol(environment + at + strlen(names[i]), NULL, 10);
-            }
-        }
-    }
-    return NO_PEER;
-}
-
-static bool has_mpi(pid_t pid)
-{
-    OWNED char *path = text_format("/proc/%d/maps", pid);
-    OWNED char *maps = file_read(path, 64 << 20, NULL);
-    return maps && (strstr(maps, "/libmpi") || strstr(maps, "/libucp"));
-}
-
-typedef struct {
-    int32_t rank;
-    pid_t pid;
-} found_t;
-
-static void find_ranks(pid_t parent, found_t **found, size_t *count)
-{
-    size_t child_count;
-    OWNED pid_t *children = process_children(parent, &child_count);
-
-    for (size_t i = 0; i < child_count; i++) {
-        int32_t rank = rank_of(children[i]);
-        if (rank >= 0 && has_mpi(children[i])) {
-            *APPEND(*found, *count) = (found_t){rank, children[i]};
-        } else {
-            find_ranks(children[i], found, count);
-        }
-    }
-}
-
-static int compare_found(const void *a, const void *b)
-{
-    return COMPARE(((const found_t *)a)->rank, ((const found_t *)b)->rank);
-}
-
-static json_t *inspect_foreign(pid_t launcher, problem_t *problem)
-{
-    OWNED found_t *found = NULL;
-    size_t count = 0;
-    OWNED_JSON *symbols = json_object();
-    OWNED_JSON *index = json_object();
-    OWNED_JSON *result =
-        json_pack("{sisss[]}", "format", RESULT_FORMAT, "verdict", "running", "stacks");
-
-    find_ranks(launcher, &found, &count);
-    if (count == 0) {
-        fail(problem, "process %d has no MPI ranks of yours under it on this host", launcher);
-        return NULL;
-    }
-    sort(found, count, sizeof(*found), compare_found);
-    for (size_t i = 0; i < count; i++) {
-        OWNED_JSON *threads = stacks_of_process(symbols, found[i].pid, problem);
-        EACH (thread, threads) {
-            OWNED_JSON *frames = frames_of_thread(get(thread, "frames"));
-            /* A thread with no frame of the program's is a library's own. */
-            if (get_int(thread, "tid") == found[i].pid || frames_call_site(frames)) {
-                frames_group(get(result, "stacks"), index, frames, found[i].rank);
-            }
-        }
-    }
-    OWNED char *text =
-        text_format("running: %zu ranks on this host, under process %d", count, launcher);
-    put_text(result, "explanation", text);
-    put_int(result, "np", (int64_t)count);
-    return json_array_size(get(result, "stacks")) ? json_incref(result) : NULL;
-}
-
 int command_inspect(const options_t *options)
 {
     problem_t problem;
@@ -149,7 +64,7 @@ int command_inspect(const options_t *options)
         return complain(&problem, EXIT_USAGE);
     }
     OWNED_JSON *result =
-        options->pid ? inspect_foreign((pid_t)options->pid, &problem)
+        options->pid ? foreign_inspect((pid_t)options->pid, &problem)
                      : ask_run(options->operands.count ? options->operands.items[0] : options->out,
                                &problem);
     if (!result) {

@@ -1,4 +1,5 @@
-#include "runner/base/process.h"
+#include "runner/base/interrupts.h"
+#include "runner/base/nearest.h"
 #include "runner/commands/commands.h"
 #include "runner/report/report.h"
 #include "runner/watch/agent.h"

@@ -1,5 +1,6 @@
 /* chaos run and chaos replay. */
 #include "runner/base/files.h"
+#include "runner/base/interrupts.h"
 #include "runner/base/process.h"
 #include "runner/commands/commands.h"
 #include "runner/launch/builtin.h"
@@ -20,9 +21,16 @@ bool schedule_from_options(const options_t *options, const char *path, schedule_
     if (options->given.job && options->given.argv.count) {
         return fail(problem, "give --job or a program after --, not both");
     }
-    return (!path || schedule_load(path, schedule, problem)) &&
-           schedule_merge(schedule, &options->given, problem) &&
-           schedule_resolve(schedule, problem);
+    if ((path && !schedule_load(path, schedule, problem)) ||
+        !schedule_merge(schedule, &options->given, problem)) {
+        return false;
+    }
+    /* The default job would pass in place of whatever a file that was cut short held. */
+    if (options->operands.count && !schedule->spec_count && !schedule->job &&
+        !schedule->argv.count) {
+        return fail(problem, "%s names no fault and no job", path);
+    }
+    return schedule_resolve(schedule, problem);
 }
 
 int print_dry_run(const options_t *options, const schedule_t *schedule)

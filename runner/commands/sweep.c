@@ -2,7 +2,7 @@
 #include "runner/sweep/sweep.h"
 
 #include "runner/base/files.h"
-#include "runner/base/process.h"
+#include "runner/base/interrupts.h"
 #include "runner/commands/commands.h"
 #include "runner/report/report.h"
 #include "runner/sweep/shrink.h"

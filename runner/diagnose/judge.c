@@ -2,7 +2,7 @@
 #include "runner/diagnose/judge.h"
 #include "runner/base/files.h"
 #include "runner/diagnose/explain.h"
-#include "runner/launch/guard.h"
+#include "runner/layout/run_dir.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 #include "runner/launch/builtin.h"
 
 #include "runner/base/files.h"
-#include "runner/launch/install.h"
+#include "runner/base/nearest.h"
+#include "runner/layout/install.h"
 #include "runner/parse/values.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 
 #include "runner/launch/builtin.h"
 #include "runner/launch/environment.h"
-#include "runner/launch/install.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/machine.h"
+#include "runner/layout/install.h"
 
 #include <string.h>
 

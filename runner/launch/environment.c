@@ -1,8 +1,8 @@
 #include "runner/launch/environment.h"
 
-#include "runner/launch/install.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/machine.h"
+#include "runner/layout/install.h"
 
 #include <stdlib.h>
 #include <string.h>

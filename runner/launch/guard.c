@@ -1,9 +1,11 @@
 #include "runner/launch/guard.h"
 
-#include "protocol/record.h"
+#include "protocol/board.h"
+#include "protocol/launcher.h"
 #include "runner/base/files.h"
 #include "runner/base/process.h"
-#include "runner/launch/host_dir.h"
+#include "runner/layout/host_dir.h"
+#include "runner/layout/run_dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,8 +26,7 @@ enum { CHANNEL = 3 };
 static _Noreturn void exec_launcher(const guard_task_t *task)
 {
     /* Inherited from an outer job, these would make the launcher a rank. */
-    static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                                 "CHAOS_OUTPUT_REDIRECTED"};
+    static const char *const rank_variables[] = {RANK_VARIABLES, ENV_REDIRECTED};
     char *const *argv = task->command->argv.items;
 
     process_reset_signals();
@@ -81,7 +82,7 @@ static void end_other_hosts(const guard_task_t *task, pid_t launcher)
 {
     uint64_t deadline = clock_after(OTHER_HOSTS_GRACE);
 
-    while (host_dir_others_remain(task->run_dir) && clock_now() < deadline) {
+    while (run_dir_others_remain(task->run_dir) && clock_now() < deadline) {
         clock_sleep(10 * MILLISECOND);
     }
     host_dir_kill_ranks(task->host_dir);
@@ -120,7 +121,7 @@ static _Noreturn void guard_job(const guard_task_t *task, int channel)
             launcher = reap(launcher);
         }
     }
-    host_dir_announce_end(task->run_dir);
+    run_dir_announce_end(task->run_dir);
     if (task->leaves_host) {
         end_other_hosts(task, launcher);
     }
@@ -174,7 +175,7 @@ void guard_finish(guard_t *guard, const char *run_dir, const char *host_dir)
 
     close(guard->channel);
     if (waitpid(guard->pid, &status, 0) < 0 || status != 0) {
-        host_dir_announce_end(run_dir);
+        run_dir_announce_end(run_dir);
         host_dir_kill_ranks(host_dir);
         process_kill_descendants();
         host_dir_remove(host_dir);

@@ -8,8 +8,6 @@
 
 #include <sys/types.h>
 
-#define LAUNCHER_OUTPUT "output/launcher.txt"
-
 typedef struct {
     pid_t pid;
     int channel;

@@ -1,6 +1,6 @@
 #include "runner/launch/launcher.h"
 
-#include "protocol/slurm.h"
+#include "protocol/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "runner/launch/machine.h"
 
 #include "runner/base/files.h"
-#include "runner/launch/install.h"
+#include "runner/layout/install.h"
 
 #include <limits.h>
 #include <stdlib.h>

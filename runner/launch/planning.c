@@ -1,7 +1,7 @@
 #include "runner/launch/planning.h"
 
-#include "runner/launch/install.h"
 #include "runner/launch/machine.h"
+#include "runner/layout/install.h"
 
 #include <stdlib.h>
 

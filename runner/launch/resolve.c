@@ -2,10 +2,10 @@
 
 #include "runner/base/files.h"
 #include "runner/launch/builtin.h"
-#include "runner/launch/install.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/machine.h"
 #include "runner/launch/planning.h"
+#include "runner/layout/install.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 /* From a SPEC's words to the form that the ranks get. */
+#include "runner/base/nearest.h"
 #include "runner/parse/spec.h"
 #include "runner/parse/values.h"
 

@@ -1,5 +1,6 @@
 #include "runner/parse/options.h"
 
+#include "runner/base/nearest.h"
 #include "runner/parse/values.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "runner/parse/spec.h"
 
+#include "runner/base/nearest.h"
 #include "runner/parse/values.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* A bats file that needs nothing but chaos: for each failure, a test that shows
  * it again and a control. */
 #include "runner/diagnose/result.h"
-#include "runner/launch/install.h"
+#include "runner/layout/install.h"
 #include "runner/report/report.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* Gathers the evidence once the watching has stopped, and saves the result. */
 #include "runner/base/files.h"
-#include "runner/base/process.h"
+#include "runner/base/interrupts.h"
 #include "runner/launch/launcher.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"

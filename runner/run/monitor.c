@@ -1,6 +1,6 @@
 /* The loop that watches a running job. */
 #include "runner/base/files.h"
-#include "runner/base/process.h"
+#include "runner/base/interrupts.h"
 #include "runner/run/state.h"
 
 #include <unistd.h>

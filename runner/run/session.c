@@ -1,8 +1,9 @@
 #include "runner/base/files.h"
+#include "runner/base/interrupts.h"
 #include "runner/base/process.h"
-#include "runner/launch/host_dir.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/planning.h"
+#include "runner/layout/host_dir.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 

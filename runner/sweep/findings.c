@@ -1,7 +1,7 @@
 #include "runner/sweep/findings.h"
 
 #include "runner/base/files.h"
-#include "runner/base/process.h"
+#include "runner/base/interrupts.h"
 #include "runner/report/report.h"
 #include "runner/sweep/store.h"
 

@@ -1,6 +1,7 @@
 #include "runner/sweep/lane.h"
 
 #include "runner/base/files.h"
+#include "runner/base/interrupts.h"
 #include "runner/base/process.h"
 
 #include <errno.h>

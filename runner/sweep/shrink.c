@@ -1,7 +1,7 @@
 #include "runner/sweep/shrink.h"
 
 #include "runner/base/files.h"
-#include "runner/base/process.h"
+#include "runner/base/interrupts.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/planning.h"
 #include "runner/parse/values.h"

@@ -96,6 +96,21 @@ static bool add_named_faults(const schedule_t *base, space_t *space, problem_t *
     return true;
 }
 
+/* Whether the host has a device must not change the faults, and so the numbers
+ * of the trials, of a sweep that does not use it. */
+static bool is_available(const space_t *space, const fault_t *fault)
+{
+    point_set_t points = point_set_matching(fault->points);
+
+    for (size_t i = 0; i < space->cell_count; i++) {
+        const schedule_t *schedule = &space->cells[i].schedule;
+        if (fault->transport != TRANSPORT_VERBS || schedule->transport == TRANSPORT_VERBS) {
+            return !points_why_unavailable(&points, schedule);
+        }
+    }
+    return false;
+}
+
 static bool add_class(const char *name, space_t *space, problem_t *problem)
 {
     int class;
@@ -105,9 +120,8 @@ static bool add_class(const char *name, space_t *space, problem_t *problem)
     }
     for (size_t i = 0; i < fault_count(); i++) {
         const fault_t *fault = fault_at(i);
-        point_set_t points = point_set_matching(fault->points);
         if ((int)fault->class == class && (!fault->by_hand || space->mode == MODE_MATRIX) &&
-            !points_why_unavailable(&points, &space->cells[0].schedule)) {
+            is_available(space, fault)) {
             APPEND(space->faults, space->fault_count)->fault = i;
         }
     }

@@ -1,6 +1,7 @@
 #include "runner/sweep/sweep.h"
 
 #include "runner/base/files.h"
+#include "runner/base/interrupts.h"
 #include "runner/base/process.h"
 #include "runner/launch/launcher.h"
 #include "runner/report/report.h"

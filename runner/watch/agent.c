@@ -1,8 +1,10 @@
 #include "runner/watch/agent.h"
 
 #include "runner/base/files.h"
+#include "runner/base/interrupts.h"
 #include "runner/base/process.h"
-#include "runner/launch/host_dir.h"
+#include "runner/layout/host_dir.h"
+#include "runner/layout/run_dir.h"
 #include "runner/watch/mail.h"
 
 #include <fcntl.h>
@@ -85,7 +87,7 @@ static void serve(agent_t *agent)
 
     file_write(live, "", 0, &ignored);
     agent->last_orders = clock_now();
-    while (!(all_ended = report(agent)) && !host_dir_end_announced(agent->run_dir) &&
+    while (!(all_ended = report(agent)) && !run_dir_end_announced(agent->run_dir) &&
            !interrupted_by() && clock_now() - agent->last_orders < ORDERS_OVERDUE) {
         clock_sleep(MAIL_PERIOD);
         OWNED letter_t *orders = mail_receive(orders_path, host_board(agent->host));

@@ -1,7 +1,7 @@
 #include "runner/watch/cluster.h"
 
 #include "runner/base/files.h"
-#include "runner/launch/host_dir.h"
+#include "runner/layout/run_dir.h"
 #include "runner/watch/mail.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 
 #include "protocol/board.h"
 #include "runner/base/files.h"
+#include "runner/base/interrupts.h"
 #include "runner/base/process.h"
 
 #include <fcntl.h>

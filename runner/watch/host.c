@@ -1,8 +1,9 @@
 #include "runner/watch/host.h"
 
+#include "protocol/mapping.h"
 #include "runner/base/files.h"
 #include "runner/base/process.h"
-#include "runner/launch/host_dir.h"
+#include "runner/layout/host_dir.h"
 #include "runner/watch/activity.h"
 #include "runner/watch/gdb.h"
 #include "runner/watch/stacks.h"
@@ -43,19 +44,10 @@ struct host {
 host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
 {
     OWNED char *path = text_format("%s/" BOARD_FILE, host_dir);
-    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    void *board = MAP_FAILED;
+    board_t *board = mapping_open(path, sizeof(board_t), 0);
 
-    if (file >= 0 && (errno = posix_fallocate(file, 0, sizeof(board_t))) == 0) {
-        board = mmap(NULL, sizeof(board_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    }
-    if (board == MAP_FAILED) {
+    if (!board) {
         fail(problem, "cannot make %s: %s", path, strerror(errno));
-    }
-    if (file >= 0) {
-        close(file);
-    }
-    if (board == MAP_FAILED) {
         return NULL;
     }
     host_t *host = zeroed(1, sizeof(*host));

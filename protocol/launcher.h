@@ -1,14 +1,20 @@
-/* Slurm's word on how many tasks each node has, as in 28(x8),4. */
-#ifndef CHAOS_PROTOCOL_SLURM_H
-#define CHAOS_PROTOCOL_SLURM_H
+/* What launchers tell a rank through its environment. */
+#ifndef CHAOS_PROTOCOL_LAUNCHER_H
+#define CHAOS_PROTOCOL_LAUNCHER_H
 
 #include "protocol/plan.h"
 
 #include <stdlib.h>
 
+/* In each list the first that is set counts. */
+#define RANK_VARIABLES       "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"
+#define SIZE_VARIABLES       "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
+#define LOCAL_SIZE_VARIABLES "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"
+
 enum { ALL_NODES = -1 };
 
-/* The tasks on one node, counted from 0, or on all. 0 if `layout` does not say. */
+/* The tasks on one node, counted from 0, or on all, from a layout of Slurm's such
+ * as 28(x8),4. 0 if it does not say. */
 static inline int slurm_tasks(const char *layout, long node)
 {
     long total = 0, first = 0;

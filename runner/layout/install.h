@@ -1,7 +1,7 @@
 /* Where the tool's own files are. Paths come from the running program's, so the
  * installed tree can be moved. */
-#ifndef CHAOS_LAUNCH_INSTALL_H
-#define CHAOS_LAUNCH_INSTALL_H
+#ifndef CHAOS_LAYOUT_INSTALL_H
+#define CHAOS_LAYOUT_INSTALL_H
 
 #include <stdbool.h>
 

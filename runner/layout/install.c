@@ -1,4 +1,4 @@
-#include "runner/launch/install.h"
+#include "runner/layout/install.h"
 
 #include "runner/base/files.h"
 

@@ -1,5 +1,6 @@
-/* The injector's side of chaos_loop(). */
+/* The injector's side of the calls in chaos.h. */
 #include "injector/mpi/shim.h"
+#include "injector/runtime/ending.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/thread.h"
 #include "injector/ucx/worker.h"
@@ -48,4 +49,11 @@ EXPORT int chaos_hook_loop(void)
     generation = board->generation;
     thread_leave(entry);
     return goes_on;
+}
+
+EXPORT void chaos_hook_corrupt(const char *what);
+EXPORT void chaos_hook_corrupt(const char *what)
+{
+    rank_attach();
+    ending_wrong_data(what);
 }

@@ -1,0 +1,36 @@
+#include "injector/runtime/identity.h"
+
+#include "protocol/launcher.h"
+
+static int number_from_environment(const char *const names[], int otherwise)
+{
+    for (; *names; names++) {
+        const char *text = getenv(*names);
+        long value = text ? strtol(text, NULL, 10) : -1;
+        if (value >= 0 && value <= MAX_RANKS) {
+            return (int)value;
+        }
+    }
+    return otherwise;
+}
+
+int identity_rank(void)
+{
+    int rank = number_from_environment((const char *const[]){RANK_VARIABLES, NULL}, -1);
+
+    return rank < MAX_RANKS ? rank : -1;
+}
+
+int identity_world_size(void)
+{
+    return number_from_environment((const char *const[]){SIZE_VARIABLES, NULL},
+                                   identity_rank() + 1);
+}
+
+int identity_local_size(void)
+{
+    int node = number_from_environment((const char *const[]){"SLURM_NODEID", NULL}, MAX_RANKS);
+
+    return number_from_environment((const char *const[]){LOCAL_SIZE_VARIABLES, NULL},
+                                   slurm_tasks(getenv("SLURM_STEP_TASKS_PER_NODE"), node));
+}

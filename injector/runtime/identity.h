@@ -1,0 +1,11 @@
+/* This process's place in its job, as the launcher gives it. */
+#ifndef CHAOS_RUNTIME_IDENTITY_H
+#define CHAOS_RUNTIME_IDENTITY_H
+
+/* -1 if it is no rank. */
+int identity_rank(void);
+int identity_world_size(void);
+/* The ranks on this host; 0 if the launcher does not say. */
+int identity_local_size(void);
+
+#endif
