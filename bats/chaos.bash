@@ -47,12 +47,12 @@ assert_fired() { assert_chaos '.fired > 0 and all(.faults[]; .fired > 0)'; }
 # assert_culprits 2,5
 assert_culprits() { assert_chaos ".culprits == [$1]"; }
 
-# Some stack has each of these functions.
+# Some stack has each of these functions. MPI_Send also matches PMPI_Send.
 assert_frame() {
     local name
     for name; do
-        # shellcheck disable=SC2016 # a variable of jq's
-        assert_chaos --arg name "$name" 'any(.stacks[].frames[]; . == $name)' || return
+        chaos_get '.stacks[].frames[]' | grep -qxF -e "$name" -e "P$name" ||
+            chaos_fail "no frame $name in: $(chaos_get '[.stacks[].frames[]] | unique | join(" ")')" || return
     done
 }
 

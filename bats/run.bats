@@ -295,3 +295,25 @@ load suite
     quick_run --np "$crowd" --job p2p --no-ease --dry-run
     assert_chaos 'all(.environment[]; test("^HWLOC|yield") | not)'
 }
+
+@test "standard input reaches rank 0, and a file reaches each trial of a sweep" {
+    echo input | chaos run -- "$PROGRAMS/unruly" reads_input 3>&-
+    echo input >file
+    chaos run -- sh -c "exec $PROGRAMS/unruly reads_input" <file 3>&-
+    chaos sweep --trials 3 -- "$PROGRAMS/unruly" reads_input <file 3>&-
+    quick_run -- "$PROGRAMS/unruly" reads_input
+    assert_verdict error
+}
+
+@test "a fatal MPI error is named" {
+    quick_run -- "$PROGRAMS/unruly" truncates
+    assert_chaos '.verdict == "error" and (.output | test("MPI_ERR_TRUNCATE"))'
+}
+
+@test "--directory starts a replay in another place" {
+    mkdir other
+    quick_run -- "$PROGRAMS/unruly" echoes
+    chaos_replay "$(chaos_get .schedule)" --directory other
+    [[ $(rank_output 0) == *" in $PWD/other with"* ]]
+    run -2 chaos replay "$(chaos_get .schedule)" --directory missing
+}

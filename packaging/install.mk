@@ -10,7 +10,8 @@ DEB_ROOT := $(BUILD)/deb
 # $(call put,MODE,FOLDER,FILES)
 put = install -D -m $(1) -t $(target)/$(2) $(3)
 # $(call put_output,FILE,COMMAND)
-put_output = { $(2); } >$(BUILD)/install.tmp && install -D -m 644 $(BUILD)/install.tmp $(target)/$(1)
+put_output = { $(2); } >$(BUILD)/install.tmp && install -D -m 644 $(BUILD)/install.tmp $(target)/$(1) && \
+	rm $(BUILD)/install.tmp
 # $(call put_tree,FOLDER): what `make` left there, in place of an earlier install's.
 put_tree = rm -rf $(target)/$(1) && install -d $(target)/$(dir $(1)) && \
 	cp -RP $(BUILD)/$(1) $(target)/$(1) && chmod -R u=rwX,go=rX $(target)/$(1)
@@ -27,6 +28,9 @@ install: all
 	$(call put,644,share/doc/chaos,LICENSE NOTICE README.md)
 	$(call put,644,share/doc/chaos/docs,$(wildcard docs/*.md docs/*.png))
 	$(call put,644,share/doc/chaos/results,$(wildcard results/*.md results/*.txt))
+	$(call put,644,share/doc/chaos/bats,bats/chaos.bash)
+	$(call put,644,share/doc/chaos/bats/example,bats/example/my_job.bats)
+	$(call put,755,share/doc/chaos/mpi-jobs,mpi-jobs/sweep-ranks.sh)
 	$(call put,644,share/man/man3,docs/chaos_loop.3)
 	$(call put_output,share/man/man1/chaos.1,sed '/^.SH EXIT/$(COMMA)$$d' docs/chaos.1.in && \
 	    $(CHAOS) reference man && sed -n '/^.SH EXIT/$(COMMA)$$p' docs/chaos.1.in)

@@ -216,6 +216,15 @@ typedef struct {
     uint32_t sent_to[]; /* messages, for each of world_size peers */
 } record_t;
 
+/* A blocking call keeps its request on its stack, and may never say that it is
+ * done. That one takes the entry of `ops` with its thread's number, and is
+ * void once the call has ended. */
+static inline bool op_outlived_call(const record_t *record, size_t slot)
+{
+    return slot < MAX_THREADS && (record->threads[slot].call == CALL_nothing ||
+                                  record->threads[slot].serial != record->ops[slot].serial);
+}
+
 static inline size_t record_size(int32_t world_size)
 {
     return sizeof(record_t) + (size_t)world_size * sizeof(uint32_t);

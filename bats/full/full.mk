@@ -25,6 +25,7 @@ $(GUEST)/vmlinuz: bats/full/guest-image.sh bats/full/guest-init.sh
 	@bats/full/guest-image.sh $(GUEST)
 
 full-setup:
+	@[ "$$(id -u)" = 0 ] || { echo "These suites make namespaces and mounts, so they need root." >&2; exit 1; }
 	@packaging/packages.sh install build run test guest cluster
 	@$(MAKE) test-programs $(GUEST)/vmlinuz $(MPICH)/build/done \
 	    $(patsubst %,$(BUILD)/stacks/%/installed,$(STACKS) $(TOO_OLD))

@@ -194,3 +194,21 @@ has_watcher_and_keeper() { [ "$(on node2 pgrep --count --exact chaos)" = 2 ]; }
     assert_verdict untested
     assert_chaos '.output | test("--out must be shared by all hosts")'
 }
+
+is_dead() { ! on "$1" grep -qs '^State:.[^Z]' "/proc/$2/status"; }
+
+@test "a rank that dies before its watcher is told to end is the cause, as under a batch system" {
+    start_endless_job
+    wait_until has_watcher_and_keeper
+    local watcher launcher
+    watcher=$(on node2 pgrep --newest --exact chaos) launcher=$(ps -o ppid= -p "$(pid_of_rank 0)" | xargs)
+    # Held, so that mpirun and chaos cannot end the run in between.
+    kill -STOP "$background" "$launcher"
+    on node2 kill -KILL "$(pid_of_rank 1)"
+    wait_until is_dead node2 "$(pid_of_rank 1)"
+    on node2 kill -TERM "$watcher"
+    wait_until is_dead node2 "$watcher"
+    kill -CONT "$launcher" "$background"
+    finish_chaos
+    assert_chaos '.verdict == "crash" and .culprits == [1]'
+}

@@ -67,6 +67,8 @@ packets_lost() {
 @test "delay_wc" {
     rc holds 'delay_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
     ud gives pass 'delay_wc every=50' p2p
+    # A second worker is made while the first one's completions are held.
+    rc gives pass 'delay_wc point=verbs/wc/send for=100ms times=20' rma_sync
 }
 
 @test "error_wc" {

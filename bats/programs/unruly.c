@@ -80,6 +80,22 @@ static void echoes(void)
            getenv("GREETING"));
 }
 
+static void reads_input(void)
+{
+    char line[64];
+
+    if (rank == 0 && !(fgets(line, sizeof(line), stdin) && strcmp(line, "input\n") == 0)) {
+        MPI_Abort(WORLD, 1);
+    }
+    MPI_Barrier(WORLD);
+}
+
+static void truncates(void)
+{
+    MPI_Sendrecv(payload, 8, MPI_BYTE, !rank, 0, payload + 8, 4, MPI_BYTE, !rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+}
+
 static void floods_output(void)
 {
     memset(payload, 'x', LARGE);
@@ -158,6 +174,20 @@ static void reuses_requests(void)
     puts(changes ? "shuffled" : "in order");
 }
 
+static void plays_ping_pong(void)
+{
+    for (int turn = 0; turn < 4; turn++) {
+        if (rank == 1 && turn == 3 && *argument) {
+            raise(SIGSTOP);
+        }
+        if (turn % 2 == rank) {
+            send_to(!rank, 0, 8, WORLD);
+        } else {
+            receive_from(!rank, 0, WORLD);
+        }
+    }
+}
+
 static void has_fiu_point(void)
 {
     fiu_init(0);
@@ -179,9 +209,10 @@ static void arms_through_fiu(void)
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {
-        CASE(segfaults),     CASE(fails_twice),       CASE(is_killed), CASE(aborts),
-        CASE(exits),         CASE(finds_wrong_data),  CASE(echoes),    CASE(floods_output),
-        CASE(runs_until),    CASE(forks_and_resists), CASE(scribbles), CASE(reuses_requests),
-        CASE(has_fiu_point), CASE(arms_through_fiu)};
+        CASE(segfaults),     CASE(fails_twice),       CASE(is_killed),       CASE(aborts),
+        CASE(exits),         CASE(finds_wrong_data),  CASE(echoes),          CASE(floods_output),
+        CASE(runs_until),    CASE(forks_and_resists), CASE(scribbles),       CASE(reuses_requests),
+        CASE(has_fiu_point), CASE(arms_through_fiu),  CASE(plays_ping_pong), CASE(reads_input),
+        CASE(truncates)};
     return RUN_CASES(cases);
 }

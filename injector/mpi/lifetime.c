@@ -5,6 +5,7 @@
 #include "injector/runtime/turns.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 bool shim_is_active;
 
@@ -70,6 +71,13 @@ WRAP(Abort, (MPI_Comm comm, int code), (comm, code), begin_abort(code), thread_l
 EXPORT int ompi_mpi_abort(MPI_Comm comm, int code);
 EXPORT int ompi_mpi_abort(MPI_Comm comm, int code)
 {
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+
+    if (shim_is_active && code > 0 && code < MPI_ERR_LASTCODE &&
+        REAL(PMPI_Error_string)(code, text, &length) == MPI_SUCCESS) {
+        fprintf(stderr, "%s\n", text);
+    }
     ending_abort(code, "MPI's error handler");
     return REAL(ompi_mpi_abort)(comm, code);
 }

@@ -13,7 +13,6 @@
 enum { MAX_MIRRORS = 64 };
 
 _Atomic uint8_t point_gates[POINT_COUNT];
-atomic_uint point_work_held;
 
 static const plan_t *_Atomic active_plan;
 static _Atomic uint32_t planned_actions;

@@ -40,9 +40,6 @@ static inline bool point_fails_call(point_t point, uint64_t size)
     return point_is_armed(point) && point_fails(point, size);
 }
 
-/* Completions held below UCT. No event announces them, so no worker may sleep. */
-extern atomic_uint point_work_held;
-
 /* Resets the counters and opens the gates of `plan`, which must outlive its
  * use. NULL closes every gate. */
 void point_activate(const plan_t *plan);

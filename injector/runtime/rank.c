@@ -22,6 +22,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Above those that shell scripts use. */
+enum { SPARE_DESCRIPTOR = 200 };
+
 static record_t unwatched_record;
 static board_t unwatched_board;
 
@@ -221,6 +224,10 @@ static void redirect_output(void)
         snprintf(path, sizeof(path), OUTPUT_FILE_FORMAT, run_dir, rank_self);
         int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
         if (file >= 0) {
+            /* mpirun stops feeding a rank whose output has ended, so that stays open. */
+            if (first_plan->has_input && rank_self == 0) {
+                fcntl(STDERR_FILENO, F_DUPFD, SPARE_DESCRIPTOR);
+            }
             dup2(file, STDOUT_FILENO);
             dup2(file, STDERR_FILENO);
             close(file);
@@ -245,9 +252,9 @@ __attribute__((constructor)) static void rank_prepare(void)
         return;
     }
     rank_self = rank;
-    redirect_output();
     first_plan = read_plan(run_dir, PLAN_FILE);
     if (first_plan) {
+        redirect_output();
         fiu_bridge_drive(first_plan);
     } else {
         fprintf(stderr, "chaos: rank %d cannot read %s: --out must be shared by all hosts\n", rank,

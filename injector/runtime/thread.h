@@ -13,6 +13,7 @@ typedef struct {
     bool measuring;  /* the watcher wants the gaps between polls */
     bool poll_is_tight;
     bool found_work;           /* since the last check for idleness */
+    bool armed_over_work;      /* it asked for an event from a queue that a fault holds up */
     bool spinning;             /* repeats an atomic that changes nothing */
     uint64_t *wants_probe_tag; /* the next probe only reports its tag here */
     uint32_t idle_rounds;

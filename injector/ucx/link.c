@@ -341,8 +341,12 @@ static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags, uct_completi
 static ucs_status_t iface_event_arm(uct_iface_h handle, unsigned events)
 {
     const iface_t *iface = pointer_map_find(&ifaces, handle);
-    return point_work_held || iface_has_work(iface) ? UCS_ERR_BUSY
-                                                    : iface->real.iface_event_arm(handle, events);
+    if (iface_has_work(iface)) {
+        return UCS_ERR_BUSY;
+    }
+    thread_state.armed_over_work = false;
+    ucs_status_t status = iface->real.iface_event_arm(handle, events);
+    return status == UCS_OK && thread_state.armed_over_work ? UCS_ERR_BUSY : status;
 }
 
 static void iface_close(uct_iface_h handle)

@@ -12,8 +12,7 @@ _Static_assert(MAX_OPS == 1 << OP_BITS, "the hash fills the table");
 static void *_Atomic requests[MAX_OPS];
 static pthread_mutex_t refresh_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* A blocking call keeps its request on its stack and never says that it is done.
- * Such a one takes the entry of its thread's number, and lasts as long as the call. */
+/* By thread: see op_outlived_call(). */
 static void *volatile on_stacks[MAX_THREADS];
 
 static size_t hashed_slot(size_t home, size_t probe)
@@ -62,6 +61,12 @@ void requests_add(op_entry_t op, bool is_in_callers_memory)
 void requests_remove(const void *request)
 {
     size_t home = pointer_hash(request, OP_BITS);
+
+    if (on_stacks[thread_state.slot] == request) {
+        record->ops[thread_state.slot].request = 0;
+        on_stacks[thread_state.slot] = NULL;
+        return;
+    }
     for (size_t i = 0; i < OP_PROBES; i++) {
         size_t slot = hashed_slot(home, i);
         if (RELAXED(requests[slot]) == request) {
@@ -113,10 +118,9 @@ void requests_refresh(void)
         }
     }
     for (size_t slot = 0; slot < MAX_THREADS; slot++) {
-        const thread_entry_t *thread = &record->threads[slot];
-        record->ops[slot].completed = !on_stacks[slot] || thread->call == CALL_nothing ||
-                                      thread->serial != record->ops[slot].serial ||
-                                      REAL(ucp_request_is_completed)(on_stacks[slot]);
+        void *request = on_stacks[slot];
+        record->ops[slot].completed =
+            !request || op_outlived_call(record, slot) || REAL(ucp_request_is_completed)(request);
     }
     list_links();
     pthread_mutex_unlock(&refresh_lock);

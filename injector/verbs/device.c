@@ -92,6 +92,7 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *hardware)
         device->real = context->ops;
         context->ops.post_send = post_send;
         context->ops.poll_cq = queue_poll;
+        context->ops.req_notify_cq = queue_arm;
     }
     return context;
 }

@@ -1,6 +1,7 @@
 /* Completion queues. UCX polls each under one lock, which so guards our state. */
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/rest.h"
+#include "injector/runtime/thread.h"
 #include "injector/verbs/verbs.h"
 
 typedef struct {
@@ -18,14 +19,7 @@ static void hold(queue_t *queue, const struct ibv_wc *completion, uint64_t durat
     queue->holds = true;
     queue->held = *completion;
     queue->due = clock_after(duration);
-    point_work_held++;
     rest_announce_delay(duration);
-}
-
-static void let_go(queue_t *queue)
-{
-    queue->holds = false;
-    point_work_held--;
 }
 
 /* Returns whether the caller gets the completion now. */
@@ -63,7 +57,7 @@ int queue_poll(struct ibv_cq *cq, int room, struct ibv_wc *completions)
     datagram_send_due();
     if (room > 0 && queue->holds && clock_now() >= queue->due) {
         completions[count++] = queue->held;
-        let_go(queue);
+        queue->holds = false;
     }
     while (count < room && !queue->holds) {
         int polled = device_real_ops(cq->context)->poll_cq(cq, 1, &completions[count]);
@@ -75,12 +69,21 @@ int queue_poll(struct ibv_cq *cq, int room, struct ibv_wc *completions)
     return count;
 }
 
+/* No event will announce a completion that is held, so its worker must not sleep. */
+int queue_arm(struct ibv_cq *cq, int solicited_only)
+{
+    const queue_t *queue = pointer_map_find(&queues, cq);
+
+    thread_state.armed_over_work |= queue && queue->holds;
+    return device_real_ops(cq->context)->req_notify_cq(cq, solicited_only);
+}
+
 void queue_forget_qp(const struct ibv_qp *qp)
 {
     queue_t *queue = pointer_map_find(&queues, qp->send_cq);
 
     if (queue && queue->holds && queue->held.qp_num == qp->qp_num) {
-        let_go(queue);
+        queue->holds = false;
     }
 }
 
@@ -88,8 +91,8 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 {
     queue_t *queue = pointer_map_find(&queues, cq);
 
-    if (queue && queue->holds) {
-        let_go(queue);
+    if (queue) {
+        queue->holds = false;
     }
     return REAL(ibv_destroy_cq)(cq);
 }

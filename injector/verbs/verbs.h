@@ -17,6 +17,7 @@ const struct ibv_context_ops *device_real_ops(const struct ibv_context *context)
 void device_fail_qp(const struct ibv_context *context, uint32_t number);
 
 int queue_poll(struct ibv_cq *cq, int room, struct ibv_wc *completions);
+int queue_arm(struct ibv_cq *cq, int solicited_only);
 /* Drops the send completions that are held for a queue pair, as its end does. */
 void queue_forget_qp(const struct ibv_qp *qp);
 

@@ -4,6 +4,7 @@
 #include "runner/commands/commands.h"
 #include "runner/launch/machine.h"
 #include "runner/launch/resolve.h"
+#include "runner/layout/install.h"
 #include "runner/run/session.h"
 #include "runner/watch/stacks.h"
 
@@ -38,6 +39,7 @@ static char *version_of(char *program)
     return output;
 }
 
+/* Returns whether a built-in job can be tried on it. */
 static bool check_mpi(json_t *checks)
 {
     mpi_flavour_t flavour = machine_mpi_flavour("mpirun");
@@ -48,9 +50,16 @@ static bool check_mpi(json_t *checks)
              "install Open MPI (Debian: openmpi-bin), or load its module");
     } else {
         note(checks, "mpi", flavour_is_open_mpi(flavour) ? "ok" : "warning",
-             version ? version : "mpirun gives no version",
+             flavour == MPI_HYDRA ? "MPICH"
+             : version            ? version
+                                  : "mpirun gives no version",
              "faults and sweeps work with any MPI over UCX, but hangs are explained in MPI's "
              "terms only under Open MPI");
+    }
+    if (flavour == MPI_HYDRA && install_is_for_open_mpi()) {
+        note(checks, "UCX", "warning", "not tried: the built-in jobs were built for Open MPI",
+             "run your own program with --ucx system, or build chaos with MPICH's mpicc");
+        return false;
     }
     return flavour != MPI_MISSING;
 }
@@ -100,8 +109,7 @@ static void check_transports(json_t *checks, int ucx)
     check_job(checks, "system UCX", UCX_SYSTEM, TRANSPORT_SHM, "warning",
               "it needs an MPI that was built with UCX 1.13 to 1.22");
     ucx = ucx == UNSET && !is_instrumented ? UCX_SYSTEM : ucx;
-    check_job(checks, "shm", ucx, TRANSPORT_SHM,
-              machine_mpi_flavour("mpirun") == MPI_HYDRA ? "warning" : "problem",
+    check_job(checks, "shm", ucx, TRANSPORT_SHM, "problem",
               "check that MPI was built with UCX (ompi_info | grep ucx), and unset stray UCX_* "
               "and OMPI_MCA_* variables");
     check_job(checks, "tcp", ucx, TRANSPORT_TCP, "warning", "bring the loopback interface up");

@@ -21,6 +21,9 @@ bool schedule_from_options(const options_t *options, const char *path, schedule_
     if (options->given.job && options->given.argv.count) {
         return fail(problem, "give --job or a program after --, not both");
     }
+    if (options->given.directory && access(options->given.directory, X_OK) != 0) {
+        return fail(problem, "cannot enter %s: %s", options->given.directory, strerror(errno));
+    }
     if ((path && !schedule_load(path, schedule, problem)) ||
         !schedule_merge(schedule, &options->given, problem)) {
         return false;
@@ -104,12 +107,11 @@ static json_t *run_once(task_t *task, problem_t *problem)
 {
     const options_t *options = task->options;
     OWNED char *directory = directory_make_unique(options->out, "run", problem);
-    session_options_t session_options = {
-        .skips_gdb = options->no_gdb && !options->core,
-        .wants_core = options->core,
-        .gdb_script = options->gdb_script,
-        .shows_progress = isatty(STDERR_FILENO),
-        .passes_input = !isatty(STDIN_FILENO) && task->schedule.argv.count && options->repeat <= 1};
+    session_options_t session_options = {.skips_gdb = options->no_gdb && !options->core,
+                                         .wants_core = options->core,
+                                         .gdb_script = options->gdb_script,
+                                         .shows_progress = isatty(STDERR_FILENO),
+                                         .is_only_launch = options->repeat <= 1};
 
     if (!directory) {
         return NULL;

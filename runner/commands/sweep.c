@@ -169,6 +169,10 @@ int command_sweep(const options_t *options)
         code = print_space(options, &space);
     } else if (resumed ? store_reopen(&store, resumed, &problem)
                        : store_create(&store, options->out, definition, &problem)) {
+        if (options->resume && !resumed) {
+            fprintf(stderr, "chaos: %s has no such sweep to resume, so it starts afresh\n",
+                    options->out);
+        }
         code = run_and_report(options, &space, &store);
     } else {
         code = complain(&problem, EXIT_UNTESTED);
@@ -207,6 +211,10 @@ static int report_shrunk(const options_t *options, const shrink_t *shrink,
         add_text(get(document, "specs"), spec);
         text_append(&text, "  %s\n", spec);
     }
+    if (2 * shrink->reproduced < shrink->runs) {
+        text_append(&text,
+                    "it fails too seldom to shrink well: try a longer --budget, or a sweep\n");
+    }
     text_append(&text, "%sreplay: %s\n", schedule->spec_count ? "" : "  no fault at all\n", replay);
     if (options->json) {
         json_print(stdout, document);
@@ -244,8 +252,8 @@ int command_shrink(const options_t *options)
     } else {
         OWNED_JSON *document =
             json_pack("{sisisi}", "format", RESULT_FORMAT, "runs", shrink.runs, "reproduced", 0);
-        fail(&problem, "the schedule did not fail in %u runs, so there is nothing to shrink",
-             shrink.runs);
+        fail(&problem, "the schedule did not fail in %u runs of %s, so there is nothing to shrink",
+             shrink.runs, schedule.job ? schedule.job : schedule.argv.items[0]);
         complain(&problem, 0);
         directory_remove(directory);
         if (options->json) {

@@ -151,22 +151,33 @@ static bool is_untested(const scene_t *scene, bool ended_well, json_t *result)
     return true;
 }
 
-/* A host that vanishes makes the ranks elsewhere fail, so only a failure from
- * before it was last heard is one of their own. */
-static int32_t lost_before(const scene_t *scene, int32_t failed)
+/* Did this rank end on its own, before the host of `lost` went? */
+static bool ended_before(const scene_t *scene, int32_t rank, int32_t lost)
 {
-    const snapshot_t *first = failed == NO_PEER ? NULL : scene->ranks[failed];
+    const snapshot_t *snapshot = scene->ranks[rank], *gone = scene->ranks[lost];
+    const ending_t *ending = &snapshot->rank.head.ending;
 
-    for (int32_t rank = 0; rank < scene->np && scene->stop != STOP_INTERRUPTED; rank++) {
-        const snapshot_t *snapshot = scene->ranks[rank];
-        if (scene_state(scene, rank) == STATE_HOST_LOST &&
-            (!first || !first->rank.head.ending.kind ||
-             snapshot_seconds(snapshot, snapshot->rank.gone_at) - CLOCK_DOUBT <
-                 snapshot_seconds(first, first->rank.head.ending.time))) {
-            return rank;
-        }
+    if (!ending->kind) {
+        return rank == named_by_launcher(scene);
     }
-    return NO_PEER;
+    return snapshot_seconds(snapshot, ending->time) + CLOCK_DOUBT <=
+           snapshot_seconds(gone, gone->rank.gone_at);
+}
+
+/* A rank of a host whose loss was the first bad event. Such a loss makes ranks
+ * elsewhere fail; but a batch system also ends the watchers after a rank fails. */
+static int32_t lost_first(const scene_t *scene, int32_t failed)
+{
+    int32_t lost = NO_PEER;
+
+    for (int32_t rank = scene->np - 1; rank >= 0 && scene->stop != STOP_INTERRUPTED; rank--) {
+        if (scene->ranks[rank]->rank.head.ending.kind == END_INJECTED && launcher_failed(scene)) {
+            return NO_PEER;
+        }
+        lost = scene_state(scene, rank) == STATE_HOST_LOST ? rank : lost;
+    }
+    return lost != NO_PEER && failed != NO_PEER && ended_before(scene, failed, lost) ? NO_PEER
+                                                                                     : lost;
 }
 
 static verdict_t judge_lost_host(const scene_t *scene, int32_t lost, json_t *result)
@@ -244,7 +255,7 @@ static verdict_t judge_firings(const scene_t *scene, json_t *result)
 verdict_t judge(const scene_t *scene, json_t *result)
 {
     int32_t failed = scene->stop == STOP_INTERRUPTED ? NO_PEER : first_to_fail(scene);
-    int32_t lost = lost_before(scene, failed);
+    int32_t lost = lost_first(scene, failed);
     bool is_waiting = scene->stop == STOP_HANG || scene->stop == STOP_TIMEOUT ||
                       scene->stop == STOP_INTERRUPTED || scene->stop == STOP_INSPECTED;
     verdict_t verdict;

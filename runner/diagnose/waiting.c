@@ -160,6 +160,25 @@ static void add_signature(const blame_t *blame, const char *verdict, json_t *res
     put_text(result, "signature", signature);
 }
 
+/* Work of less than a microsecond between polls cannot be told from none. */
+static void note_pollers(const scene_t *scene, json_t *result)
+{
+    for (int32_t rank = 0; scene->stop == STOP_HANG && rank < scene->np; rank++) {
+        const snapshot_t *snapshot = scene->ranks[rank];
+        for (size_t i = 0; scene_state(scene, rank) == STATE_WAITING && i < snapshot->count.threads;
+             i++) {
+            const thread_entry_t *thread = &snapshot->threads[i];
+            if (thread->polled_call && (!thread->call || thread->call == thread->polled_call)) {
+                OWNED char *note = text_format(
+                    "rank %d loops on %s; if that loop ends by itself, raise --hang-timeout", rank,
+                    call_name(thread->polled_call));
+                add_text(put_array(result, "notes"), note);
+                return;
+            }
+        }
+    }
+}
+
 void explain_waiting(const scene_t *scene, const char *verdict, json_t *result)
 {
     blame_t blame = blame_assign(scene);
@@ -196,6 +215,7 @@ void explain_waiting(const scene_t *scene, const char *verdict, json_t *result)
     put_text(result, "explanation", text);
     put_text(result, "cause", cause_name(blame.cause));
     add_signature(&blame, verdict, result);
+    note_pollers(scene, result);
     add_stacks(&blame, result);
     explain_pending(&blame, result);
     blame_clear(&blame);

@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,14 +48,25 @@ static _Noreturn void exec_launcher(const guard_task_t *task)
     _exit(127);
 }
 
+input_t guard_input(bool is_only_launch)
+{
+    struct stat status;
+
+    if (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)) {
+        return INPUT_NONE;
+    }
+    return is_only_launch ? INPUT_INHERITED : S_ISREG(status.st_mode) ? INPUT_REOPENED : INPUT_NONE;
+}
+
 static void redirect(const guard_task_t *task, int channel)
 {
     OWNED char *path = text_format("%s/" LAUNCHER_OUTPUT, task->run_dir);
     int nothing = open("/dev/null", O_RDWR);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
 
-    if (!task->passes_input) {
-        dup2(nothing, STDIN_FILENO);
+    if (task->input != INPUT_INHERITED) {
+        int file = task->input == INPUT_REOPENED ? open("/proc/self/fd/0", O_RDONLY) : -1;
+        dup2(file < 0 ? nothing : file, STDIN_FILENO);
     }
     dup2(log < 0 ? nothing : log, STDOUT_FILENO);
     dup2(STDOUT_FILENO, STDERR_FILENO);

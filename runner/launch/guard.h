@@ -16,11 +16,21 @@ typedef struct {
     int launcher_status; /* as from waitpid */
 } guard_t;
 
+typedef enum {
+    INPUT_NONE,
+    INPUT_INHERITED,
+    INPUT_REOPENED /* a file, which each launch reads from its start */
+} input_t;
+
+/* What a job gets of our standard input. A pipe can feed only one launch. */
+input_t guard_input(bool is_only_launch);
+
 typedef struct {
     const command_t *command;
     const char *directory; /* to start in; may be NULL */
     const char *run_dir, *host_dir;
-    bool leaves_host, passes_input;
+    bool leaves_host;
+    input_t input;
 } guard_task_t;
 
 bool guard_start(guard_t *guard, const guard_task_t *task, problem_t *problem);

@@ -105,9 +105,11 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
     if (schedule->job && !(job = job_find(schedule->job, problem))) {
         return false;
     }
-    if (!job && (!schedule->directory || access(schedule->directory, X_OK) != 0)) {
-        free(schedule->directory);
-        schedule->directory = getcwd(NULL, 0);
+    if (!job) {
+        /* One that is gone, as on another machine, gives way to the present one. */
+        OWNED char *given = schedule->directory;
+        schedule->directory =
+            given && access(given, X_OK) == 0 ? realpath(given, NULL) : getcwd(NULL, 0);
     }
     if (schedule->transport == UNSET) {
         schedule->transport = picks_job && first ? (int)first->transport : TRANSPORT_SHM;

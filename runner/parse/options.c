@@ -25,6 +25,7 @@ const option_t option_table[] = {
     {"--transport", SCHEDULED, TAKES_SETTING, 0, "shm|tcp|verbs", "the transport (default: shm)"},
     {"--transport", "sweep", TAKES_LIST, FIELD(transports), "T[,T]", "the transports: shm, tcp or verbs"},
     {"--ucx", ALL, TAKES_SETTING, 0, "instrumented|system", "our UCX build, or whichever the job loads"},
+    {"--directory", SCHEDULED, TAKES_SETTING, 0, "DIR", "start the program here, not where the schedule was saved"},
     {"--seed", LAUNCHING, TAKES_SETTING, 0, "N", "the seed of every random decision (default: 1)"},
     {"--expect", ONE_RUN, TAKES_TEXT, FIELD(expect), "VERDICT", "exit 0 for this verdict and 1 for another; 125 stays"},
     {"--timeout", LAUNCHING, TAKES_SETTING, 0, "TIME", "end a job that is still working then (default: 10m)"},

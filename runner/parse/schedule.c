@@ -67,6 +67,9 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
         strings_clear(&schedule->argv);
         strings_add_all(&schedule->argv, &over->argv);
     }
+    if (over->directory) {
+        text_replace(&schedule->directory, over->directory);
+    }
     if (over->about) {
         text_replace(&schedule->about, over->about);
     }

@@ -35,13 +35,15 @@ void report_bats(FILE *out, const json_t *document)
         out,
         "#!/usr/bin/env bats\n"
         "# Each test passes while its failure still shows. Once the bug is fixed, set\n"
-        "# FIXED=pass here or in the environment, and the test guards the fix.\n\n"
+        "# FIXED=pass here or in the environment, and the test guards the fix.\n"
+        "# A program starts in its schedule's @directory, or in DIRECTORY if that is set.\n\n"
         "replay() {\n"
         "    local chaos\n"
         "    chaos=${CHAOS:-$(command -v chaos || echo %s)}\n"
         "    cat >\"$BATS_TEST_TMPDIR/schedule.chaos\"\n"
         "    \"$chaos\" replay \"$BATS_TEST_TMPDIR/schedule.chaos\" --no-gdb --expect \"$1\" \\\n"
-        "        --out \"$BATS_TEST_TMPDIR/results\" </dev/null 3>&-\n"
+        "        ${DIRECTORY:+--directory \"$DIRECTORY\"} --out \"$BATS_TEST_TMPDIR/results\" "
+        "</dev/null 3>&-\n"
         "}\n",
         command);
     EACH (entry, cases) {

@@ -91,6 +91,9 @@ static void print_run(FILE *out, const json_t *result)
                         get_text(result, "class"));
         }
     }
+    if (!verdict_is_bad(verdict_of(result)) && *get_text(result, "job")) {
+        text_append(&text, "job: %.200s\n", get_text(result, "job"));
+    }
     if (get(result, "dir")) {
         text_append(&text, "files: %s%s\n", get_text(result, "dir"),
                     json_array_size(get(result, "gdb")) ? " (gdb's output is in gdb/)" : "");

@@ -13,6 +13,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static input_t input_of(const session_t *session)
+{
+    return session->schedule->job ? INPUT_NONE : guard_input(session->options->is_only_launch);
+}
+
 static bool publish_plan(session_t *session, const char *directory, const char *name,
                          problem_t *problem)
 {
@@ -22,6 +27,7 @@ static bool publish_plan(session_t *session, const char *directory, const char *
     if (!(session->plan = schedule_plan(session->schedule, problem))) {
         return false;
     }
+    session->plan->has_input = input_of(session) != INPUT_NONE;
     session->plan->survey = session->options->survey;
     session->plan->looping = session->options->looping && !schedule_leaves_host(session->schedule);
     session->started = clock_now();
@@ -67,7 +73,7 @@ static bool launch(session_t *session, problem_t *problem)
                          session->directory,
                          session->host_dir,
                          schedule_leaves_host(schedule),
-                         session->options->passes_input};
+                         input_of(session)};
     bool is_guarded = guard_start(&session->guard, &task, problem);
 
     command_clear(&command);

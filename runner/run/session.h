@@ -12,12 +12,13 @@
 #define DEFAULT_TIMEOUT (600 * SECOND)
 
 typedef struct {
-    unsigned cores;   /* 0: all of them */
-    bool shares_host; /* other trials run beside it */
-    bool survey;      /* add `coverage` to the result */
-    bool looping;     /* keep the job for further schedules if it can */
-    bool is_trial;    /* keep it quick: no files but the ranks' output */
-    bool skips_gdb, wants_core, passes_input, shows_progress;
+    unsigned cores;      /* 0: all of them */
+    bool shares_host;    /* other trials run beside it */
+    bool survey;         /* add `coverage` to the result */
+    bool looping;        /* keep the job for further schedules if it can */
+    bool is_trial;       /* keep it quick: no files but the ranks' output */
+    bool is_only_launch; /* of this command, so it may use up a pipe on standard input */
+    bool skips_gdb, wants_core, shows_progress;
     const char *gdb_script;
 } session_options_t;
 

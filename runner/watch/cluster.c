@@ -162,7 +162,7 @@ const pulse_t *cluster_sample(cluster_t *cluster, size_t *np)
         }
         for (uint32_t j = 0; remote->letter && j < remote->letter->pulse_count; j++) {
             pulse_t pulse = letter_pulses(remote->letter)[j];
-            if (remote->is_lost || remote->letter->was_told_to_end) {
+            if (remote->is_lost) {
                 pulse.state = STATE_HOST_LOST;
             } else if (remote->letter->is_last) {
                 pulse.state = pulse.ending_kind == END_EXIT ? STATE_EXITED : STATE_DEAD;
@@ -222,7 +222,8 @@ static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remot
     }
     for (size_t j = first; j < list->count; j++) {
         list->items[j].rank.clock_shift = remote->clock_offset - (int64_t)cluster->opened;
-        if (is_lost || remote->letter->was_told_to_end) {
+        if (is_lost ||
+            (remote->letter->was_told_to_end && !state_is_gone(list->items[j].rank.state))) {
             list->items[j].rank.state = STATE_HOST_LOST;
             list->items[j].rank.gone_at = remote->letter->clock;
         }

@@ -85,7 +85,7 @@ static void check_output(const char *folder, int32_t rank, json_t *notes)
     OWNED char *output = file_read(path, 1 << 16, NULL);
     const char *note = "gdb could not attach: ptrace was refused; see `chaos doctor`";
 
-    if (output && strstr(output, "ptrace: ") && !strstr(output, "\n#0 ") &&
+    if (output && strstr(output, "ptrace: Operation not permitted") && !strstr(output, "\n#0 ") &&
         !has_text(notes, note)) {
         add_text(notes, note);
     }

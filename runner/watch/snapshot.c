@@ -83,7 +83,7 @@ static void capture_history(snapshot_t *snapshot, const record_t *record, int32_
     size_t kept = head->event_count < MAX_EVENTS ? head->event_count : MAX_EVENTS;
 
     COPY(threads, head->thread_count, true)
-    COPY(ops, SIZE_MAX, entry.request && !entry.completed)
+    COPY(ops, SIZE_MAX, entry.request && !entry.completed && !op_outlived_call(record, i))
     COPY(comms, SIZE_MAX, entry.handle)
     COPY(locks, SIZE_MAX, entry.window)
     COPY(unexpected, record->unexpected_count, true)
