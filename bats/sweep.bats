@@ -29,7 +29,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
 @test "correct jobs pass random legal schedules" {
     # These would lead into the known bugs of tcp and osc/ucx: see results/README.md.
     local faults
-    mapfile -t faults < <(chaos list --json | jq -r '.faults[] | select(.class == "legal").name |
+    mapfile -t faults < <(chaos list --json | jq -r '.faults[] | select(.class == "legal" and .available).name |
         select(test("^(short_write|tcp_e|audit)") | not) | "--fault=" + .')
     chaos_sweep --job alltoall,p2p,send_modes,probe,persistent,collectives,threads,ucp_flush \
         --transport shm,tcp --trials 1024 "${faults[@]}"
