@@ -5,16 +5,20 @@ set -euo pipefail
 
 root=$(realpath "${0%/*}/..")
 
-# column CHAOS TRANSPORT UCX_MODE, with "FAULT JOB" lines on standard input.
+# column CHAOS TRANSPORT UCX_MODE, with "FAULT JOB BY_VERBS" lines on standard input.
 column() {
-    local fault job verdict
+    local fault job by_verbs verdict
     local -A control
     outcome() {
         "$1" run --transport "$2" --ucx "$3" --no-gdb --hang-timeout 1s --timeout 100s \
             --out "${TMPDIR:-/tmp}/chaos-support-$$" "${@:4}" </dev/null 2>&1 |
             sed -n '1{s/.*unavailable.*/n\/a/; s/:.*//; s/not_fired/-/; p}' || true
     }
-    while read -r fault job; do
+    while read -r fault job by_verbs; do
+        if [[ $2 == verbs && $by_verbs == false ]]; then
+            echo
+            continue
+        fi
         control[$job]=${control[$job]:-$(outcome "$@" --job "$job")}
         verdict=$(outcome "$@" --fault "$fault")
         [[ ${control[$job]} == pass || $verdict == n/a ]] || verdict=void
@@ -32,7 +36,8 @@ build=$(realpath "$1") work=$(realpath "$1")/guest/work
 chaos=$build/bin/chaos
 shift
 rm -rf "$work" && mkdir -p "$work" && cd "$work"
-"$chaos" list --json | jq -r '.faults[] | "\(.name) \(.job)"' >faults
+"$chaos" list --json | jq -r '.faults[] |
+    "\(.name) \(.job) \(.family | test("messages|links|Completions|Verbs"))"' >faults
 
 # add TITLE COMMAND...: the command prints a column.
 add() {
@@ -74,7 +79,7 @@ other columns use `--ucx system`: Debian's UCX 1.13 and conda-forge's 1.15 under
 1.22 under Open MPI 5.0, and 1.22 under MPICH 5.0.
 
 `n/a`: the fault is unavailable there. `-`: that job never made it fire. `void`: the job does not pass
-there with no fault, so nothing is shown.
+there with no fault, so nothing is shown. An empty cell was not run.
 
 END
 paste -d'|' column-* | sed 's/|/ | /g; s/.*/| & |/'

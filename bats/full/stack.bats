@@ -47,14 +47,16 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 
 @test "messages are duplicated, reordered and corrupted" {
     both gives corrupt 'dup_msg rank=0 msg=eager size=93 nth=1' p2p
-    both gives corrupt 'reorder_msg rank=1 msg=eager since=ucp/api/tag_send/enter nth=1 for=300ms' probe
+    both gives corrupt 'reorder_msg rank=1 msg=eager size=2k nth=1 for=300ms' flood
     both gives corrupt 'corrupt_msg rank=0 msg=eager size=4k nth=1' p2p
 }
 
 @test "completions are delayed, lost, failed and doubled" {
     both holds 'delay_completion size=1k- nth=1' p2p
     both gives hang 'drop_completion rank=1 size=1k- nth=1' p2p
-    both gives 'error|crash|corrupt|hang' 'error_completion rank=1 size=1k- nth=1' p2p
+    gives 'error|crash' 'error_completion rank=1 size=1k- nth=1' p2p shm
+    # Over tcp the completion is a send's, whose status MPICH does not look at.
+    gives "$([[ $VARIANT == mpich* ]] && echo pass || echo error)" 'error_completion rank=1 size=1k- nth=1' p2p tcp
     both gives 'crash|corrupt|hang|pass' 'double_completion rank=1 size=1k- nth=1' p2p
 }
 
