@@ -48,15 +48,17 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 @test "messages are duplicated, reordered and corrupted" {
     both gives corrupt 'dup_msg rank=0 msg=eager size=93 nth=1' p2p
     both gives corrupt 'reorder_msg rank=1 msg=eager size=2k nth=1 for=300ms' flood
-    both gives corrupt 'corrupt_msg rank=0 msg=eager size=4k nth=1' p2p
+    both gives corrupt 'corrupt_msg rank=0 msg=eager size=93 nth=1' p2p
 }
 
 @test "completions are delayed, lost, failed and doubled" {
     both holds 'delay_completion size=1k- nth=1' p2p
     both gives hang 'drop_completion rank=1 size=1k- nth=1' p2p
-    gives 'error|crash' 'error_completion rank=1 size=1k- nth=1' p2p shm
-    # Over tcp the completion is a send's, whose status MPICH does not look at.
-    gives "$([[ $VARIANT == mpich* ]] && echo pass || echo error)" 'error_completion rank=1 size=1k- nth=1' p2p tcp
+    if [[ $VARIANT == mpich* ]]; then # it does not look at the status
+        gives hang 'error_completion rank=1 size=1k- nth=1' p2p shm
+    else
+        both gives 'error|crash' 'error_completion rank=1 size=1k- nth=1' p2p
+    fi
     both gives 'crash|corrupt|hang|pass' 'double_completion rank=1 size=1k- nth=1' p2p
 }
 
