@@ -36,8 +36,8 @@ packets_lost() {
 @test "delay_ats" { rc holds 'delay_ats nth=1' alltoall; }
 
 @test "drop_completion" {
-    rc gives hang 'drop_completion rank=1 nth=1' p2p
-    ud gives hang 'drop_completion rank=1 nth=1' p2p
+    rc gives hang 'drop_completion rank=1 msg=get nth=1' p2p
+    UCX_ZCOPY_THRESH=1k ud gives hang 'drop_completion rank=1 msg=am nth=1' p2p
     assert_chaos '.cause == "lost_completion" and .culprits == [1]'
 }
 
