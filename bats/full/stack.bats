@@ -43,6 +43,8 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 @test "messages are delayed and lost" {
     both holds 'delay_msg msg=rts size=64k- nth=1' p2p
     both gives hang 'drop_msg rank=0 msg=rts size=64k- nth=1' p2p
+    # The last ones are still held when their sender reaches MPI_Finalize.
+    gives pass 'delay_msg msg=rndv_data,eager for=1ms' p2p tcp
 }
 
 @test "messages are duplicated, reordered and corrupted" {

@@ -57,6 +57,7 @@ packets_lost() {
     grep '^@' "$ROOT/faults/scenarios/rcache_teardown.chaos" >control.chaos
     local transports
     for transports in rc ud; do
+        [ "$transports" = rc ] || export UCX_ZCOPY_THRESH=1k # UD cannot put, so its sends must register
         "$transports" control --schedule control.chaos --transport
         "$transports" quick_run --scenario rcache_teardown --transport
         assert_verdict crash

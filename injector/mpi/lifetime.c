@@ -41,7 +41,13 @@ static void end_init(thread_entry_t *entry, int result)
 
 static thread_entry_t *begin_finalize(void)
 {
-    return thread_enter(CALL_MPI_Finalize, HANDLE(world), NO_PEER, 0);
+    thread_entry_t *entry = thread_enter(CALL_MPI_Finalize, HANDLE(world), NO_PEER, 0);
+
+    /* MPICH waits for its launcher without progressing; Open MPI does progress. */
+    if (entry && !shim_is_active && idle_before_deafness) {
+        idle_before_deafness();
+    }
+    return entry;
 }
 
 static void end_finalize(thread_entry_t *entry)

@@ -12,13 +12,8 @@ enum { SPINS_BEFORE_SLEEP = 256 };
 /* Other ranks may still need this one to finish their turn. */
 static void serve_others(void)
 {
-    if (shim_progress()) {
-        return;
-    }
-    for (const worker_t *worker = NULL; (worker = pointer_map_next(&workers, worker));) {
-        if (worker->lives) {
-            ucp_worker_progress((ucp_worker_h)worker->node.key);
-        }
+    if (!shim_progress()) {
+        workers_progress_all();
     }
 }
 

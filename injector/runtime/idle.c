@@ -18,6 +18,7 @@
 enum { POLLS_PER_REST = 128, YIELDS_BEFORE_SLEEP = 4 };
 
 void (*idle_before_parking)(void);
+void (*idle_before_deafness)(void);
 bool idle_is_eased;
 
 static uint64_t longest_sleep; /* 0: the cores are not oversubscribed */

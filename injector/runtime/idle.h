@@ -18,6 +18,9 @@ COLD void idle_end_timed_poll(thread_t *self);
 /* Brings the record up to date before parking; set by the UCX hooks. */
 extern void (*idle_before_parking)(void);
 
+/* Before a wait in which nothing progresses; set by the UCX hooks. */
+extern void (*idle_before_deafness)(void);
+
 static inline void idle_count_poll(thread_t *self)
 {
     if (unlikely(++self->entry->polls % POLLS_PER_CHECK == 0)) {

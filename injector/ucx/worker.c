@@ -22,6 +22,23 @@ static pointer_map_t contexts;
 static _Thread_local bool stamps_next_uuid;
 static unsigned (*real_progress)(ucp_worker_h worker);
 
+void workers_progress_all(void)
+{
+    for (const worker_t *worker = NULL; (worker = pointer_map_next(&workers, worker));) {
+        if (worker->lives) {
+            ucp_worker_progress((ucp_worker_h)worker->node.key);
+        }
+    }
+}
+
+/* UCP was told that these had left, so it would not wait for them. */
+static void send_held_messages(void)
+{
+    while (messages_held) {
+        workers_progress_all();
+    }
+}
+
 static void check_version(void)
 {
     unsigned major, minor, release;
@@ -35,6 +52,7 @@ static void check_version(void)
     }
     real_progress = REAL(ucp_worker_progress);
     inner_report_tables();
+    idle_before_deafness = send_held_messages;
     idle_before_parking = requests_refresh_all;
     rest_before_long_pause = requests_refresh;
     ucx_is_hooked = true;

@@ -29,6 +29,9 @@ extern pointer_map_t workers, endpoints;
 /* True once a known UCX has been initialised in a watched rank. */
 extern atomic_bool ucx_is_hooked;
 
+/* Only where no other thread uses a worker. */
+void workers_progress_all(void);
+
 static inline int32_t endpoint_peer(ucp_ep_h ep)
 {
     const endpoint_t *endpoint = ep ? pointer_map_find(&endpoints, ep) : NULL;
