@@ -57,7 +57,7 @@ packets_lost() {
     grep '^@' "$ROOT/faults/scenarios/rcache_teardown.chaos" >control.chaos
     local transports
     for transports in rc ud; do
-        [ "$transports" = rc ] || export UCX_ZCOPY_THRESH=1k # UD cannot put, so its sends must register
+        [ "$transports" = rc ] || export UCX_RNDV_THRESH=inf UCX_ZCOPY_THRESH=1k # UD registers only eager sends
         "$transports" control --schedule control.chaos --transport
         "$transports" quick_run --scenario rcache_teardown --transport
         assert_verdict crash
