@@ -50,7 +50,7 @@ on() {
 @test "short_read" { gives pass 'short_read bytes=100' send_modes tcp && assert_chaos '.fired > 3000'; }
 @test "tcp_eagain" { holds 'tcp_eagain point=sys/socket/write size=256- nth=2' p2p tcp; }
 @test "tcp_eintr" { gives pass 'tcp_eintr point=sys/socket/write' p2p tcp; }
-@test "conn_reset" { gives error 'conn_reset rank=1 nth=40' p2p tcp; }
+@test "conn_reset" { gives error 'conn_reset rank=1 point=sys/socket/write size=1k- nth=1' p2p tcp; }
 @test "connect_fail" { gives error connect_fail p2p tcp; }
 @test "accept_fail" { gives 'error|crash|hang' accept_fail p2p tcp; }
 @test "event_handler_fail" { gives error 'event_handler_fail rank=0' p2p tcp; }

@@ -129,3 +129,11 @@ is_hang() {
     assert_verdict hang
     assert_chaos '[.pending[] | select(.op == "receive").rank] == [0]'
 }
+
+@test "a slow MPI_Win_lock_all, which moves from rank to rank, is no hang" {
+    # No single step is long enough to be announced, but together they outlast the quiet period.
+    chaos_run --no-gdb --hang-timeout 1s --np 16 --job rma --fault delay_msg:msg=atomic_req:for=45ms:times=16 \
+        --fault delay_msg:msg=atomic_rep:for=45ms:times=16
+    assert_verdict pass
+    assert_fired
+}

@@ -16,6 +16,7 @@ typedef struct {
     bool armed_over_work;      /* it asked for an event from a queue that a fault holds up */
     bool spinning;             /* repeats an atomic that changes nothing */
     uint64_t *wants_probe_tag; /* the next probe only reports its tag here */
+    int32_t locked_peer;       /* where its last atomic went */
     uint32_t idle_rounds;
     uint64_t last_poll_end;
 } thread_t;

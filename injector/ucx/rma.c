@@ -14,7 +14,7 @@ static inline ssize_t note(link_t *link, point_t point, ssize_t result)
     if (result != UCS_ERR_NO_RESOURCE) {
         link->is_granted = link->is_backlogged = false;
         if (point == POINT_EP_ATOMIC) {
-            wire_note_atomic();
+            wire_note_atomic(link->peer);
         } else if (point != POINT_EP_FLUSH) {
             thread_note_activity();
         }

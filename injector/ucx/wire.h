@@ -38,12 +38,16 @@ static inline bool wire_always_logs(message_t message)
                             1U << MESSAGE_RTR | 1U << MESSAGE_ATP | 1U << MESSAGE_SYNC_ACK);
 }
 
-/* An atomic is progress unless it may be one turn of a spin. */
-static inline void wire_note_atomic(void)
+/* An atomic is progress unless it may be one turn of a spin. A spin stays with
+ * one peer, while MPI_Win_lock_all moves on from each to the next. */
+static inline void wire_note_atomic(int32_t peer)
 {
     thread_t *self = thread_self();
     call_kind_t kind = call_kind(self->entry->call);
-    self->entry->activity += kind != KIND_LOCK && kind != KIND_RMA && !self->spinning;
+    bool moves_on = kind == KIND_LOCK && peer != self->locked_peer;
+
+    self->locked_peer = peer;
+    self->entry->activity += moves_on || (kind != KIND_LOCK && kind != KIND_RMA && !self->spinning);
 }
 
 static inline void wire_count_sent(message_t message, int32_t peer)
@@ -55,7 +59,7 @@ static inline void wire_count_sent(message_t message, int32_t peer)
     if (likely(!message_may_be_spin(message))) {
         thread_note_activity();
     } else if (message == MESSAGE_ATOMIC_REQ) {
-        wire_note_atomic();
+        wire_note_atomic(peer);
     }
 }
 

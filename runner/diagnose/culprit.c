@@ -135,6 +135,9 @@ static char *lock_holders(const scene_t *scene, const wait_t *wait)
             *APPEND(holders, count) = rank;
         }
     }
+    if (count == 0) {
+        return text_copy("no rank is known to hold the lock");
+    }
     OWNED char *list = text_rank_list(holders, count);
     return text_format("deadlock: the lock is held by rank%s %s", count > 1 ? "s" : "", list);
 }
