@@ -51,7 +51,7 @@ start_endless_job() {
     assert_culprits 1
     assert_explanation "near miss: rank 2 sent tag 7"
     assert_chaos '.processes[0].host == "node2" and ([.stacks[].ranks[]] | unique) == [range(6)]'
-    assert_chaos '.waits[0].where | startswith("hangs.c:")'
+    assert_chaos '.waits[0].where | startswith("cases.h:")'
     grep -q '^#.* wrong_tag ' "$(chaos_get '.gdb[0]')"
     [ -s "$(chaos_get '.cores[0]')" ]
     assert_nothing_left
