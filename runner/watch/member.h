@@ -1,0 +1,35 @@
+/* One rank as its host's watcher holds it: its mapped record, and its process. */
+#ifndef CHAOS_WATCH_MEMBER_H
+#define CHAOS_WATCH_MEMBER_H
+
+#include "runner/base/json.h"
+#include "runner/watch/activity.h"
+
+typedef struct {
+    const record_t *record;
+    uint64_t started;
+    activity_t activity;
+} member_t;
+
+/* `pulse` brings the process id and gets the world's size. Both come from the
+ * file's name and length, since its bytes may have been scribbled on. */
+bool member_open(const char *path, member_t *member, pulse_t *pulse);
+void member_close(member_t *member, const pulse_t *pulse);
+
+/* A script may start several programs as one rank. The latest one counts,
+ * unless an earlier one has ended badly. */
+bool member_gives_way(const member_t *member, const char *other_path);
+
+/* Brings the pulse up to date from the record. */
+void member_read(const member_t *member, pulse_t *pulse, uint64_t now);
+
+/* Sets the pulse's state from /proc. */
+void member_look(member_t *member, pulse_t *pulse, uint32_t attention, uint64_t now);
+
+bool member_lives(const member_t *member, const pulse_t *pulse);
+
+/* As host_examine() describes; `symbols` is a cache. */
+void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, json_t *symbols,
+                        json_t *findings);
+
+#endif
