@@ -94,7 +94,7 @@ char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *sch
     return NULL;
 }
 
-static void refine(json_t *finding, uint64_t time, shrink_t manner, bool skips_gdb)
+static void refine(json_t *finding, uint64_t time, shrink_manner_t manner, bool skips_gdb)
 {
     OWNED char *home = text_copy(get_text(finding, "dir"));
     OWNED char *scratch = text_format("%s/scratch", home);
@@ -104,8 +104,7 @@ static void refine(json_t *finding, uint64_t time, shrink_t manner, bool skips_g
     OWNED_SCHEDULE schedule_t schedule;
     shrink_t shrink = {.scratch = scratch,
                        .deadline = clock_after(time),
-                       .only_measures = manner.only_measures,
-                       .keeps_faults = manner.keeps_faults,
+                       .manner = manner,
                        .signature = signature};
     problem_t damaged;
 
@@ -121,13 +120,13 @@ static void refine(json_t *finding, uint64_t time, shrink_t manner, bool skips_g
     put_int(finding, "runs", shrink.runs + (fails ? 0 : get_int(finding, "runs")));
     put_int(finding, "reproduced", fails ? shrink.reproduced : 1);
     put_bool(finding, "refined", true);
-    put_bool(finding, "shrunk", fails && !manner.only_measures);
+    put_bool(finding, "shrunk", fails && manner != SHRINK_NOT);
     if (save(home, finding, &schedule, result) && result) {
         directory_remove(first_run);
     }
 }
 
-void findings_refine(const char *sweep_dir, uint64_t time, shrink_t manner, bool skips_gdb)
+void findings_refine(const char *sweep_dir, uint64_t time, shrink_manner_t manner, bool skips_gdb)
 {
     OWNED_JSON *findings = store_findings(sweep_dir);
     uint64_t deadline = clock_after(time);

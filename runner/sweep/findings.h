@@ -11,8 +11,7 @@
 char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *schedule,
                       const json_t *known, bool skips_gdb);
 
-/* Shrinks and rates each finding that has not been yet, within about `time`.
- * Only the two switches of `manner` are read. */
-void findings_refine(const char *sweep_dir, uint64_t time, shrink_t manner, bool skips_gdb);
+/* Shrinks and rates each finding that has not been yet, within about `time`. */
+void findings_refine(const char *sweep_dir, uint64_t time, shrink_manner_t manner, bool skips_gdb);
 
 #endif

@@ -6,12 +6,17 @@
 #include "runner/base/json.h"
 #include "runner/parse/schedule.h"
 
+typedef enum {
+    SHRINK_FREELY, /* back-pressure may stand in for the faults that were found */
+    SHRINK_SAME_FAULTS,
+    SHRINK_NOT, /* only measure how often it fails */
+} shrink_manner_t;
+
 typedef struct {
     const char *scratch;
     uint64_t deadline; /* after it, only the rate is still measured */
-    bool only_measures;
-    bool keeps_faults; /* no other fault may stand in for those that were found */
-    char *signature;   /* NULL: that of the first failure, which is put here */
+    shrink_manner_t manner;
+    char *signature; /* NULL: that of the first failure, which is put here */
     unsigned runs, reproduced, launches;
 } shrink_t;
 

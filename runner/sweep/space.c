@@ -170,6 +170,16 @@ static uint64_t hits_at(const cell_t *cell, point_t point)
     return (uint64_t)get_int(get(cell->coverage, "points"), point_table[point].name);
 }
 
+bool space_has(const space_t *space, size_t fault)
+{
+    for (size_t i = 0; i < space->fault_count; i++) {
+        if (space->faults[i].fault == fault) {
+            return true;
+        }
+    }
+    return false;
+}
+
 point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words)
 {
     point_set_t reached = {{0}};

@@ -33,6 +33,8 @@ typedef struct {
 bool space_build(const json_t *definition, space_t *space, problem_t *problem);
 void space_clear(space_t *space);
 
+bool space_has(const space_t *space, size_t fault);
+
 /* The points of `words` that the cell's run with no fault reached. */
 point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words);
 

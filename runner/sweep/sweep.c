@@ -288,14 +288,12 @@ static sweep_end_t explore(sweep_t *sweep, problem_t *problem)
     return run_trials(sweep, problem) ? SWEEP_DONE : SWEEP_BROKE;
 }
 
-static bool space_has(const space_t *space, size_t fault)
+static shrink_manner_t manner_of_shrinking(const space_t *space, const sweep_limits_t *limits)
 {
-    for (size_t i = 0; i < space->fault_count; i++) {
-        if (space->faults[i].fault == fault) {
-            return true;
-        }
+    if (!limits->shrinks) {
+        return SHRINK_NOT;
     }
-    return false;
+    return space_has(space, fault_find("backpressure")) ? SHRINK_FREELY : SHRINK_SAME_FAULTS;
 }
 
 sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
@@ -327,9 +325,7 @@ sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limi
     if (end == SWEEP_DONE) {
         findings_refine(store->directory,
                         limits->budget > LEAST_SHRINK_TIME ? limits->budget : LEAST_SHRINK_TIME,
-                        (shrink_t){.only_measures = !limits->shrinks,
-                                   .keeps_faults = !space_has(space, fault_find("backpressure"))},
-                        limits->skips_gdb);
+                        manner_of_shrinking(space, limits), limits->skips_gdb);
     }
     if (limits->shows_progress) {
         fputs("\r\033[K", stderr);

@@ -1,0 +1,18 @@
+/* The candidates that shrinking tries. */
+#ifndef CHAOS_SWEEP_REDUCE_H
+#define CHAOS_SWEEP_REDUCE_H
+
+#include "runner/sweep/descent.h"
+
+/* Fewer faults, then fewer ranks, then narrower triggers. */
+void reduce_all(descent_t *descent);
+
+/* Fires at every hit, and each delay `factor` times as long, within a bound on
+ * the whole. Failures keep their triggers, which choose the moment. */
+void reduce_strengthen(schedule_t *schedule, uint64_t factor);
+
+/* A rare failure may become a sure one when all the delay goes to one point.
+ * Any hold-up of a link can also be tried in its plainest form, back-pressure. */
+bool reduce_concentrate(descent_t *descent);
+
+#endif
