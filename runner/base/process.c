@@ -46,6 +46,15 @@ bool process_status(pid_t pid, pid_t thread, process_status_t *status)
     return true;
 }
 
+bool process_maps(pid_t pid, const char *text)
+{
+    enum { MAX_MAPS_BYTES = 64 << 20 };
+    OWNED char *path = text_format("/proc/%d/maps", pid);
+    OWNED char *maps = file_read(path, MAX_MAPS_BYTES, NULL);
+
+    return maps && strstr(maps, text);
+}
+
 pid_t *process_children(pid_t parent, size_t *count)
 {
     OWNED_STRINGS strings_t names = directory_list("/proc");

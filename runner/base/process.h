@@ -19,6 +19,9 @@ bool process_status(pid_t pid, pid_t thread, process_status_t *status);
 /* Reads /proc/PID/task/THREAD/NAME; an empty string if that fails. */
 void process_read(pid_t pid, pid_t thread, const char *name, char *buffer, size_t size);
 
+/* Does its list of memory mappings hold this text? */
+bool process_maps(pid_t pid, const char *text);
+
 /* The caller frees the array. */
 pid_t *process_children(pid_t parent, size_t *count);
 

@@ -2,6 +2,7 @@
 
 #include "protocol/record.h"
 #include "runner/base/files.h"
+#include "runner/base/process.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -15,7 +16,7 @@
 
 #define CLAIM_MARK "claimed"
 
-enum { MAX_MAPS_BYTES = 64 << 20, ABANDONED_SECONDS = 60 };
+enum { ABANDONED_SECONDS = 60 };
 
 char *host_dir_name(void)
 {
@@ -49,11 +50,9 @@ static void kill_rank(const char *host_dir, const char *record_name)
 {
     const char *suffix = strchr(record_name, '.');
     pid_t pid = suffix ? (pid_t)strtol(suffix + 1, NULL, 10) : 0;
-    OWNED char *path = text_format("/proc/%d/maps", pid);
-    OWNED char *maps = pid > 0 ? file_read(path, MAX_MAPS_BYTES, NULL) : NULL;
     OWNED char *mapped = text_format("/%s/%s\n", text_base_name(host_dir), record_name);
 
-    if (maps && strstr(maps, mapped)) {
+    if (pid > 0 && process_maps(pid, mapped)) {
         kill(pid, SIGKILL);
     }
 }

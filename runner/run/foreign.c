@@ -34,9 +34,7 @@ static int32_t rank_of(pid_t pid)
 
 static bool has_mpi(pid_t pid)
 {
-    OWNED char *path = text_format("/proc/%d/maps", pid);
-    OWNED char *maps = file_read(path, 64 << 20, NULL);
-    return maps && (strstr(maps, "/libmpi") || strstr(maps, "/libucp"));
+    return process_maps(pid, "/libmpi") || process_maps(pid, "/libucp");
 }
 
 static void find_ranks(pid_t parent, found_t **found, size_t *count)

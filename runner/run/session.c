@@ -13,11 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static input_t input_of(const session_t *session)
-{
-    return session->schedule->job ? INPUT_NONE : guard_input(session->options->is_only_launch);
-}
-
 static bool publish_plan(session_t *session, const char *directory, const char *name,
                          problem_t *problem)
 {
@@ -27,7 +22,7 @@ static bool publish_plan(session_t *session, const char *directory, const char *
     if (!(session->plan = schedule_plan(session->schedule, problem))) {
         return false;
     }
-    session->plan->has_input = input_of(session) != INPUT_NONE;
+    session->plan->has_input = session->input != INPUT_NONE;
     session->plan->survey = session->options->survey;
     session->plan->looping = session->options->looping && !schedule_leaves_host(session->schedule);
     session->started = clock_now();
@@ -73,7 +68,7 @@ static bool launch(session_t *session, problem_t *problem)
                          session->directory,
                          session->host_dir,
                          schedule_leaves_host(schedule),
-                         input_of(session)};
+                         session->input};
     bool is_guarded = guard_start(&session->guard, &task, problem);
 
     command_clear(&command);
@@ -99,10 +94,12 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
 {
     session_t *session = zeroed(1, sizeof(*session));
 
-    *session = (session_t){.schedule = schedule,
-                           .options = options,
-                           .directory = directory,
-                           .host_dir = host_dir_name()};
+    *session =
+        (session_t){.schedule = schedule,
+                    .options = options,
+                    .directory = directory,
+                    .host_dir = host_dir_name(),
+                    .input = schedule->job ? INPUT_NONE : guard_input(options->is_only_launch)};
     if (!prepare_files(session, problem) || !launch(session, problem)) {
         session_stop(session);
         return NULL;

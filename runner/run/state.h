@@ -12,6 +12,7 @@ struct session {
     const session_options_t *options;
     const char *directory;
     char *host_dir;
+    input_t input;
     plan_t *plan;
     cluster_t *cluster;
     guard_t guard;
