@@ -18,16 +18,30 @@ statistics='def at($share): sort | .[(length - 1) * $share | round];
     def shown: if fabs >= 100 then round elif fabs >= 10 then . * 10 | round / 10 else . * 1000 | round / 1000 end;
     def spread: "\(at(0.5) | shown) (\(at(0.25) | shown) to \(at(0.75) | shown))";'
 
-# compare TITLE ROUNDS UNIT OURS THEIRS: each side is a command that prints a figure.
+# Both take ROUND OURS THEIRS, and set $ours and $theirs.
+one_then_other() {
+    if (($1 % 2)); then
+        ours=$($2) theirs=$($3)
+    else
+        theirs=$($3) ours=$($2)
+    fi
+}
+
+batch_by_batch() {
+    rm -f turn-*
+    mkfifo turn-{0,1}-{0,1}
+    TURN=$(($1 % 2)) $2 >ours &
+    theirs=$(TURN=$((1 - $1 % 2)) $3)
+    wait $!
+    ours=$(<ours)
+}
+
+# compare TITLE ROUNDS UNIT OURS THEIRS [INTERLEAVING]: each side is a command that prints a figure.
 # The sides take turns at going first, and each round gives one ratio.
 compare() {
     local round ours theirs
     for ((round = 0; round < ${ROUNDS:-$2}; round++)); do
-        if ((round % 2)); then
-            ours=$($4) theirs=$($5)
-        else
-            theirs=$($5) ours=$($4)
-        fi
+        "${6:-one_then_other}" "$round" "$4" "$5"
         echo "[${ours:?}, ${theirs:?}]"
     done | jq -rs --arg title "$1" --arg unit "$3" "$statistics"'
         "\($title), \(length) rounds\n    \(map(.[0]) | at(0.5) | shown) against \(map(.[1]) | at(0.5) | shown) \($unit);" +
@@ -71,7 +85,7 @@ patches() {
     local kind bytes
     for kind in latency bandwidth; do
         compare "$kind: instrumented UCX with nothing armed, against the unpatched one" 41 ns \
-            "plain $patched 2 $programs/pingpong $kind" "plain $unpatched 2 $programs/pingpong $kind"
+            "plain $patched 2 $programs/pingpong $kind" "plain $unpatched 2 $programs/pingpong $kind" batch_by_batch
     done
     for bytes in 8 1048576; do
         ROUNDS=1 compare "instructions for a message of $bytes bytes: the same two" 1 instructions \
@@ -83,9 +97,9 @@ watching() {
     local kind
     for kind in latency bandwidth; do
         compare "$kind: chaos run, against mpirun on the instrumented UCX" 41 ns \
-            "watched instrumented $programs/pingpong $kind" "plain $patched 2 $programs/pingpong $kind"
+            "watched instrumented $programs/pingpong $kind" "plain $patched 2 $programs/pingpong $kind" batch_by_batch
         compare "$kind: chaos run --ucx system, against mpirun on the system's UCX" 41 ns \
-            "watched system $programs/pingpong $kind" "plain system 2 $programs/pingpong $kind"
+            "watched system $programs/pingpong $kind" "plain system 2 $programs/pingpong $kind" batch_by_batch
     done
 }
 

@@ -5,11 +5,17 @@
  *     pingpong memory ROUNDS  KiB that the rank holds after that many exchanges
  *     pingpong nothing        only starts and ends
  *
- * A time is the median of many short batches, which leaves preemptions out. */
+ * A time is the median of many short batches, which leaves preemptions out.
+ *
+ * The latency between two virtual cores can triple from one second to the next.
+ * So with TURN=0 and TURN=1, two jobs take turns batch by batch, through the
+ * named pipes turn-TURN-RANK in their directory, and meet the same machine. */
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { BATCHES = 301, PINGS = 2000, MEBIBYTE = 1 << 20, WINDOW = 8, RENDEZVOUS = 1 << 14 };
 
@@ -57,15 +63,39 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static int open_turn(int turn)
+{
+    char name[32];
+
+    snprintf(name, sizeof(name), "turn-%d-%d", turn, rank);
+    return open(name, O_RDWR);
+}
+
+static void require(int holds)
+{
+    if (!holds) {
+        perror("the pipes for taking turns");
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+}
+
 static double median_time(int (*batch)(void))
 {
+    const char *setting = getenv("TURN");
+    int turn = setting && *setting == '1';
+    int ours = setting ? open_turn(turn) : -1, theirs = setting ? open_turn(!turn) : -1;
     double times[BATCHES];
+    char token = 0;
 
     memset(buffer, 1, sizeof(buffer));
     for (int i = 0; i < BATCHES; i++) {
+        require(!setting || turn == 0 || read(ours, &token, 1) == 1);
+        bounce(0); /* both ranks are awake */
         double start = MPI_Wtime();
         int units = batch();
         times[i] = (MPI_Wtime() - start) * 1e9 / units;
+        require(!setting || write(theirs, &token, 1) == 1);
+        require(!setting || turn == 1 || read(ours, &token, 1) == 1);
     }
     qsort(times, BATCHES, sizeof(*times), compare);
     return times[BATCHES / 2];
