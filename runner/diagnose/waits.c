@@ -65,6 +65,16 @@ static const event_t *latest_rts(const snapshot_t *sender, const op_entry_t *op)
     return NULL;
 }
 
+static bool history_has_every_rts(const snapshot_t *sender)
+{
+    uint64_t logged = 0;
+
+    for (size_t i = 0; i < sender->count.events; i++) {
+        logged += sender->events[i].kind == EVENT_SENT && sender->events[i].message == MESSAGE_RTS;
+    }
+    return logged >= sender->rank.head.sent[MESSAGE_RTS];
+}
+
 /* The reply that the receiver last sent for this rendezvous, if it has. */
 static bool find_reply(const snapshot_t *receiver, int32_t sender, uint64_t id, message_t *reply)
 {
@@ -101,6 +111,8 @@ static void find_send_step(const scene_t *scene, wait_t *wait)
         return;
     } else if (!rts && wait->op->kind == OP_SYNC_SEND) {
         wait->step = MESSAGE_SYNC_ACK;
+    } else if (!rts && history_has_every_rts(sender)) {
+        wait->awaiting = AWAIT_RESOURCES; /* it has begun no rendezvous, so no reply is due */
     }
 }
 
