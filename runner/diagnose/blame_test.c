@@ -38,6 +38,22 @@ UNIT(only_the_cycle_at_the_end_of_a_long_chain_is_blamed)
     snapshots_clear(&list);
 }
 
+UNIT(a_send_awaits_a_reply_only_if_its_rts_may_have_left)
+{
+    snapshots_t list = {0};
+    scene_t scene = {.stop = STOP_HANG};
+    const op_entry_t send = {.request = 1, .kind = OP_SEND, .peer = 1};
+
+    add_prober(&list, 1);
+    add_prober(&list, 0);
+    scene_index(&scene, &list, 2);
+    assert_int_equal(wait_for_op(&scene, 0, &send).awaiting, AWAIT_RESOURCES);
+    list.items[0].rank.head.sent[MESSAGE_RTS] = 1; /* and it has dropped out of the history */
+    assert_int_equal(wait_for_op(&scene, 0, &send).awaiting, AWAIT_REPLY);
+    scene_clear(&scene);
+    snapshots_clear(&list);
+}
+
 /* Runs under ASan, which is what notices a bad index. */
 UNIT(damaged_records_are_refused_or_diagnosed)
 {
@@ -73,6 +89,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_cycle_at_the_end_of_a_long_chain_is_blamed),
+        cmocka_unit_test(a_send_awaits_a_reply_only_if_its_rts_may_have_left),
         cmocka_unit_test(damaged_records_are_refused_or_diagnosed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
