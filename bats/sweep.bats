@@ -125,6 +125,13 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     assert_chaos '[.traceEvents[] | select(.name == "RTS to ATS").ph] | group_by(.) | map(length) == [24, 24]'
 }
 
+@test "no slice of a trace overlaps the next on its track, which Perfetto would drop" {
+    chaos_run --fault delay_msg:msg=eager:nth=1 --job p2p --np 4
+    chaos_json=$(chaos report chaos-results --format trace)
+    assert_chaos '[.traceEvents[] | select(.ph == "X")] | length > 100 and (group_by(.tid) |
+        all(sort_by(.ts) | [.[:-1], .[1:]] | transpose | all(.[0].ts + .[0].dur <= .[1].ts)))'
+}
+
 @test "Chromium shows the page's matrix, finding, graph, timeline and stacks" {
     chaos_sweep --matrix --job flood --fault pool_exhausted:pool=mm_recv_desc:after=1 --fault delay_msg \
         --hang-timeout 500ms --no-shrink --no-gdb

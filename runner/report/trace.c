@@ -8,7 +8,7 @@
 #define SLICE_MICROSECONDS 0.5
 
 typedef struct {
-    double microseconds;
+    double microseconds, duration;
     int32_t rank;
     const event_t *event;
 } moment_t;
@@ -111,6 +111,18 @@ static int compare_moments(const void *a, const void *b)
     return COMPARE(((const moment_t *)a)->microseconds, ((const moment_t *)b)->microseconds);
 }
 
+/* Perfetto drops a slice that overlaps another on its track, and its arrows with it. */
+static void keep_apart(moment_t *moments, size_t first, size_t end)
+{
+    if (end - first > 1) {
+        sort(moments + first, end - first, sizeof(*moments), compare_moments);
+    }
+    for (size_t i = first; i + 1 < end; i++) {
+        double room = (moments[i + 1].microseconds - moments[i].microseconds) / 2;
+        moments[i].duration = room < moments[i].duration ? room : moments[i].duration;
+    }
+}
+
 static void add_run(trace_t *trace, const char *title, const json_t *result)
 {
     OWNED char *path = text_format("%s/" RECORDS_FILE, get_text(result, "dir"));
@@ -127,8 +139,9 @@ static void add_run(trace_t *trace, const char *title, const json_t *result)
         for (size_t i = 0; i < snapshot->count.events; i++) {
             *APPEND(moments, count) =
                 (moment_t){1e6 * snapshot_seconds(snapshot, snapshot->events[i].time),
-                           snapshot->rank.head.rank, &snapshot->events[i]};
+                           SLICE_MICROSECONDS, snapshot->rank.head.rank, &snapshot->events[i]};
         }
+        keep_apart(moments, count - snapshot->count.events, count);
     }
     sort(moments, count, sizeof(*moments), compare_moments);
     for (size_t i = 0; i < count; i++) {
@@ -137,7 +150,7 @@ static void add_run(trace_t *trace, const char *title, const json_t *result)
                                        message_title(event->message));
         json_t *slice =
             add_event(trace, "X", name, "message", moments[i].rank, moments[i].microseconds);
-        put_real(slice, "dur", SLICE_MICROSECONDS);
+        put_real(slice, "dur", moments[i].duration);
         put_int(put_object(slice, "args"), "bytes", (int64_t)(event->bytes & INT64_MAX));
         if (event->peer != NO_PEER) {
             put_int(get(slice, "args"), "peer", event->peer);
