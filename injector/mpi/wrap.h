@@ -11,11 +11,21 @@ extern bool shim_is_active;
 
 #define HANDLE(object) ((uint64_t)(uintptr_t)(object))
 
+/* A thread's first call starts again, so that no other saves its arguments for that. */
 #define WRAP_AS(symbol, parameters, arguments, before, after)                                      \
+    DEFINE_REAL(int, symbol, parameters, arguments)                                                \
+    static COLD int first_##symbol parameters                                                      \
+    {                                                                                              \
+        thread_register();                                                                         \
+        return symbol arguments;                                                                   \
+    }                                                                                              \
     EXPORT int symbol parameters                                                                   \
     {                                                                                              \
+        if (unlikely(!thread_state.entry)) {                                                       \
+            return first_##symbol arguments;                                                       \
+        }                                                                                          \
         thread_entry_t *entry = (before);                                                          \
-        int result = REAL(symbol)(UNPACK arguments);                                               \
+        int result = RELAXED(real_##symbol)(UNPACK arguments);                                     \
         (after);                                                                                   \
         return result;                                                                             \
     }

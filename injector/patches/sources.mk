@@ -56,7 +56,7 @@ $(BUILD)/openmpi/done: $(BUILD)/ucx/done $(wildcard $(PATCHES)/openmpi/*.patch)
 	    $(PATCHES)/apply.sh $(PATCHES)/openmpi $(@D)/source; \
 	    mkdir -p $(LIBDIR)/openmpi $(@D)/include/ucs/debug; \
 	    cp $(BUILD)/ucx/source/src/ucs/debug/fault.h $(@D)/include/ucs/debug; \
-	    $(MPICC) -O2 -g -fPIC -shared -w -DNDEBUG -DENABLE_FAULT_INJECTION \
+	    $(MPICC) -O2 -g -fPIC -fno-plt -shared -w -DNDEBUG -DENABLE_FAULT_INJECTION \
 	        $$([ "$$(uname -m)" != x86_64 ] || echo -mcx16) -fno-strict-aliasing -I$(@D)/include -I$(UCX_STAGE)/include \
 	        -idirafter $(@D)/source $(PML_SOURCE)/*.c -Wl,-z,nodelete \
 	        -L$(UCX_STAGE)/lib -lucp -lucs -l:libmca_common_ucx.so.40 \

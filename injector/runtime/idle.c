@@ -21,7 +21,7 @@ void (*idle_before_parking)(void);
 void (*idle_before_deafness)(void);
 bool idle_is_eased;
 
-static uint64_t longest_sleep; /* 0: the cores are not oversubscribed */
+static uint64_t longest_sleep;
 
 void idle_configure(bool may_ease)
 {
@@ -74,7 +74,7 @@ void idle_check(thread_t *self)
             idle_before_parking();
         }
         rest_while_parked();
-    } else if (longest_sleep && self->entry->polls % POLLS_PER_REST == 0) {
+    } else if (idle_is_eased && self->entry->polls % POLLS_PER_REST == 0) {
         give_way(self);
     }
 }
@@ -101,7 +101,7 @@ EXPORT int usleep(useconds_t duration)
     const thread_entry_t *entry = thread_state.entry;
     call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
 
-    if (longest_sleep && (kind == KIND_INIT || kind == KIND_FINALIZE) &&
+    if (idle_is_eased && (kind == KIND_INIT || kind == KIND_FINALIZE) &&
         duration * MICROSECOND < longest_sleep) {
         turn_give_up();
         rest_briefly(4 * longest_sleep);

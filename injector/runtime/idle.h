@@ -7,7 +7,7 @@
 
 enum { POLLS_PER_CHECK = 16 };
 
-extern bool idle_is_eased;
+extern INTERNAL bool idle_is_eased;
 
 void idle_configure(bool may_ease);
 

@@ -12,7 +12,7 @@ typedef struct {
     const spec_t *specs[ACTION_COUNT]; /* valid where `actions` has the bit */
 } firing_t;
 
-extern _Atomic uint8_t point_gates[POINT_COUNT];
+extern INTERNAL _Atomic uint8_t point_gates[POINT_COUNT];
 
 /* All that a disarmed point costs. */
 static inline bool point_is_armed(point_t point)

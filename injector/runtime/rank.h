@@ -10,11 +10,11 @@
 #include "injector/runtime/symbols.h"
 #include "protocol/record.h"
 
-extern record_t *record;
-extern board_t *board;
+extern INTERNAL record_t *record;
+extern INTERNAL board_t *board;
 
 /* Private copies, which a stray write to the record cannot spoil. */
-extern int32_t rank_self, rank_count;
+extern INTERNAL int32_t rank_self, rank_count;
 
 /* Idempotent. False if `chaos` did not start this process as a rank. */
 bool rank_attach(void);

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #define EXPORT        __attribute__((visibility("default")))
+#define INTERNAL      __attribute__((visibility("hidden"))) /* reached with no table */
 #define COLD          __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNPACK(...)   __VA_ARGS__
@@ -30,5 +31,17 @@ bool symbol_is_in(const void *address, const char *prefix);
         void *found_ = RELAXED(cache_);                                                            \
         (__typeof__(&(name)))(likely(found_) ? found_ : symbol_need(#name, &cache_));              \
     })
+
+/* The same for a hot path: defines real_NAME, which is called through RELAXED().
+ * It starts as a stub that looks the function up, so that a caller has no branch
+ * to take and no argument to save around it. */
+#define DEFINE_REAL(type, name, parameters, arguments)                                             \
+    static type find_##name parameters;                                                            \
+    static __typeof__(&(name)) _Atomic real_##name = find_##name;                                  \
+    static COLD type find_##name parameters                                                        \
+    {                                                                                              \
+        real_##name = REAL(name);                                                                  \
+        return real_##name arguments;                                                              \
+    }
 
 #endif

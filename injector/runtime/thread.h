@@ -24,7 +24,7 @@ typedef struct {
 extern _Thread_local thread_t thread_state __attribute__((tls_model("initial-exec")));
 
 /* Set once a second thread has used UCX: shared counters then need atomics. */
-extern atomic_bool threads_compete;
+extern INTERNAL atomic_bool threads_compete;
 
 COLD void thread_register(void);
 

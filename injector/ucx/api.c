@@ -44,20 +44,34 @@ static inline void close_epoch(void)
     }
 }
 
+static inline bool is_in_callers_memory(const ucp_request_param_t *param)
+{
+    return param->op_attr_mask & UCP_OP_ATTR_FIELD_REQUEST;
+}
+
+/* The size is worked out only behind the gate. */
+static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
+                                 const ucp_request_param_t *param)
+{
+    if (point_is_armed(point)) {
+        point_pass(point, endpoint_peer(ep), bytes_of(count, param));
+    }
+}
+
 /* An operation that may return a request; `before` runs ahead of it. */
 #define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments)              \
+    DEFINE_REAL(ucs_status_ptr_t, name, (UNPACK parameters, const ucp_request_param_t *param),     \
+                (UNPACK arguments, param))                                                         \
     EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
     {                                                                                              \
-        if (point_is_armed(point_of_enter(API_##api))) {                                           \
-            api_enter(API_##api, ep, bytes_of(count, param));                                      \
-        }                                                                                          \
+        pass_if_armed(point_of_enter(API_##api), ep, count, param);                                \
         (before);                                                                                  \
-        ucs_status_ptr_t request = REAL(name)(UNPACK arguments, param);                            \
+        ucs_status_ptr_t request = RELAXED(real_##name)(UNPACK arguments, param);                  \
         if (UCS_PTR_IS_PTR(request)) {                                                             \
             requests_add(op_of(request, OP_##kind, ep, bytes_of(count, param), tag, mask),         \
-                         param->op_attr_mask &UCP_OP_ATTR_FIELD_REQUEST);                          \
+                         is_in_callers_memory(param));                                             \
         }                                                                                          \
-        api_leave(API_##api, ep, bytes_of(count, param));                                          \
+        pass_if_armed(point_of_leave(API_##api), ep, count, param);                                \
         return request;                                                                            \
     }
 

@@ -5,7 +5,7 @@
 #include "injector/ucx/link.h"
 
 /* Operations in flight, on all links. */
-extern _Atomic uint32_t completions_awaited;
+extern INTERNAL _Atomic uint32_t completions_awaited;
 
 /* Returns the completion to give the transport in place of `original`. */
 uct_completion_t *completion_wrap(link_t *link, uct_completion_t *original, point_t point,

@@ -84,8 +84,8 @@ struct link {
 
 typedef enum { NEED_MESSAGE, NEED_OPERATION, NEED_FLUSH } need_t;
 
-extern pointer_map_t links, ifaces;
-extern atomic_bool link_clogs_used;
+extern INTERNAL pointer_map_t links, ifaces;
+extern INTERNAL atomic_bool link_clogs_used;
 
 /* Starts afresh for a new endpoint. */
 COLD link_t *link_open(uct_ep_h ep, int32_t peer);

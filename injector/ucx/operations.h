@@ -2,10 +2,12 @@
 #ifndef CHAOS_UCX_OPERATIONS_H
 #define CHAOS_UCX_OPERATIONS_H
 
+#include "injector/runtime/symbols.h"
+
 #include <uct/api/uct.h>
 
 /* Messages that UCP was told had left, and that links still hold. */
-extern _Atomic uint32_t messages_held;
+extern INTERNAL _Atomic uint32_t messages_held;
 
 void messages_install(uct_iface_ops_t *ops);
 void rma_install(uct_iface_ops_t *ops);

@@ -25,7 +25,7 @@ static bool is_ucx(const void *caller)
 
 static bool call_fails(point_t point, const void *caller, size_t size)
 {
-    return point_is_armed(point) && is_ucx(caller) && point_fails_call(point, size);
+    return point_is_armed(point) && is_ucx(caller) && point_fails(point, size);
 }
 
 /* A connect to AF_UNSPEC aborts the connection: the peer gets an RST. */

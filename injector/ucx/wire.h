@@ -7,7 +7,7 @@
 
 enum { WIRE_IDS = 32, WIRE_ID_EAGER_ONLY = 2 };
 
-extern const uint8_t wire_messages[WIRE_IDS];
+extern INTERNAL const uint8_t wire_messages[WIRE_IDS];
 
 static inline message_t wire_message(uint8_t id)
 {

@@ -20,7 +20,8 @@ typedef struct {
 
 static pointer_map_t contexts;
 static _Thread_local bool stamps_next_uuid;
-static unsigned (*real_progress)(ucp_worker_h worker);
+
+DEFINE_REAL(unsigned, ucp_worker_progress, (ucp_worker_h worker), (worker))
 
 void workers_progress_all(void)
 {
@@ -50,7 +51,6 @@ static void check_version(void)
         rank_set_flag(RANK_UCX_REFUSED);
         return;
     }
-    real_progress = REAL(ucp_worker_progress);
     inner_report_tables();
     idle_before_deafness = send_held_messages;
     idle_before_parking = requests_refresh_all;
@@ -170,7 +170,7 @@ static COLD void release_elsewhere(ucp_worker_h progressed)
     for (const worker_t *other = NULL;
          (record->head.flags & RANK_HAS_SHIM) && (other = pointer_map_next(&workers, other));) {
         if (other->lives && other->node.key != progressed) {
-            REAL(ucp_worker_progress)((ucp_worker_h)other->node.key);
+            RELAXED(real_ucp_worker_progress)((ucp_worker_h)other->node.key);
         }
     }
 }
@@ -181,7 +181,7 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
         before_progress(worker);
     }
     ucx_thread.worker = worker;
-    unsigned count = REAL(ucp_worker_progress)(worker);
+    unsigned count = RELAXED(real_ucp_worker_progress)(worker);
     api_leave(API_PROGRESS, NULL, 0);
     if (unlikely(RELAXED(messages_held)) && self->entry->polls % POLLS_PER_CHECK == 0) {
         release_elsewhere(worker);
@@ -235,11 +235,11 @@ EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
                           RELAXED(messages_held) | RELAXED(completions_awaited) |
                           RELAXED(board->attention) | idle_is_eased | thread_state.measuring;
 
-    if (unlikely(has_chores || !entry || entry->call == CALL_nothing || !real_progress)) {
+    if (unlikely(has_chores || !entry || entry->call == CALL_nothing)) {
         return progress_watched(worker);
     }
     ucx_thread.worker = worker;
-    return real_progress(worker);
+    return RELAXED(real_ucp_worker_progress)(worker);
 }
 
 EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)

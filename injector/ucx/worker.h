@@ -24,10 +24,10 @@ typedef struct {
 } ucx_thread_t;
 
 extern _Thread_local ucx_thread_t ucx_thread __attribute__((tls_model("initial-exec")));
-extern pointer_map_t workers, endpoints;
+extern INTERNAL pointer_map_t workers, endpoints;
 
 /* True once a known UCX has been initialised in a watched rank. */
-extern atomic_bool ucx_is_hooked;
+extern INTERNAL atomic_bool ucx_is_hooked;
 
 /* Only where no other thread uses a worker. */
 void workers_progress_all(void);
