@@ -101,6 +101,10 @@ packets_lost() {
     rc gives pass drop_ud p2p
 }
 
+@test "UCX's longest wait before a resend is no hang" {
+    UCX_UD_TIMER_BACKOFF=1000 ud gives pass 'drop_ud rank=0 after=20 times=3' p2p
+}
+
 @test "dup_ud, whose copies arrive" {
     packets_lost 'dup_ud times=50'
     ((lost < -50))

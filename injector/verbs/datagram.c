@@ -12,8 +12,9 @@
 
 enum { COPIES = 32, LARGEST_PACKET = 4096, MOST_SPARED = 4 };
 
-/* UCX asks for an acknowledgement after a quarter of a second, then backs off. */
-#define RECOVERY_TIME SECOND
+/* UCX doubles its wait with each resend, up to 5 s, and may let several such
+ * waits pass. The only bound is UCX_UD_TIMEOUT, at which it reports an error. */
+#define RECOVERY_TIME (30 * SECOND)
 
 typedef enum { COPY_FREE, COPY_WAITS, COPY_POSTED } copy_state_t;
 
