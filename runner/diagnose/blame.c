@@ -131,6 +131,21 @@ static bool blame_near_misses(blame_t *blame, cycle_t cycle)
     return found;
 }
 
+/* A transport's own queue that drains in part and then sticks leaves no mark on
+ * the link. The sends in it show it, and the collective waits behind them. */
+static bool blame_queued_sends(blame_t *blame, cycle_t cycle)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < cycle.count && blame->scene->stop == STOP_HANG; i++) {
+        if (peer_of_queued_send(blame->scene, cycle.ranks[i]) != NO_PEER) {
+            blame->causes[cycle.ranks[i]] = CAUSE_BLOCKED_LINK;
+            found = true;
+        }
+    }
+    return found;
+}
+
 /* Ranks disagree on which collective comes next: the fewest are out of step.
  * In a tie, those that went on to MPI_Finalize. */
 static void blame_odd_collective(blame_t *blame, cycle_t cycle)
@@ -150,6 +165,9 @@ static void blame_odd_collective(blame_t *blame, cycle_t cycle)
         largest = size > largest ? size : largest;
         is_one_group = is_one_group && blame->graph.nodes[cycle.ranks[i]].group ==
                                            blame->graph.nodes[cycle.ranks[0]].group;
+    }
+    if (is_one_group && blame_queued_sends(blame, cycle)) {
+        return;
     }
     for (size_t i = 0; i < cycle.count; i++) {
         finalizes = finalizes || (is_finalizing(blame, cycle.ranks[i]) &&

@@ -54,6 +54,34 @@ UNIT(a_send_awaits_a_reply_only_if_its_rts_may_have_left)
     snapshots_clear(&list);
 }
 
+static cause_t cause_of_barrier(bool has_queued_send)
+{
+    snapshots_t list = {0};
+    scene_t scene = {.stop = STOP_HANG};
+
+    for (size_t rank = 0; rank < 2; rank++) {
+        add_prober(&list, NO_PEER);
+        list.items[rank].threads[0].call = CALL_MPI_Barrier;
+    }
+    if (has_queued_send) {
+        *APPEND(list.items[0].ops, list.items[0].count.ops) =
+            (op_entry_t){.request = 1, .kind = OP_SEND, .peer = 1};
+    }
+    scene_index(&scene, &list, 2);
+    blame_t blame = blame_assign(&scene);
+    cause_t cause = blame.cause;
+    blame_clear(&blame);
+    scene_clear(&scene);
+    snapshots_clear(&list);
+    return cause;
+}
+
+UNIT(a_collective_behind_a_stuck_send_is_not_called_mismatched)
+{
+    assert_int_equal(cause_of_barrier(false), CAUSE_MISMATCHED_COLLECTIVE);
+    assert_int_equal(cause_of_barrier(true), CAUSE_BLOCKED_LINK);
+}
+
 /* Runs under ASan, which is what notices a bad index. */
 UNIT(damaged_records_are_refused_or_diagnosed)
 {
@@ -90,6 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_cycle_at_the_end_of_a_long_chain_is_blamed),
         cmocka_unit_test(a_send_awaits_a_reply_only_if_its_rts_may_have_left),
+        cmocka_unit_test(a_collective_behind_a_stuck_send_is_not_called_mismatched),
         cmocka_unit_test(damaged_records_are_refused_or_diagnosed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,13 +79,13 @@ static char *lost_message(const scene_t *scene, int32_t rank, const wait_t *wait
 static char *lost_on_link(const scene_t *scene, int32_t rank, bool is_completion)
 {
     const link_entry_t *link = link_to(scene->ranks[rank], NO_PEER, is_completion);
-    if (!link) {
+    if (!link && is_completion) {
         return text_copy("UCP has nothing pending for this request: MPI missed its completion");
     }
-    const firing_entry_t *firing = lasting_firing(scene, rank, link->peer);
+    int32_t other = link ? link->peer : peer_of_queued_send(scene, rank);
+    const firing_entry_t *firing = lasting_firing(scene, rank, other);
     OWNED char *cause = firing ? fault_that(scene, firing) : text_copy("");
-    OWNED char *peer =
-        link->peer == NO_PEER ? text_copy("a peer") : text_format("rank %d", link->peer);
+    OWNED char *peer = other == NO_PEER ? text_copy("a peer") : text_format("rank %d", other);
 
     return is_completion
                ? text_format("an operation on its link to %s never completed%s", peer, cause)

@@ -191,6 +191,19 @@ wait_t wait_for_op(const scene_t *scene, int32_t rank, const op_entry_t *op)
     return wait;
 }
 
+int32_t peer_of_queued_send(const scene_t *scene, int32_t rank)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+
+    for (size_t i = 0; i < snapshot->count.ops; i++) {
+        wait_t wait = wait_for_op(scene, rank, &snapshot->ops[i]);
+        if (op_is_send(wait.op) && wait.awaiting == AWAIT_RESOURCES) {
+            return wait.peer;
+        }
+    }
+    return NO_PEER;
+}
+
 static bool is_awaited(const op_entry_t *op, const thread_entry_t *thread, size_t slot,
                        bool by_request)
 {

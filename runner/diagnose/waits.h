@@ -74,4 +74,7 @@ wait_t wait_for_op(const scene_t *scene, int32_t rank, const op_entry_t *op);
  * NO_PEER, any such link. */
 const link_entry_t *link_to(const snapshot_t *snapshot, int32_t peer, bool with_completions);
 
+/* Where a send that has not left is going, or NO_PEER. */
+int32_t peer_of_queued_send(const scene_t *scene, int32_t rank);
+
 #endif
