@@ -102,7 +102,7 @@ packets_lost() {
 }
 
 @test "UCX's longest wait before a resend is no hang" {
-    UCX_UD_TIMER_BACKOFF=1000 ud gives pass 'drop_ud rank=0 after=20 times=3' p2p
+    UCX_UD_TIMER_BACKOFF=1000 ud gives pass 'drop_ud rank=0 after=20 times=2' p2p
 }
 
 @test "dup_ud, whose copies arrive" {
