@@ -118,23 +118,29 @@ char *frames_summary(const json_t *frames, size_t count)
     return summary;
 }
 
-/* Ranks that wait in one call from one line are alike, wherever inside the
- * library each was caught. */
-static char *key_of(const json_t *frames)
+static bool is_poll(const json_t *frame)
+{
+    return word_listed("ucp_worker_progress opal_progress", get_text(frame, "function"));
+}
+
+static bool is_mpi_call(const json_t *frame)
+{
+    return strncasecmp(get_text(frame, "function"), "PMPI_", 5) == 0 || is_named(frame, "MPI_");
+}
+
+/* A stack that polls is told from others only from its outermost `landmark` on. */
+static char *key_from(const json_t *frames, bool (*is_landmark)(const json_t *), size_t past)
 {
     char *key = text_copy("");
     size_t first = 0;
+    bool polls = is_poll(json_array_get(frames, 0));
 
-    for (size_t i = 1; i < json_array_size(frames) && is_library(json_array_get(frames, i - 1));
-         i++) {
-        if (strncasecmp(get_text(json_array_get(frames, i), "function"), "PMPI_", 5) == 0 ||
-            is_named(json_array_get(frames, i), "MPI_")) {
-            first = i;
+    for (size_t i = 0; polls && i < json_array_size(frames); i++) {
+        const json_t *frame = json_array_get(frames, i);
+        first = is_landmark(frame) ? i + past : first;
+        if (!is_library(frame)) {
+            break;
         }
-    }
-    if (!text_is(json_array_get(frames, 0), "function", "ucp_worker_progress") &&
-        !text_is(json_array_get(frames, 0), "function", "opal_progress")) {
-        first = 0;
     }
     for (size_t i = first; i < json_array_size(frames); i++) {
         const json_t *frame = json_array_get(frames, i);
@@ -144,12 +150,33 @@ static char *key_of(const json_t *frames)
     return key;
 }
 
+/* Ranks that wait in one call from one line are alike, wherever inside the
+ * library each was caught. */
+static char *key_of_call(const json_t *frames)
+{
+    return key_from(frames, is_mpi_call, 0);
+}
+
+static char *key_of_loop(const json_t *frames)
+{
+    return key_from(frames, is_poll, 1);
+}
+
+void frames_set_apart(json_t *index, const json_t *frames)
+{
+    OWNED char *key = key_of_loop(frames);
+
+    put_bool(index, key, true);
+}
+
 json_t *frames_group(json_t *groups, json_t *index, const json_t *frames, int32_t rank)
 {
-    OWNED char *key = key_of(frames);
+    OWNED char *loop = key_of_loop(frames);
+    OWNED char *call = key_of_call(frames);
+    const char *key = get(index, loop) ? loop : call;
     json_t *group = get(index, key);
 
-    if (!group) {
+    if (!json_is_object(group)) {
         group = add_object(groups);
         json_object_set(index, key, group);
         put_array(group, "ranks");

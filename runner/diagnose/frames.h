@@ -18,6 +18,9 @@ char *frames_summary(const json_t *frames, size_t count);
 /* Adds the rank to the entry of `groups` that has this stack, or adds one.
  * `index` is a JSON object that the caller keeps between calls. */
 json_t *frames_group(json_t *groups, json_t *index, const json_t *frames, int32_t rank);
+/* Before any is added: gives this stack a group of its own, which others in the
+ * same MPI call join only if they poll from the same place inside it. */
+void frames_set_apart(json_t *index, const json_t *frames);
 
 /* What host_examine() found of one rank. */
 const json_t *examined_rank(const json_t *examined, int32_t rank);

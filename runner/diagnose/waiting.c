@@ -114,14 +114,33 @@ static void add_followers(const blame_t *blame, const char *culprits, char **tex
     }
 }
 
+static const json_t *threads_of(const blame_t *blame, int32_t rank)
+{
+    return get(examined_rank(blame->scene->examined, rank), "threads");
+}
+
+/* Where inside MPI a culprit waits is the clue, so it is not merged away. */
+static json_t *index_of_culprits(const blame_t *blame)
+{
+    json_t *index = json_object();
+
+    for (int32_t rank = 0; rank < blame->scene->np; rank++) {
+        EACH (thread, blame->causes[rank] ? threads_of(blame, rank) : NULL) {
+            OWNED_JSON *frames = frames_of_thread(get(thread, "frames"));
+            frames_set_apart(index, frames);
+        }
+    }
+    return index;
+}
+
 static void add_stacks(const blame_t *blame, json_t *result)
 {
-    OWNED_JSON *index = json_object();
+    OWNED_JSON *index = index_of_culprits(blame);
     OWNED_JSON *ordered = json_array();
     OWNED_JSON *groups = json_array();
 
     for (int32_t rank = 0; rank < blame->scene->np; rank++) {
-        EACH (thread, get(examined_rank(blame->scene->examined, rank), "threads")) {
+        EACH (thread, threads_of(blame, rank)) {
             OWNED_JSON *frames = frames_of_thread(get(thread, "frames"));
             json_t *group = frames_group(groups, index, frames, rank);
             if (blame->causes[rank]) {

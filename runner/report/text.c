@@ -21,12 +21,12 @@ static void add_failure_stack(const json_t *group, char **text)
     }
 }
 
-/* One line for each group: its innermost frame, and the outermost few. */
+/* One line for each group: its innermost frame, a culprit's next too, and the outermost few. */
 static void add_waiting_stacks(const json_t *groups, size_t most, char **text)
 {
     EACH (group, groups) {
         const json_t *frames = get(group, "frames");
-        size_t depth = json_array_size(frames);
+        size_t depth = json_array_size(frames), inner = get_bool(group, "has_culprit") ? 2 : 1;
         OWNED char *ranks = json_rank_list(get(group, "ranks"));
 
         if (group_index >= most) {
@@ -36,9 +36,9 @@ static void add_waiting_stacks(const json_t *groups, size_t most, char **text)
         text_append(text, "%s  [%.20s%s] %s", group_index ? "" : "stacks:\n", ranks,
                     strlen(ranks) > 20 ? "..." : "", text_at(frames, 0));
         for (size_t i = 1; i < depth; i++) {
-            if (most == SIZE_MAX || i + WAITING_FRAMES > depth) {
+            if (most == SIZE_MAX || i < inner || i + WAITING_FRAMES > depth) {
                 text_append(text, " < %s", text_at(frames, i));
-            } else if (i == 1) {
+            } else if (i == inner) {
                 text_append(text, " < ...");
             }
         }
