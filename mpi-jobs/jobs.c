@@ -65,6 +65,11 @@ const job_t job_table[] = {
      .default_np = 2,
      .shows_bug = true,
      .help = "swaps a block with MPI_Get_accumulate, which Open MPI 4 does unsafely"},
+    {.name = "rma_late",
+     .default_np = 2,
+     .shows_bug = true,
+     .help =
+         "reads a window whose owner is freeing it; over verbs, Open MPI 4 may hang at its end"},
     {.name = "fortran_handles",
      .program = "persistent",
      .argument = "handles",

@@ -75,6 +75,10 @@ static void exchange(const ring_t *ring)
         put_actively(ring, window, exposed);
         MPI_Barrier(MPI_COMM_WORLD);
         count_under_locks(ring, window);
+        /* Or the job could meet the bug of the scenario osc_finalize_race. */
+        if (allocates) {
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
         MPI_Win_free(&window);
     }
     free(own);

@@ -65,6 +65,19 @@ packets_lost() {
     done
 }
 
+@test "osc_finalize_race, which rma_sync avoids" {
+    # With no fault the race goes either way, so the control holds back the other rank.
+    sed "s/ rank=0/ rank=1/; s/until_rank=1/until_rank=0/" "$ROOT/faults/scenarios/osc_finalize_race.chaos" >control.chaos
+    control --schedule control.chaos
+    quick_run --scenario osc_finalize_race
+    assert_verdict hang
+    assert_culprits 0
+    assert_chaos '.bug and (.stacks[0] | .ranks == [0] and any(.frames[]; . == "ucp_ep_destroy"))'
+    quick_run --scenario osc_finalize_race --job rma_sync --np 3
+    assert_verdict pass
+    assert_fired
+}
+
 @test "delay_wc" {
     rc holds 'delay_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
     ud gives pass 'delay_wc every=50' p2p
