@@ -33,7 +33,7 @@ static uint64_t draw_delay(dice_t *dice, const draw_t *draw, spec_words_t *words
     uint64_t longest = draw->delay_budget < LONGEST_DELAY ? draw->delay_budget : LONGEST_DELAY;
     uint64_t shortest =
         dice_chance(dice, 50) && longest > MILLISECOND ? MILLISECOND : SHORTEST_DELAY;
-    uint64_t delay = dice_spread(dice, shortest, longest);
+    uint64_t delay = dice_spread(dice, draw->wants_long ? longest / 2 + 1 : shortest, longest);
     uint64_t unit = delay >= MILLISECOND ? MILLISECOND : MICROSECOND;
 
     delay = delay / unit * unit;
@@ -45,15 +45,14 @@ static uint64_t draw_delay(dice_t *dice, const draw_t *draw, spec_words_t *words
 
 static void draw_where(dice_t *dice, const cell_t *cell, spec_words_t *words, bool is_one_rank)
 {
-    int64_t threads = get_int(cell->coverage, "threads");
+    uint64_t threads = cell_threads(cell);
     bool pauses = fault_at(words->fault)->action == ACTION_PAUSE;
 
     if (is_one_rank && cell->schedule.np > 0) {
         set_number(words, KEY_RANK, dice_below(dice, (uint64_t)cell->schedule.np));
     }
-    /* One of the slots counted is UCX's own thread's. */
-    if (pauses && threads > 2 && dice_chance(dice, 40)) {
-        set_number(words, KEY_THREAD, dice_below(dice, (uint64_t)threads - 1));
+    if (pauses && threads > 1 && dice_chance(dice, 40)) {
+        set_number(words, KEY_THREAD, dice_below(dice, threads));
     }
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     const cell_t *cell;
     uint64_t delay_budget; /* the most that one SPEC may hold up one rank */
     uint64_t attempt;      /* how often this very target has been tried */
+    bool wants_long;       /* a few long delays, rather than many short ones */
 } draw_t;
 
 /* Keys that `words` has already are kept. */

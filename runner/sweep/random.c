@@ -13,7 +13,10 @@ enum {
     /* Changing cell costs a launch, so a looping one keeps its turn a while. */
     TRIALS_PER_VISIT = 64,
     /* Only a launch reaches start-up and finalize; it gets this share of time. */
-    LAUNCH_SHARE_PERCENT = 6
+    LAUNCH_SHARE_PERCENT = 6,
+    /* The share of trials that pause long, which mostly serves to let another thread by. */
+    LONG_PAUSE_PERCENT = 12,
+    THREADED_LONG_PAUSE_PERCENT = 33
 };
 
 /* One fault, aimed at all its points, or at one point or pool. */
@@ -22,7 +25,7 @@ typedef struct {
     point_t point; /* POINT_COUNT: not narrowed to one */
     const char *pool;
     point_set_t reached;
-    uint64_t tries, weight;
+    uint64_t tries, long_tries, weight;
 } target_t;
 
 typedef struct {
@@ -186,15 +189,19 @@ static target_t *pick(choice_t *choice, want_t want)
     return best;
 }
 
-static void add_drawn(choice_t *choice, target_t *target)
+static void add_spec(choice_t *choice, spec_words_t words)
 {
     problem_t cannot_happen;
 
+    draw_spec(&choice->dice, &choice->draw, &words);
+    schedule_add(&choice->trial->schedule, &words, &cannot_happen);
+}
+
+static void add_drawn(choice_t *choice, target_t *target)
+{
     if (target) {
-        spec_words_t words = words_of(choice->space, target);
         choice->draw.attempt = target->tries++;
-        draw_spec(&choice->dice, &choice->draw, &words);
-        schedule_add(&choice->trial->schedule, &words, &cannot_happen);
+        add_spec(choice, words_of(choice->space, target));
     }
 }
 
@@ -246,11 +253,47 @@ static void add_variation(choice_t *choice)
 /* An error that meets a queue of waiting requests takes paths of its own. */
 static void add_backpressure(choice_t *choice)
 {
-    spec_words_t words = {.fault = fault_find("backpressure")};
-    problem_t cannot_happen;
+    add_spec(choice, (spec_words_t){.fault = fault_find("backpressure")});
+}
 
-    draw_spec(&choice->dice, &choice->draw, &words);
-    schedule_add(&choice->trial->schedule, &words, &cannot_happen);
+static target_t *least_paused(choice_t *choice)
+{
+    cell_state_t *state = choice->state;
+    size_t start = dice_below(&choice->dice, state->target_count);
+    target_t *best = NULL;
+
+    for (size_t i = 0; i < state->target_count; i++) {
+        target_t *target = &state->targets[(start + i) % state->target_count];
+        if (fault_at(choice->space->faults[target->fault].fault)->action == ACTION_PAUSE &&
+            target->point != POINT_COUNT && !point_is_polled(target->point) &&
+            suits(choice, target, WANT_LEGAL) && (!best || target->long_tries < best->long_tries)) {
+            best = target;
+        }
+    }
+    return best;
+}
+
+/* As if a thread lost its core. Points take turns, because a pause that is
+ * spread over hits nearly always lands in a polling loop. */
+static void add_long_pauses(choice_t *choice)
+{
+    target_t *target = least_paused(choice);
+    uint64_t round = target->long_tries;
+
+    choice->draw.wants_long = choice->trial->pauses_long = true;
+    for (int count = 0; count < MOST_SPECS && target->long_tries == round; count++) {
+        target->long_tries++;
+        add_spec(choice, words_of(choice->space, target));
+        target = least_paused(choice);
+    }
+}
+
+static bool is_turn_of_long_pauses(choice_t *choice)
+{
+    unsigned percent =
+        cell_threads(choice->draw.cell) > 1 ? THREADED_LONG_PAUSE_PERCENT : LONG_PAUSE_PERCENT;
+    return choice->state->trials >= BROAD_TRIALS && dice_chance(&choice->dice, percent) &&
+           least_paused(choice);
 }
 
 static void compose(choice_t *choice)
@@ -265,6 +308,8 @@ static void compose(choice_t *choice)
             add_backpressure(choice);
         }
         add_drawn(choice, focus);
+    } else if (is_turn_of_long_pauses(choice)) {
+        add_long_pauses(choice);
     } else if (kind < 30) {
         add_broad(choice);
     } else if (kind < 45 && clog && json_array_size(get(choice->draw.cell->coverage, "links"))) {
@@ -359,7 +404,7 @@ void chooser_learn(chooser_t *chooser, const trial_t *trial, const json_t *resul
     *(trial->needs_launch ? &state->launch_seconds : &state->loop_seconds) += seconds;
     for (size_t i = 0; i < trial->schedule.spec_count; i++) {
         is_legal = is_legal && spec_class(&trial->schedule.specs[i]) == CLASS_LEGAL;
-        for (size_t fault = 0; fault < space->fault_count; fault++) {
+        for (size_t fault = 0; !trial->pauses_long && fault < space->fault_count; fault++) {
             if (space->faults[fault].fault == trial->schedule.specs[i].fault) {
                 state->seconds[fault] += seconds / (double)trial->schedule.spec_count;
             }

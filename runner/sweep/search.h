@@ -9,6 +9,7 @@ typedef struct {
     size_t cell;
     schedule_t schedule;
     bool needs_launch; /* it cannot be one more turn of a running job */
+    bool pauses_long;  /* such trials have their own share, and use up no fault's time */
 } trial_t;
 
 typedef struct search search_t;

@@ -207,6 +207,13 @@ uint64_t cell_hits(const cell_t *cell, const point_set_t *points)
     return hits ? hits : 1;
 }
 
+uint64_t cell_threads(const cell_t *cell)
+{
+    /* One of the slots counted is UCX's own thread's. */
+    int64_t slots = get_int(cell->coverage, "threads");
+    return slots > 1 ? (uint64_t)slots - 1 : 1;
+}
+
 void spec_narrow_to(spec_words_t *words, point_t point)
 {
     const char *names = point_table[point].messages;

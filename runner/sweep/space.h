@@ -41,6 +41,9 @@ point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words);
 /* The most hits that one rank had on these points together. */
 uint64_t cell_hits(const cell_t *cell, const point_set_t *points);
 
+/* The most threads of the program's own that reached a point on one rank. */
+uint64_t cell_threads(const cell_t *cell);
+
 /* Restricts the SPEC to one of its points, by message type where it has one. */
 void spec_narrow_to(spec_words_t *words, point_t point);
 
