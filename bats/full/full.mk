@@ -1,4 +1,4 @@
-# The suites that need more than this machine's own MPI, and what they run on.
+# The suites that take long or need more than this machine's own MPI, and what they run on.
 
 .PHONY: test-full test-verbs full-setup guest
 
@@ -7,7 +7,7 @@ TOO_OLD := openmpi-4.1+ucx-1.12
 MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
 FULL_TESTS := $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) bats/full/verbs.bats:guest \
-              $(patsubst %,bats/full/%.bats,foreign hosts slurm package)
+              $(patsubst %,bats/full/%.bats,search foreign hosts slurm package)
 
 # micromamba locks its cache, so these go one at a time.
 $(BUILD)/stacks/%/installed:
