@@ -1,22 +1,23 @@
 #!/usr/bin/env bash
-# Runs cmocka programs and bats files, and counts: run-tests.sh TEST...
+# Runs cmocka programs and bats files, and counts: run-tests.sh [TEST]... [--alone TEST...]
+# They run side by side, one for each core; those after --alone have the machine to themselves.
 # FILE.bats:WORD runs with VARIANT=WORD; the word `guest` runs it in the Soft-RoCE guest.
 # A skipped test counts as failed, and so does a program that dies.
 set -uo pipefail
 
-root=$(realpath "${0%/*}/..")
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
-export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-900}
+TESTS_ROOT=$(realpath "${0%/*}/..")
+TESTS_LOGS=$(mktemp -d)
+trap 'rm -rf "$TESTS_LOGS"' EXIT
+export TESTS_ROOT TESTS_LOGS BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-900}
 unset MAKEFLAGS MAKELEVEL MFLAGS
-bats=(bats --tap --print-output-on-failure)
-passed=0 failed=0
 
-run() {
+run_file() {
+    local bats=(bats --tap --print-output-on-failure) guest=$TESTS_ROOT/build/guest
+    export -fn run_file run_logged run_buffered # or they would reach every job's environment
     case $1 in
     *.bats) "${bats[@]}" "$1" ;;
     *.bats:guest)
-        "$root/bats/full/guest.sh" "$root/build/guest" "$root/build/guest/work" \
+        "$TESTS_ROOT/bats/full/guest.sh" "$guest" "$guest/work" \
             "${bats[@]}" "$(realpath "${1%:*}")" | sed -u 's/\r$//'
         ;;
     *.bats:*) VARIANT=${1##*:} "${bats[@]}" "${1%:*}" ;;
@@ -24,16 +25,37 @@ run() {
     esac
 }
 
+run_logged() {
+    local log
+    log=$(mktemp -p "$TESTS_LOGS") || return
+    echo "# $1"
+    run_file "$1" </dev/null 2>&1 | tee "$log" || grep -q '^not ok ' "$log" ||
+        printf '\nnot ok - %s died\n' "$1" | tee -a "$log"
+}
+
+# Prints a file's lines together, so that neighbours do not mix.
+run_buffered() {
+    local output
+    output=$(run_logged "$1") && flock "$TESTS_LOGS" cat <<<"$output"
+}
+
+count() { find "$TESTS_LOGS" -type f -exec cat {} + | grep -acE "$1"; }
+
+# Not `&`, whose processes would ignore Ctrl-C.
+export -f run_file run_logged run_buffered
+unfinished=0
 for test; do
-    echo "# $test"
-    run "$test" </dev/null 2>&1 | tee "$log"
-    status=$?
-    skipped=$(grep -ciE '^ok .* # skip' "$log")
-    bad=$(($(grep -c '^not ok ' "$log") + skipped))
-    ((status == 0 || bad > 0)) || bad=1
-    passed=$((passed + $(grep -c '^ok ' "$log") - skipped))
-    failed=$((failed + bad))
+    [ "$test" != --alone ] || break
+    printf '%s\0' "$test"
+done | xargs -0r -n1 -P"$(nproc)" bash -o pipefail -c 'run_buffered "$@"' bash || unfinished=1
+
+while (($# > 0)) && [ "$1" != --alone ]; do shift; done
+for test in "${@:2}"; do
+    run_logged "$test" || unfinished=1
 done
 
+skipped=$(count '^ok .* # (skip|SKIP)')
+passed=$(($(count '^ok ') - skipped))
+failed=$(($(count '^not ok ') + skipped + unfinished))
 echo "$passed passed, $failed failed"
 ((failed == 0 && passed > 0))

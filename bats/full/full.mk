@@ -6,8 +6,8 @@ STACKS  := openmpi-4.1+ucx-1.15 openmpi-5.0+ucx-1.18 openmpi-5.0+ucx-1.22 mpich-
 TOO_OLD := openmpi-4.1+ucx-1.12
 MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
-FULL_TESTS := $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) bats/full/verbs.bats:guest \
-              $(patsubst %,bats/full/%.bats,search foreign hosts slurm package)
+STACK_TESTS := $(patsubst %,bats/full/stack.bats:%,debian $(STACKS))
+LONE_FULL_TESTS := bats/full/verbs.bats:guest $(patsubst %,bats/full/%.bats,search foreign hosts slurm package)
 
 # micromamba locks its cache, so these go one at a time.
 $(BUILD)/stacks/%/installed:
@@ -31,12 +31,12 @@ full-setup:
 	    $(patsubst %,$(BUILD)/stacks/%/installed,$(STACKS) $(TOO_OLD))
 
 test-full: full-setup
-	@bats/run-tests.sh $(TESTS) $(FULL_TESTS)
+	@bats/run-tests.sh $(TESTS) $(STACK_TESTS) --alone $(LONE_TESTS) $(LONE_FULL_TESTS)
 
 test-verbs:
 	@packaging/packages.sh install build run test guest
 	@$(MAKE) test-programs $(GUEST)/vmlinuz
-	@bats/run-tests.sh bats/full/verbs.bats:guest
+	@bats/run-tests.sh --alone bats/full/verbs.bats:guest
 
 guest:
 	@packaging/packages.sh install build run guest
