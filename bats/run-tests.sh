@@ -39,22 +39,26 @@ run_buffered() {
     output=$(run_logged "$1") && flock "$TESTS_LOGS" cat <<<"$output"
 }
 
-count() { find "$TESTS_LOGS" -type f -exec cat {} + | grep -acE "$1"; }
+count() { find "$TESTS_LOGS" -type f -exec cat {} + | grep -acE "$@"; }
 
-# Not `&`, whose processes would ignore Ctrl-C.
-export -f run_file run_logged run_buffered
+together=()
+while (($# > 0)) && [ "$1" != --alone ]; do
+    together+=("$1")
+    shift
+done
+
 unfinished=0
-for test; do
-    [ "$test" != --alone ] || break
-    printf '%s\0' "$test"
-done | xargs -0r -n1 -P"$(nproc)" bash -o pipefail -c 'run_buffered "$@"' bash || unfinished=1
-
-while (($# > 0)) && [ "$1" != --alone ]; do shift; done
+if ((${#together[@]} > 0)); then
+    # Not `&`, whose processes would ignore Ctrl-C.
+    export -f run_file run_logged run_buffered
+    printf '%s\0' "${together[@]}" |
+        xargs -0 -n1 -P"$(nproc)" bash -o pipefail -c 'run_buffered "$@"' bash || unfinished=1
+fi
 for test in "${@:2}"; do
     run_logged "$test" || unfinished=1
 done
 
-skipped=$(count '^ok .* # (skip|SKIP)')
+skipped=$(count -i '^ok .* # skip')
 passed=$(($(count '^ok ') - skipped))
 failed=$(($(count '^not ok ') + skipped + unfinished))
 echo "$passed passed, $failed failed"
