@@ -71,7 +71,7 @@ $(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = \
 	$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo -DBUILT_FOR_MPICH)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
-$(call objects,$(wildcard injector/ucx/*.c injector/program/*.c)): | $(BUILD)/ucx/done
+$(call objects,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c)): | $(BUILD)/ucx/done
 
 $(CHAOS): $(call objects,$(RUNNER))
 	@mkdir -p $(@D)

@@ -39,15 +39,15 @@ on() {
 @test "miss_async" { holds 'miss_async nth=1' p2p tcp; }
 @test "reenter_progress" { both says 'worker->inprogress++ == 0' crash 'reenter_progress rank=1 nth=3' p2p; }
 @test "race_freelist" { both says 'lost element' corrupt 'race_freelist for=20ms' threads_unlocked; }
-@test "audit_freelist" { both gives pass audit_freelist persistent && both gives corrupt audit_freelist fortran_handles; }
+@test "audit_freelist" { both gives pass audit_freelist persistent; both gives corrupt audit_freelist fortran_handles; }
 @test "pool_exhausted" { both says 'Failed to allocate memory pool (name=ucp_requests)' 'error|crash' 'pool_exhausted pool=ucp_requests' p2p; }
 @test "reg_fail" { both says 'failed to register' 'error|crash' 'reg_fail rank=0' rma; }
 @test "dereg_fail" { both says 'failed to dereg' pass 'dereg_fail rank=0' rma; }
 @test "spoil_dereg" { both says 'params->memh' crash 'spoil_dereg rank=0' rma; }
 @test "delay_rcache_gc" { gives pass delay_rcache_gc remap shm; }
 @test "age_fifo" { gives pass 'age_fifo every=3' p2p shm; }
-@test "short_write" { gives pass 'short_write size=256- bytes=300' send_modes tcp && assert_chaos '.fired > 1000'; }
-@test "short_read" { gives pass 'short_read bytes=100' send_modes tcp && assert_chaos '.fired > 3000'; }
+@test "short_write" { gives pass 'short_write size=256- bytes=300' send_modes tcp; assert_chaos '.fired > 1000'; }
+@test "short_read" { gives pass 'short_read bytes=100' send_modes tcp; assert_chaos '.fired > 3000'; }
 @test "tcp_eagain" { holds 'tcp_eagain point=sys/socket/write size=256- nth=2' p2p tcp; }
 @test "tcp_eintr" { gives pass 'tcp_eintr point=sys/socket/write' p2p tcp; }
 @test "conn_reset" { gives error 'conn_reset rank=1 point=sys/socket/write size=1k- nth=1' p2p tcp; }

@@ -44,7 +44,7 @@ is_hang() {
 @test "an RMA lock held into a barrier" { hangs lock_held_in_barrier 4 shm lock_deadlock 0,1; }
 @test "a spin on compare-and-swap" { hangs spins_on_atomic 2 shm deadlock 1; }
 @test "a rank skips a fence" { hangs skips_fence 4 shm skipped_collective 1; }
-@test "a tight loop on MPI_Test" { hangs test_loop 4 shm unmatched_receive 1 && assert_chaos '.notes[0] | test("loops on MPI_Test")'; }
+@test "a tight loop on MPI_Test" { hangs test_loop 4 shm unmatched_receive 1; assert_chaos '.notes[0] | test("loops on MPI_Test")'; }
 @test "tight loops on MPI_Iprobe" { hangs iprobe_loop 4 tcp deadlock 0,1; }
 @test "threads receive while the main one joins" { hangs threads_receive 2 shm deadlock 0,1; }
 @test "a rank blocks on its own mutex" { hangs own_mutex 4 shm blocked_rank 2; }

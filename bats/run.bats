@@ -32,7 +32,8 @@ load suite
     assert_chaos '(.signature | test("0x|[0-9]{3}|rank") | not) and .bug == false and (.gdb | length) > 0'
     local signature directory
     signature=$(chaos_get .signature) directory=$(chaos_get .dir)
-    [ -s "$directory/result.json" ] && [ -s "$directory/stacks.txt" ]
+    [ -s "$directory/result.json" ]
+    [ -s "$directory/stacks.txt" ]
     grep -q Assertion "$directory/output/rank-$(chaos_get '.culprits[0]').txt"
     chaos_replay "$(chaos_get .schedule)" --repeat 2 --no-gdb
     assert_exit 1
@@ -152,7 +153,8 @@ load suite
 
 @test "arguments, directory and environment reach the program, in a replay too" {
     local word=$'a "b" \'c\' $HOME #\\ \xc3\xa9' here="$BATS_TEST_TMPDIR/a dir's \$name"
-    mkdir "$here" && cd "$here"
+    mkdir "$here"
+    cd "$here"
     GREETING=hello CHAOS_OUT="$here/o ut" chaos_run -- "$PROGRAMS/unruly" echoes "$word"
     assert_equal "$(rank_output 1)" "[$word] in $here with hello"
     cd /
@@ -209,7 +211,8 @@ load suite
 }
 
 @test "with no gdb on PATH it says so, and still gives its verdict" {
-    mkdir bin && ln -s "$(command -v mpirun)" "$(command -v jq)" "$(command -v ssh || command -v true)" bin
+    mkdir bin
+    ln -s "$(command -v mpirun)" "$(command -v jq)" "$(command -v ssh || command -v true)" bin
     chaos_json=$(PATH=$PWD/bin OMPI_MCA_plm=isolated "$CHAOS" run --json --hang-timeout 500ms --fault drop_ats </dev/null 3>&-) || true
     assert_verdict hang
     assert_chaos '.gdb == [] and any(.notes[]; test("gdb is not on PATH")) and .stacks != []'

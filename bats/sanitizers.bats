@@ -22,8 +22,9 @@ setup() {
 # All that is found in the command counts. In other processes, only what is in
 # the injector does: mpirun has a use after free, and faults make UCX overrun.
 teardown() {
-    ! grep -s . finding.chaos.* && ! grep -sE -B3 -A12 '^ +#[01] .* injector/' finding.* &&
-        ! grep -rsA12 'runtime error:' chaos-results
+    assert_equal "$(grep -s . finding.chaos.*
+        grep -sE -B3 -A12 '^ +#[01] .* injector/' finding.*
+        grep -rsA12 'runtime error:' chaos-results)" ""
 }
 
 @test "a crash and a hang, with stacks and every report" {

@@ -14,7 +14,7 @@ $(BUILD)/asan/obj/%.o: %.c
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 $(BUILD)/asan/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/asan/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
-$(call objects_in,asan,$(wildcard injector/ucx/*.c injector/program/*.c)): | $(BUILD)/ucx/done
+$(call objects_in,asan,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c)): | $(BUILD)/ucx/done
 
 $(BUILD)/asan/runner.a: $(call objects_in,asan,$(RUNNER_CORE))
 	@rm -f $@ && $(AR) qcs $@ $^

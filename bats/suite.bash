@@ -69,13 +69,15 @@ has_no_strays() { [ -z "$(strays)" ]; }
 # The host directory of the job that a process belongs to.
 host_dir_of() { tr '\0' '\n' <"/proc/$1/environ" | sed -n 's/^CHAOS_HOST_DIR=//p'; }
 
+# Each helper below returns at its first failure, so it also fails where bash ignores `set -e`.
+
 # The same job passes with no fault. Takes the options of a run, without faults.
 control() {
     local mark
     mark=$BATS_FILE_TMPDIR/control-$(cksum <<<"$* $(env | grep '^UCX_' || true)" | cut -d' ' -f1)
     [ ! -e "$mark" ] || return 0
     quick_run "$@"
-    assert_verdict pass
+    assert_verdict pass || return
     touch "$mark"
 }
 
@@ -83,9 +85,9 @@ control() {
 gives() {
     local verdict=$1 spec=$2 job=$3 transport=$4
     shift 4
-    control --job "$job" --transport "$transport" "$@"
+    control --job "$job" --transport "$transport" "$@" || return
     quick_run --fault "$spec" --job "$job" --transport "$transport" "$@"
-    assert_verdict "$verdict"
+    assert_verdict "$verdict" || return
     assert_fired
 }
 
@@ -93,20 +95,20 @@ gives() {
 holds() {
     local spec=$1
     shift
-    gives pass "$spec for=20ms" "$@"
-    gives hang "$spec for=forever" "$@"
+    gives pass "$spec for=20ms" "$@" || return
+    gives hang "$spec for=forever" "$@" || return
     assert_chaos '.bug == false'
 }
 
 rank_output() { cat "$(chaos_get .dir)/output/rank-$1.txt"; }
 
 both() {
-    "$@" shm
+    "$@" shm || return
     "$@" tcp
 }
 
 # says TEXT VERDICT SPEC JOB TRANSPORT: a rank's output, or the report, has TEXT.
 says() {
-    gives "${@:2}"
+    gives "${@:2}" || return
     grep -qrF -- "$1" "$(chaos_get .dir)/output" || assert_explanation "$1"
 }

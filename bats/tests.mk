@@ -47,6 +47,7 @@ lint:
 	@packaging/packages.sh install build test lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
+	@echo checks that cannot fail; bats/lint-checks.sh $(filter %.bats,$(SCRIPTS))
 	@echo clang-tidy
 	@$(MAKE) -k $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 

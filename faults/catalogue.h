@@ -34,6 +34,7 @@ typedef enum {
     ACTION_RESET,
     ACTION_AGE,
     ACTION_REENTER,
+    ACTION_FILL,
     ACTION_COUNT
 } action_t;
 
@@ -44,6 +45,7 @@ typedef struct {
     fault_class_t class;
     action_t action;
     const char *help;
+    const char *real;         /* for a legal fault: what makes a real system do it */
     const char *points;       /* globs: where it can act */
     const char *parameters;   /* the keys that it takes beside the triggers */
     const char *defaults;     /* key=value words for keys that a SPEC omits */

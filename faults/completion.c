@@ -9,6 +9,7 @@ static const fault_t faults[] = {
         .class = CLASS_LEGAL,
         .action = ACTION_HOLD,
         .help = "hold a UCT completion back, and all later ones on its endpoint",
+        .real = "a network adapter reports a completion some time after the operation",
         .points = "uct/completion/*",
         .parameters = "for",
         .defaults = "for=5ms",

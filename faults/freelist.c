@@ -6,6 +6,7 @@ static const fault_t faults[] = {
         .class = CLASS_LEGAL,
         .action = ACTION_RACE,
         .help = "widen the window inside a free-list return, and check the list's integrity",
+        .real = "the scheduler takes the core from a thread at any instruction",
         .points = "ucs/mpool/put/window pml/persistent/free",
         .parameters = "for pool",
         .defaults = "for=2ms times=200",
@@ -16,6 +17,7 @@ static const fault_t faults[] = {
         .class = CLASS_LEGAL,
         .action = ACTION_SHUFFLE,
         .help = "return an object to a random place in its list, so that reuse is shuffled",
+        .real = "objects return in the order in which their operations complete, which varies",
         .points = "ucs/mpool/put",
         .parameters = "pool",
         .job = "p2p",
@@ -26,6 +28,7 @@ static const fault_t faults[] = {
         .action = ACTION_POISON,
         .help =
             "keep a returned object in quarantine, poisoned, and check that nobody writes to it",
+        .real = "another operation reuses a returned object and overwrites it",
         .points = "ucs/mpool/put",
         .parameters = "pool",
         .job = "p2p",
@@ -36,6 +39,7 @@ static const fault_t faults[] = {
         .action = ACTION_AUDIT,
         .help =
             "check that no Fortran handle leads to a persistent request that returns to its list",
+        .real = "it changes nothing, and only checks",
         .points = "pml/persistent/return",
         .job = "persistent",
         .by_hand = true,

@@ -5,10 +5,25 @@ static const char shm_advice[] = "it needs --transport shm";
 
 static const fault_t faults[] = {
     {
-        .name = "short_write",
+        .name = "socket_full",
         .class = CLASS_LEGAL,
+        .action = ACTION_FILL,
+        .help = "a socket that has carried a buffer's worth takes part of a write or none, then "
+                "answers EAGAIN for a time",
+        .real = "the peer reads slowly, so the send buffer fills",
+        .points = "sys/socket/write",
+        .parameters = "for",
+        .defaults = "for=1ms",
+        .job = "p2p",
+        .typical = "every=5",
+        .transport = TRANSPORT_TCP,
+        .if_unreached = tcp_advice,
+    },
+    {
+        .name = "short_write",
+        .class = CLASS_FAILURE,
         .action = ACTION_SHORTEN,
-        .help = "a socket takes only part of a write: `bytes` at most, or a random part",
+        .help = "any write is cut to `bytes`, or a random part, as when kernel memory runs out",
         .points = "sys/socket/write",
         .parameters = "bytes",
         .job = "p2p",
@@ -21,6 +36,7 @@ static const fault_t faults[] = {
         .class = CLASS_LEGAL,
         .action = ACTION_SHORTEN,
         .help = "a socket gives only part of a read: `bytes` at most, or a random part",
+        .real = "TCP delivers a stream in segments, so a read gets what has arrived",
         .points = "sys/socket/read",
         .parameters = "bytes",
         .job = "p2p",
@@ -30,9 +46,10 @@ static const fault_t faults[] = {
     },
     {
         .name = "tcp_eagain",
-        .class = CLASS_LEGAL,
+        .class = CLASS_VIOLATION,
         .action = ACTION_REFUSE,
-        .help = "a socket read or write answers EAGAIN, for a time",
+        .help =
+            "any socket read or write answers EAGAIN for a time, even one that Linux would serve",
         .points = "sys/socket/read sys/socket/write",
         .parameters = "for",
         .defaults = "for=1ms",
@@ -43,9 +60,9 @@ static const fault_t faults[] = {
     },
     {
         .name = "tcp_eintr",
-        .class = CLASS_LEGAL,
+        .class = CLASS_VIOLATION,
         .action = ACTION_REFUSE_ONCE,
-        .help = "a socket read or write is interrupted: EINTR",
+        .help = "a socket read or write answers EINTR, which Linux never gives a non-blocking one",
         .points = "sys/socket/read sys/socket/write",
         .job = "p2p",
         .typical = "point=sys/socket/write every=2",

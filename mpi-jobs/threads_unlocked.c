@@ -16,7 +16,7 @@ typedef struct {
     sem_t *mine, *theirs;
 } task_t;
 
-static void *take_turns(void *argument)
+static void *claim_firings(void *argument)
 {
     const task_t *task = argument;
     unsigned char out[SIZE], in[SIZE];
@@ -48,8 +48,9 @@ static void run_threads(const ring_t *ring)
 
     sem_init(&turns[0], 0, 1);
     sem_init(&turns[1], 0, 0);
-    expect_equal(pthread_create(&other, NULL, take_turns, &tasks[1]), 0, "pthread_create's result");
-    take_turns(&tasks[0]);
+    expect_equal(pthread_create(&other, NULL, claim_firings, &tasks[1]), 0,
+                 "pthread_create's result");
+    claim_firings(&tasks[0]);
     pthread_join(other, NULL);
     sem_destroy(&turns[0]);
     sem_destroy(&turns[1]);

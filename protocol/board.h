@@ -21,7 +21,7 @@ typedef enum {
     ATTENTION_PARK     /* refresh the record, then rest inside progress */
 } attention_t;
 
-enum { STALL_SPEC_BITS = 8, MAX_TURNS = 1024 };
+enum { STALL_SPEC_BITS = 8, MAX_LEASES = 1024 };
 
 typedef struct {
     _Atomic uint32_t attention;
@@ -31,8 +31,8 @@ typedef struct {
     _Atomic int32_t watcher_pid;
     _Atomic uint32_t is_remote; /* the command runs on another host */
     _Atomic uint32_t cores;     /* that the ranks of this host share */
-    /* When each lease of turns.h runs out. These stay on their own host. */
-    _Atomic uint64_t turns[MAX_TURNS];
+    /* When each lease of lease.h runs out. These stay on their own host. */
+    _Atomic uint64_t leases[MAX_LEASES];
     /* Hits of each SPEC's until= point. */
     _Atomic uint64_t reached[MAX_SPECS];
     /* Per rank: a serial number above the index of the SPEC that asks. */

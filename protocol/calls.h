@@ -72,6 +72,11 @@ static inline call_kind_t call_kind(unsigned call)
     return call < CALL_COUNT ? (call_kind_t)kinds[call] : KIND_NONE;
 }
 
+static inline bool call_is_mpi(unsigned call)
+{
+    return call >= CALL_MPI_Init;
+}
+
 static inline const char *call_name(unsigned call)
 {
     static const char *const names[CALL_COUNT] = {

@@ -26,7 +26,7 @@ enum {
     MAX_UNEXPECTED = 32,
     MAX_STUCK_LINKS = 32,
     MAX_POOLS = 32,
-    MAX_LITTER = 8,
+    MAX_TEMP_FILES = 8,
     MAX_FRAMES = 64,
     MAX_AWAITED = 4,
     MESSAGE_SLOTS = 32,
@@ -71,7 +71,8 @@ typedef struct {
     uint64_t tight_time; /* spent polling with no work in between */
     uint64_t paused_until;
     uint16_t paused_point, paused_spec;
-    uint32_t parked;
+    uint16_t parked;
+    uint16_t is_progressing; /* in a ucp_worker_progress that has not entered its worker's gate */
     uint64_t unused[3];
 } thread_entry_t;
 
@@ -169,7 +170,8 @@ enum {
     RANK_THREAD_OVERFLOW = 1 << 8,
     RANK_OP_OVERFLOW = 1 << 9,
     RANK_USES_LOOP = 1 << 10,
-    RANK_USES_NETWORK = 1 << 11
+    RANK_USES_NETWORK = 1 << 11,
+    RANK_STARVES_WORKER = 1 << 12 /* it polls, but never MPI's worker for tagged messages */
 };
 
 typedef struct {
@@ -201,7 +203,7 @@ typedef struct {
     record_head_t head;
     _Alignas(64) thread_entry_t threads[MAX_THREADS];
     _Atomic int32_t service_threads[MAX_SERVICE_THREADS];
-    char litter[MAX_LITTER][192]; /* files to remove if the rank cannot */
+    char temp_files[MAX_TEMP_FILES][192]; /* files to remove if the rank cannot */
     survey_t survey;
     counter_t counters[MAX_SPECS];
     firing_entry_t firings[MAX_FIRINGS];

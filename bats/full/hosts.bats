@@ -195,7 +195,7 @@ has_watcher_and_keeper() { [ "$(on node2 pgrep --count --exact chaos)" = 2 ]; }
     assert_chaos '.output | test("--out must be shared by all hosts")'
 }
 
-is_dead() { ! on "$1" grep -qs '^State:.[^Z]' "/proc/$2/status"; }
+is_dead() { [ -z "$(on "$1" grep -s "^State:.[^Z]" "/proc/$2/status")" ]; }
 
 @test "a rank that dies before its watcher is told to end is the cause, as under a batch system" {
     start_endless_job

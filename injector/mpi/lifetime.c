@@ -2,7 +2,7 @@
 #include "injector/mpi/shim.h"
 #include "injector/mpi/wrap.h"
 #include "injector/runtime/ending.h"
-#include "injector/runtime/turns.h"
+#include "injector/runtime/lease.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -21,16 +21,16 @@ static MPI_Comm find_world(void)
 
 static thread_entry_t *begin_init(call_t call)
 {
-    rank_attach();
+    attach_rank();
     thread_entry_t *entry = thread_enter(call, 0, NO_PEER, 0);
 
-    turn_take();
+    lease_take();
     return entry;
 }
 
 static void end_init(thread_entry_t *entry, int result)
 {
-    turn_give_up();
+    lease_release();
     if (entry && result == MPI_SUCCESS && rank_is_attached() && (world = find_world())) {
         shim_is_active = true;
         rank_set_flag(RANK_HAS_SHIM);
@@ -43,10 +43,6 @@ static thread_entry_t *begin_finalize(void)
 {
     thread_entry_t *entry = thread_enter(CALL_MPI_Finalize, HANDLE(world), NO_PEER, 0);
 
-    /* MPICH waits for its launcher without progressing; Open MPI does progress. */
-    if (entry && !shim_is_active && idle_before_deafness) {
-        idle_before_deafness();
-    }
     return entry;
 }
 

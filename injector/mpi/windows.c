@@ -1,5 +1,6 @@
 /* One-sided calls: which locks a rank holds, and whether it only spins. */
 #include "injector/mpi/wrap.h"
+#include "injector/ucx/pending.h"
 #include "protocol/hash.h"
 
 #include <pthread.h>
@@ -64,7 +65,9 @@ static thread_entry_t *enter_spinnable(call_t call, MPI_Win window, int target)
 static void leave_spinnable(thread_entry_t *entry)
 {
     if (entry && thread_state.spinning) {
-        idle_count_poll(&thread_state);
+        if (idle_count_poll(&thread_state)) {
+            pending_park();
+        }
         idle_end_poll(entry);
     } else {
         thread_leave(entry);

@@ -2,6 +2,7 @@
 #ifndef CHAOS_MPI_WRAP_H
 #define CHAOS_MPI_WRAP_H
 
+#include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 
 #include <mpi.h>
@@ -16,6 +17,7 @@ extern bool shim_is_active;
     DEFINE_REAL(int, symbol, parameters, arguments)                                                \
     static COLD int first_##symbol parameters                                                      \
     {                                                                                              \
+        attach_rank();                                                                             \
         thread_register();                                                                         \
         return symbol arguments;                                                                   \
     }                                                                                              \

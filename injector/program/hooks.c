@@ -1,6 +1,8 @@
 /* The injector's side of the calls in chaos.h. */
 #include "injector/mpi/shim.h"
+#include "injector/process/attach.h"
 #include "injector/runtime/ending.h"
+#include "injector/runtime/point.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/thread.h"
 #include "injector/ucx/worker.h"
@@ -13,7 +15,7 @@ enum { SPINS_BEFORE_SLEEP = 256 };
 static void serve_others(void)
 {
     if (!shim_progress()) {
-        workers_progress_all();
+        workers_progress_own();
     }
 }
 
@@ -40,7 +42,7 @@ EXPORT int chaos_hook_loop(void)
             rest_briefly(50 * MICROSECOND);
         }
     }
-    bool goes_on = board->generation != generation && rank_load_next_plan();
+    bool goes_on = board->generation != generation && attach_next_plan();
     generation = board->generation;
     thread_leave(entry);
     return goes_on;
@@ -49,6 +51,6 @@ EXPORT int chaos_hook_loop(void)
 EXPORT void chaos_hook_corrupt(const char *what);
 EXPORT void chaos_hook_corrupt(const char *what)
 {
-    rank_attach();
+    attach_rank();
     ending_wrong_data(what);
 }

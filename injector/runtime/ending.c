@@ -84,10 +84,14 @@ void ending_install(void)
 {
     static char overflow_stack[64 * 1024];
     stack_t stack = {.ss_sp = overflow_stack, .ss_size = sizeof(overflow_stack)};
+    stack_t present_stack;
     void *frame;
 
     backtrace(&frame, 1);
-    sigaltstack(&stack, NULL);
+    /* A stack of the program's own stays: its handlers may need that size. */
+    if (sigaltstack(NULL, &present_stack) == 0 && (present_stack.ss_flags & SS_DISABLE)) {
+        sigaltstack(&stack, NULL);
+    }
     for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
         /* A handler of the program's own stays: it may mean to go on. */
         struct sigaction present;

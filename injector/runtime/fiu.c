@@ -1,6 +1,5 @@
 #include "injector/runtime/fiu.h"
 
-#include "injector/runtime/point.h"
 #include "injector/runtime/thread.h"
 
 #define FIU_ENABLE 1
@@ -42,45 +41,6 @@ EXPORT int fiu_fail(const char *name)
     return is_spared && fiu_name_is_system(name) ? 0 : REAL(fiu_fail)(name);
 }
 
-/* libfiu holds its lock here, so a pause is ruled out. It passes the pattern
- * that was enabled, which is the SPEC's own `name`. */
-static int decide(const char *pattern, int *failnum, void **failinfo, unsigned *flags)
-{
-    static _Thread_local bool inside;
-    firing_t firing = {0};
-
-    (void)flags;
-    if (inside) {
-        return 0;
-    }
-    inside = true;
-    if (rank_attach()) {
-        point_hit(
-            &(hit_t){
-                .point = POINT_FIU, .peer = NO_PEER, .name = pattern, .unable = 1U << ACTION_PAUSE},
-            &firing);
-    }
-    inside = false;
-
-    const spec_t *spec = firing_for(&firing, ACTION_FAIL);
-    if (spec) {
-        *failnum = 1;
-        *failinfo = (void *)(intptr_t)spec->error_number;
-    }
-    return spec != NULL;
-}
-
-void fiu_bridge_drive(const plan_t *plan)
-{
-    for (uint32_t i = 0; i < plan->spec_count; i++) {
-        const spec_t *spec = &plan->specs[i];
-        if (point_set_has(&spec->points, POINT_FIU) && spec->name[0]) {
-            fiu_init(0);
-            fiu_enable_external(spec->name, 1, NULL, 0, decide);
-        }
-    }
-}
-
 /* The name is known in advance, and libfiu would listen to a pipe that another
  * user had put there. */
 static bool make_pipe(const char *directory, const char *end)
@@ -94,14 +54,14 @@ static bool make_pipe(const char *directory, const char *end)
         fprintf(stderr, "chaos: fiu-ctrl cannot reach this rank: %s: %s\n", path, strerror(errno));
         return false;
     }
-    rank_note_litter(directory, name);
+    rank_note_temp_file(directory, name);
     return true;
 }
 
 void fiu_bridge_open(const plan_t *plan)
 {
     const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-    char name[FIU_NAME_SIZE], prefix[sizeof(record->litter[0])];
+    char name[FIU_NAME_SIZE], prefix[sizeof(record->temp_files[0])];
 
     if (!plan->fiu) {
         return;

@@ -2,6 +2,8 @@
 
 #include "protocol/launcher.h"
 
+#include <errno.h>
+
 static int number_from_environment(const char *const names[], int otherwise)
 {
     for (; *names; names++) {
@@ -12,6 +14,18 @@ static int number_from_environment(const char *const names[], int otherwise)
         }
     }
     return otherwise;
+}
+
+void identity_forget_outer_job(void)
+{
+    static const char *const names[] = {RANK_VARIABLES};
+
+    if (word_listed("orted prted orterun prterun mpirun mpiexec mpiexec.hydra hydra_pmi_proxy",
+                    program_invocation_short_name)) {
+        for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+            unsetenv(names[i]);
+        }
+    }
 }
 
 int identity_rank(void)

@@ -2,6 +2,9 @@
 #ifndef CHAOS_RUNTIME_IDENTITY_H
 #define CHAOS_RUNTIME_IDENTITY_H
 
+/* A launcher's daemon may itself be a task of an outer launcher, as under srun. This drops the
+ * variables that would make it, and the ranks that it starts, look like that task. */
+void identity_forget_outer_job(void);
 /* -1 if it is no rank. */
 int identity_rank(void);
 int identity_world_size(void);

@@ -1,7 +1,7 @@
 #include "injector/runtime/idle.h"
 
+#include "injector/runtime/lease.h"
 #include "injector/runtime/rest.h"
-#include "injector/runtime/turns.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -17,8 +17,6 @@
  * sleep may come only after more polls than that. */
 enum { POLLS_PER_REST = 128, YIELDS_BEFORE_SLEEP = 4 };
 
-void (*idle_before_parking)(void);
-void (*idle_before_deafness)(void);
 bool idle_is_eased;
 
 static uint64_t longest_sleep;
@@ -36,7 +34,7 @@ void idle_configure(bool may_ease)
         if (longest_sleep > LONGEST_SLEEP) {
             longest_sleep = LONGEST_SLEEP;
         }
-        turns_configure(ranks, cores);
+        leases_configure(ranks, cores);
         idle_is_eased = true;
         rank_set_flag(RANK_EASED);
     }
@@ -63,20 +61,19 @@ static void give_way(thread_t *self)
     }
 }
 
-void idle_check(thread_t *self)
+bool idle_check(thread_t *self)
 {
     uint32_t attention = board->attention;
 
     self->measuring = attention != ATTENTION_NONE;
     self->poll_is_tight = self->poll_is_tight && self->measuring;
     if (attention == ATTENTION_PARK && rank_watcher_lives()) {
-        if (idle_before_parking) {
-            idle_before_parking();
-        }
-        rest_while_parked();
-    } else if (idle_is_eased && self->entry->polls % POLLS_PER_REST == 0) {
+        return true;
+    }
+    if (idle_is_eased && self->entry->polls % POLLS_PER_REST == 0) {
         give_way(self);
     }
+    return false;
 }
 
 void idle_begin_timed_poll(thread_t *self)
@@ -103,10 +100,10 @@ EXPORT int usleep(useconds_t duration)
 
     if (idle_is_eased && (kind == KIND_INIT || kind == KIND_FINALIZE) &&
         duration * MICROSECOND < longest_sleep) {
-        turn_give_up();
+        lease_release();
         rest_briefly(4 * longest_sleep);
         if (kind == KIND_INIT) {
-            turn_take();
+            lease_take();
         }
         return 0;
     }

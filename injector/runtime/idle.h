@@ -11,21 +11,15 @@ extern INTERNAL bool idle_is_eased;
 
 void idle_configure(bool may_ease);
 
-COLD void idle_check(thread_t *self);
+/* Returns whether the watcher wants the thread parked, which is up to the caller. */
+COLD bool idle_check(thread_t *self);
 COLD void idle_begin_timed_poll(thread_t *self);
 COLD void idle_end_timed_poll(thread_t *self);
 
-/* Brings the record up to date before parking; set by the UCX hooks. */
-extern void (*idle_before_parking)(void);
-
-/* Before a wait in which nothing progresses; set by the UCX hooks. */
-extern void (*idle_before_deafness)(void);
-
-static inline void idle_count_poll(thread_t *self)
+/* As idle_check(), once in a few polls. */
+static inline bool idle_count_poll(thread_t *self)
 {
-    if (unlikely(++self->entry->polls % POLLS_PER_CHECK == 0)) {
-        idle_check(self);
-    }
+    return unlikely(++self->entry->polls % POLLS_PER_CHECK == 0) && idle_check(self);
 }
 
 /* Around a call that returns whether or not anything has happened. Such a call

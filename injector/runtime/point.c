@@ -15,7 +15,8 @@ enum { MAX_MIRRORS = 64 };
 _Atomic uint8_t point_gates[POINT_COUNT];
 
 static const plan_t *_Atomic active_plan;
-static _Atomic uint32_t planned_actions;
+static void (*_Atomic refresh_record)(void);
+static _Atomic uint32_t planned_actions, visitors;
 static atomic_bool needs_queues;
 static _Atomic uint64_t failing_until[MAX_SPECS];
 static atomic_bool has_begun[MAX_SPECS];
@@ -65,9 +66,11 @@ static bool plan_opens(const plan_t *plan, point_t point)
     return open;
 }
 
-void point_activate(const plan_t *plan)
+void point_activate(const plan_t *plan, void (*refresh)(void))
 {
     uint32_t actions = 0;
+
+    refresh_record = refresh;
 
     active_plan = NULL;
     for (uint32_t i = 0; plan && i < plan->spec_count; i++) {
@@ -94,6 +97,11 @@ void point_activate(const plan_t *plan)
     update_mirrors();
 }
 
+bool point_has_visitors(void)
+{
+    return visitors > 0;
+}
+
 const plan_t *point_plan(void)
 {
     return active_plan;
@@ -109,7 +117,7 @@ bool point_needs_queues(void)
     return needs_queues;
 }
 
-static bool take_turn(counter_t *counter, uint64_t limit)
+static bool claim_firing(counter_t *counter, uint64_t limit)
 {
     uint64_t fired = counter->fired;
     do {
@@ -136,7 +144,7 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
         return number;
     }
     if (!trigger_selects(spec, plan->seed, rank_self, hit->point, number) ||
-        !take_turn(counter, spec->times)) {
+        !claim_firing(counter, spec->times)) {
         return 0;
     }
     if (spec->duration && fault_at(spec->fault)->action == ACTION_FAIL) {
@@ -168,10 +176,10 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
 
     switch (action) {
     case ACTION_PAUSE:
-        rest_pause(spec, index, hit->point);
+        rest_pause(spec, index, hit->point, refresh_record);
         return;
     case ACTION_FREEZE:
-        rest_freeze();
+        rest_freeze(refresh_record);
         return;
     case ACTION_KILL:
         ending_by_fault();
@@ -180,22 +188,25 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
         rest_ask_stall(hit->peer, index);
         return;
     case ACTION_RACE:
-        rest_pause(spec, index, hit->point);
+        rest_pause(spec, index, hit->point, refresh_record);
         break;
     default:
         break;
     }
     firing->actions |= 1U << action;
-    firing->specs[action] = spec;
+    firing->effects[action] = (effect_t){spec->duration, spec->amount, spec->error_number};
 }
 
 bool point_hit(const hit_t *hit, firing_t *firing)
 {
-    const plan_t *plan = active_plan;
     int saved_errno = errno;
 
     firing->actions = 0;
+    visitors++; /* before the plan is read */
+
+    const plan_t *plan = active_plan;
     if (!plan) {
+        visitors--;
         return false;
     }
     if (hit->step != STEP_BEFORE_PACK) {
@@ -204,7 +215,7 @@ bool point_hit(const hit_t *hit, firing_t *firing)
         }
         signal_waiters(plan, hit->point);
         if (point_obeys_stall(hit->point)) {
-            rest_obey_stall(plan, hit->point);
+            rest_obey_stall(plan, hit->point, refresh_record);
         }
     }
     for (uint32_t i = 0; i < plan->spec_count; i++) {
@@ -216,6 +227,7 @@ bool point_hit(const hit_t *hit, firing_t *firing)
             act(plan, i, hit, firing);
         }
     }
+    visitors--;
     errno = saved_errno;
     return firing->actions != 0;
 }
@@ -230,7 +242,7 @@ bool point_fails(point_t point, uint64_t size)
 {
     firing_t firing;
     point_hit(&(hit_t){.point = point, .peer = NO_PEER, .size = size}, &firing);
-    const spec_t *spec = firing_for(&firing, ACTION_FAIL);
+    const effect_t *spec = firing_for(&firing, ACTION_FAIL);
     if (spec) {
         errno = spec->error_number;
     }

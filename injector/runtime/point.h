@@ -5,11 +5,18 @@
 #include "injector/runtime/rank.h"
 #include "injector/runtime/trigger.h"
 
+/* A SPEC's parameters, copied because its plan may be freed once the hit is over. */
+typedef struct {
+    uint64_t duration;
+    int64_t amount;
+    int32_t error_number;
+} effect_t;
+
 /* The actions that the code at a point has to carry out. */
 typedef struct {
     uint32_t actions;
     uint64_t random;
-    const spec_t *specs[ACTION_COUNT]; /* valid where `actions` has the bit */
+    effect_t effects[ACTION_COUNT]; /* valid where `actions` has the bit */
 } firing_t;
 
 extern INTERNAL _Atomic uint8_t point_gates[POINT_COUNT];
@@ -27,9 +34,9 @@ COLD bool point_hit(const hit_t *hit, firing_t *firing);
 /* For a point that has no action of its own. */
 COLD void point_pass(point_t point, int32_t peer, uint64_t size);
 
-static inline const spec_t *firing_for(const firing_t *firing, action_t action)
+static inline const effect_t *firing_for(const firing_t *firing, action_t action)
 {
-    return firing->actions & 1U << action ? firing->specs[action] : NULL;
+    return firing->actions & 1U << action ? &firing->effects[action] : NULL;
 }
 
 /* Must the call at this point fail? If so, errno is the SPEC's. */
@@ -40,9 +47,11 @@ static inline bool point_fails_call(point_t point, uint64_t size)
     return point_is_armed(point) && point_fails(point, size);
 }
 
-/* Resets the counters and opens the gates of `plan`, which must outlive its
- * use. NULL closes every gate. */
-void point_activate(const plan_t *plan);
+/* Resets the counters and opens the gates of `plan`; NULL closes every gate. `refresh`, which may
+ * be NULL, brings the record up to date before a thread stands still for long. */
+void point_activate(const plan_t *plan, void (*refresh)(void));
+/* Is any thread inside point_hit()? If none is, earlier plans may be freed. */
+bool point_has_visitors(void);
 
 const plan_t *point_plan(void);
 

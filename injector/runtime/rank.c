@@ -1,174 +1,32 @@
 #include "injector/runtime/rank.h"
 
-#include "injector/runtime/ending.h"
-#include "injector/runtime/fiu.h"
-#include "injector/runtime/identity.h"
-#include "injector/runtime/idle.h"
-#include "injector/runtime/point.h"
-#include "injector/runtime/thread.h"
-#include "protocol/mapping.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-/* Above those that shell scripts use. */
-enum { SPARE_DESCRIPTOR = 200 };
 
 static record_t unwatched_record;
 static board_t unwatched_board;
+static atomic_bool attached;
 
 record_t *record = &unwatched_record;
 board_t *board = &unwatched_board;
 int32_t rank_self = -1, rank_count;
 
-static char *run_dir, *host_dir;
-static plan_t *first_plan;
-static atomic_bool attached;
-
-static plan_t *read_plan(const char *directory, const char *name)
+void rank_watch(record_t *own, board_t *shared)
 {
-    char path[PATH_MAX];
-    struct stat status;
-    plan_t *plan = NULL;
-
-    snprintf(path, sizeof(path), "%s/%s", directory, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return NULL;
-    }
-    if (fstat(file, &status) == 0 && (size_t)status.st_size >= offsetof(plan_t, specs)) {
-        size_t size = (size_t)status.st_size;
-        plan = malloc(size);
-        if (plan && (read(file, plan, size) != status.st_size || plan->magic != PLAN_MAGIC ||
-                     plan_size(plan) != size)) {
-            free(plan);
-            plan = NULL;
-        }
-    }
-    close(file);
-    return plan;
+    record = own;
+    board = shared;
+    rank_count = own->head.world_size;
+    attached = true;
 }
 
-static void *map_file(const char *path, size_t size, int flags)
+void rank_unwatch(void)
 {
-    void *memory = mapping_open(path, size, flags);
-
-    if (!memory) {
-        fprintf(stderr, "chaos: cannot map %s: %s\n", path, strerror(errno));
-    }
-    return memory;
-}
-
-static bool host_dir_is_private(void)
-{
-    struct stat status;
-    (void)mkdir(host_dir, 0700);
-    if (lstat(host_dir, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-        (status.st_mode & 077) == 0) {
-        return true;
-    }
-    fprintf(stderr, "chaos: %s is not a private directory\n", host_dir);
-    return false;
-}
-
-/* The command watches its own host. Elsewhere the first rank starts a watcher,
- * which detaches itself. */
-static void ensure_watcher(void)
-{
-    int32_t none = 0;
-    char *command = getenv(ENV_COMMAND);
-    char *argv[] = {command, "watch-host", run_dir, host_dir, NULL};
-    pid_t child;
-
-    if (!command || !atomic_compare_exchange_strong(&board->watcher_pid, &none, getpid())) {
-        return;
-    }
-    board->is_remote = 1;
-    int error = posix_spawn(&child, command, NULL, NULL, argv, environ);
-    if (error) {
-        fprintf(stderr, "chaos: cannot start %s: %s\n", command, strerror(error));
-        return;
-    }
-    waitpid(child, NULL, 0);
-}
-
-static void detach_child(void)
-{
-    point_activate(NULL);
     attached = false;
     record = &unwatched_record;
     board = &unwatched_board;
     rank_self = -1;
     rank_count = 0;
-    thread_forget();
-}
-
-static record_t *create_record(int32_t world_size)
-{
-    char draft[PATH_MAX], path[PATH_MAX];
-
-    snprintf(draft, sizeof(draft), "%s/draft-%d", host_dir, rank_self);
-    snprintf(path, sizeof(path), "%s/" RECORD_PREFIX "%d.%d", host_dir, rank_self, getpid());
-    record_t *fresh = map_file(draft, record_size(world_size), O_TRUNC);
-    if (!fresh) {
-        return NULL;
-    }
-    fresh->head.magic = fresh->tail_magic = RECORD_MAGIC;
-    fresh->head.rank = rank_self;
-    fresh->head.world_size = world_size;
-    fresh->head.local_size = identity_local_size();
-    fresh->head.pid = getpid();
-    fresh->head.start_time = clock_now();
-    gethostname(fresh->head.host, sizeof(fresh->head.host) - 1);
-    return rename(draft, path) == 0 ? fresh : NULL;
-}
-
-static void attach_once(void)
-{
-    char path[PATH_MAX];
-
-    if (rank_self < 0 || !first_plan || !host_dir_is_private()) {
-        return;
-    }
-    snprintf(path, sizeof(path), "%s/" BOARD_FILE, host_dir);
-    board_t *shared = map_file(path, sizeof(board_t), 0);
-    int32_t world_size = identity_world_size();
-    record_t *fresh = shared ? create_record(world_size) : NULL;
-    if (!fresh) {
-        return;
-    }
-    board = shared;
-    record = fresh;
-    rank_count = world_size;
-    board->on_this_host[rank_self] = 1;
-    ensure_watcher();
-    /* Under Yama, lets this user's watcher and gdb attach. */
-    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-    pthread_atfork(NULL, NULL, detach_child);
-    thread_forget();
-    attached = true;
-    ending_install();
-    idle_configure(first_plan->may_ease);
-    fiu_bridge_open(first_plan);
-    point_activate(first_plan);
-}
-
-bool rank_attach(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, attach_once);
-    return attached;
 }
 
 bool rank_is_attached(void)
@@ -179,85 +37,26 @@ bool rank_is_attached(void)
 bool rank_watcher_lives(void)
 {
     pid_t watcher = board->watcher_pid;
+
     return watcher > 0 && kill(watcher, 0) == 0;
 }
 
-bool rank_load_next_plan(void)
-{
-    /* A thread may still be reading the last plan, but not the one before. */
-    static plan_t *current, *previous;
-    plan_t *next = read_plan(host_dir, NEXT_PLAN_FILE);
-    if (!next) {
-        return false;
-    }
-    point_activate(next);
-    free(previous);
-    previous = current;
-    current = next;
-    return true;
-}
-
-void rank_note_litter(const char *directory, const char *name)
+void rank_note_temp_file(const char *directory, const char *name)
 {
     static atomic_uint next;
-    snprintf(record->litter[next++ % MAX_LITTER], sizeof(record->litter[0]), "%s/%s", directory,
-             name);
+
+    snprintf(record->temp_files[next++ % MAX_TEMP_FILES], sizeof(record->temp_files[0]), "%s/%s",
+             directory, name);
 }
 
-void rank_forget_litter(const char *directory, const char *name)
+void rank_forget_temp_file(const char *directory, const char *name)
 {
-    char path[sizeof(record->litter[0])];
+    char path[sizeof(record->temp_files[0])];
+
     snprintf(path, sizeof(path), "%s/%s", directory, name);
-    for (int i = 0; i < MAX_LITTER; i++) {
-        if (strncmp(record->litter[i], path, sizeof(path)) == 0) {
-            record->litter[i][0] = '\0';
+    for (int i = 0; i < MAX_TEMP_FILES; i++) {
+        if (strncmp(record->temp_files[i], path, sizeof(path)) == 0) {
+            record->temp_files[i][0] = '\0';
         }
-    }
-}
-
-/* Only the launcher's direct child redirects; a script may then send its
- * program's output wherever it likes. */
-static void redirect_output(void)
-{
-    char path[PATH_MAX];
-    if (!getenv(ENV_REDIRECTED)) {
-        snprintf(path, sizeof(path), OUTPUT_FILE_FORMAT, run_dir, rank_self);
-        int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
-        if (file >= 0) {
-            /* mpirun stops feeding a rank whose output has ended, so that stays open. */
-            if (first_plan->has_input && rank_self == 0) {
-                fcntl(STDERR_FILENO, F_DUPFD, SPARE_DESCRIPTOR);
-            }
-            dup2(file, STDOUT_FILENO);
-            dup2(file, STDERR_FILENO);
-            close(file);
-        }
-        putenv(ENV_REDIRECTED "=1");
-    }
-    /* As under mpirun's terminal: a crash loses no finished line. */
-    setvbuf(stdout, NULL, _IOLBF, 0);
-}
-
-__attribute__((constructor)) static void rank_prepare(void)
-{
-    const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR);
-    int rank = identity_rank();
-
-    if (!run || !host || rank < 0) {
-        return;
-    }
-    run_dir = strdup(run);
-    host_dir = strdup(host);
-    if (!run_dir || !host_dir) {
-        return;
-    }
-    rank_self = rank;
-    first_plan = read_plan(run_dir, PLAN_FILE);
-    if (first_plan) {
-        redirect_output();
-        fiu_bridge_drive(first_plan);
-    } else {
-        fprintf(stderr, "chaos: rank %d cannot read %s: --out must be shared by all hosts\n", rank,
-                run_dir);
     }
 }

@@ -16,14 +16,12 @@ extern INTERNAL board_t *board;
 /* Private copies, which a stray write to the record cannot spoil. */
 extern INTERNAL int32_t rank_self, rank_count;
 
-/* Idempotent. False if `chaos` did not start this process as a rank. */
-bool rank_attach(void);
+/* Switch `record` and `board`, while no other thread can be using them. */
+void rank_watch(record_t *own, board_t *shared);
+void rank_unwatch(void);
 
 bool rank_is_attached(void);
 bool rank_watcher_lives(void);
-
-/* Reads the plan that the runner has left for the next turn of the loop. */
-bool rank_load_next_plan(void);
 
 static inline void rank_set_flag(uint32_t flag)
 {
@@ -31,7 +29,7 @@ static inline void rank_set_flag(uint32_t flag)
 }
 
 /* A file that the watcher removes, should the rank be killed first. */
-void rank_note_litter(const char *directory, const char *name);
-void rank_forget_litter(const char *directory, const char *name);
+void rank_note_temp_file(const char *directory, const char *name);
+void rank_forget_temp_file(const char *directory, const char *name);
 
 #endif

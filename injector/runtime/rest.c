@@ -11,8 +11,6 @@
 #define SHORTEST_SLEEP (60 * MICROSECOND)
 #define SIGNAL_POLL    (100 * MICROSECOND)
 
-void (*rest_before_long_pause)(void);
-
 void rest_briefly(uint64_t duration)
 {
     clock_sleep(duration);
@@ -31,13 +29,13 @@ void rest_announce_delay(uint64_t duration)
 
 /* With `signal`, ends early once it reaches `wanted`. */
 static void rest_until(uint64_t deadline, uint32_t index, point_t point,
-                       const _Atomic uint64_t *signal, uint64_t wanted)
+                       const _Atomic uint64_t *signal, uint64_t wanted, refresh_t *refresh)
 {
     thread_entry_t *entry = thread_self()->entry;
     uint64_t now = clock_now();
 
-    if (deadline > now + NOTICEABLE_DELAY && rest_before_long_pause) {
-        rest_before_long_pause();
+    if (deadline > now + NOTICEABLE_DELAY && refresh) {
+        refresh();
     }
     entry->paused_point = (uint16_t)point;
     entry->paused_spec = (uint16_t)index;
@@ -52,7 +50,7 @@ static void rest_until(uint64_t deadline, uint32_t index, point_t point,
     entry->paused_until = 0;
 }
 
-void rest_pause(const spec_t *spec, uint32_t index, point_t point)
+void rest_pause(const spec_t *spec, uint32_t index, point_t point, refresh_t *refresh)
 {
     const _Atomic uint64_t *signal = NULL;
     uint64_t wanted = spec->until_hit;
@@ -61,17 +59,17 @@ void rest_pause(const spec_t *spec, uint32_t index, point_t point)
         signal = &board->reached[index];
         wanted = wanted == UNTIL_NEXT_HIT ? *signal + 1 : wanted;
     }
-    rest_until(clock_after(spec->duration), index, point, signal, wanted);
+    rest_until(clock_after(spec->duration), index, point, signal, wanted, refresh);
     /* Pauses in an idle loop would otherwise hide every hang. */
     if (!point_is_polled(point) && spec->duration >= NOTICEABLE_DELAY) {
         thread_note_activity();
     }
 }
 
-void rest_freeze(void)
+void rest_freeze(refresh_t *refresh)
 {
-    if (rest_before_long_pause) {
-        rest_before_long_pause();
+    if (refresh) {
+        refresh();
     }
     rank_set_flag(RANK_FROZEN);
     kill(getpid(), SIGSTOP);
@@ -94,7 +92,7 @@ void rest_ask_stall(int32_t peer, uint32_t index)
     }
 }
 
-void rest_obey_stall(const plan_t *plan, point_t point)
+void rest_obey_stall(const plan_t *plan, point_t point, refresh_t *refresh)
 {
     static _Atomic uint64_t stalled_until;
     uint32_t request = board->stall_asked[rank_self];
@@ -109,7 +107,7 @@ void rest_obey_stall(const plan_t *plan, point_t point)
     }
     uint64_t deadline = stalled_until;
     if (deadline) {
-        rest_until(deadline, index, point, NULL, 0);
+        rest_until(deadline, index, point, NULL, 0, refresh);
         atomic_compare_exchange_strong(&stalled_until, &deadline, 0);
         thread_note_activity();
     }

@@ -5,12 +5,15 @@
 
 #include "protocol/plan.h"
 
-void rest_pause(const spec_t *spec, uint32_t index, point_t point);
-void rest_freeze(void);
+/* Called before a long rest, to bring the record up to date. May be NULL. */
+typedef void refresh_t(void);
+
+void rest_pause(const spec_t *spec, uint32_t index, point_t point, refresh_t *refresh);
+void rest_freeze(refresh_t *refresh);
 
 /* Makes `peer` stall before it handles anything sent from now on. */
 void rest_ask_stall(int32_t peer, uint32_t index);
-void rest_obey_stall(const plan_t *plan, point_t point);
+void rest_obey_stall(const plan_t *plan, point_t point, refresh_t *refresh);
 
 /* Tells the hang detector that silence is to be expected for this long. */
 void rest_announce_delay(uint64_t duration);
@@ -22,8 +25,5 @@ void rest_while_parked(void);
 void rest_until_dismissed(uint64_t at_most);
 
 void rest_briefly(uint64_t duration);
-
-/* Brings the record up to date before a long rest; set by the UCX hooks. */
-extern void (*rest_before_long_pause)(void);
 
 #endif

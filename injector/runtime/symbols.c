@@ -10,9 +10,11 @@
 static struct {
     const char *prefix, *file;
     void *_Atomic handle;
-} libraries[] = {{"ucp_", "libucp.so.0", NULL}, {"uct_", "libuct.so.0", NULL},
-                 {"ucs_", "libucs.so.0", NULL}, {"ibv_", "libibverbs.so.1", NULL},
-                 {"", "libmpi.so.40", NULL},    {"", "libmpi.so.12", NULL}};
+} libraries[] = {{"ucp_", "libucp.so.0", NULL},     {"uct_", "libuct.so.0", NULL},
+                 {"ucs_", "libucs.so.0", NULL},     {"ibv_", "libibverbs.so.1", NULL},
+                 {"mlx5dv_", "libmlx5.so.1", NULL}, {"", "libmpi.so.40", NULL},
+                 {"", "libmpi.so.12", NULL},        {"", "libmpi_abi.so.0", NULL},
+                 {"", "libmpi_abi.so.1", NULL}};
 
 void *symbol_find(const char *name)
 {
@@ -55,4 +57,15 @@ bool symbol_is_in(const void *address, const char *prefix)
     }
     const char *slash = strrchr(info.dli_fname, '/');
     return strncmp(slash ? slash + 1 : info.dli_fname, prefix, strlen(prefix)) == 0;
+}
+
+bool symbol_is_ucx(const void *caller)
+{
+    static _Thread_local const void *last_ucx_caller;
+
+    if (caller != last_ucx_caller && !symbol_is_in(caller, "libuc")) {
+        return false;
+    }
+    last_ucx_caller = caller;
+    return true;
 }

@@ -24,6 +24,10 @@ COLD void *symbol_need(const char *name, void *_Atomic *cache);
 /* Is this code address in a library whose file name starts with `prefix`? */
 bool symbol_is_in(const void *address, const char *prefix);
 
+/* For system calls: only those that UCX makes are points. */
+#define CALLER __builtin_return_address(0)
+bool symbol_is_ucx(const void *caller);
+
 /* The next definition of a function, with the type of its declaration. */
 #define REAL(name)                                                                                 \
     __extension__({                                                                                \

@@ -51,8 +51,6 @@ void thread_register(void)
     thread_state.entry = &private_entry;
     thread_state.number = MAX_RANKS; /* no filter names this one */
     if (!rank_is_attached()) {
-        /* Ask again later: the rank may attach yet. */
-        threads_compete = threads_compete || gettid() != getpid();
         return;
     }
     int slot = take_slot();

@@ -61,7 +61,7 @@ UNIT(threads_share_the_counters_and_the_cap)
     spec_t *spec = add_fault("drop_msg", point_of_send(MESSAGE_ATS));
     spec->every = 100;
     spec->times = 30;
-    point_activate(&plan);
+    point_activate(&plan, NULL);
     assert_true(point_is_armed(point_of_send(MESSAGE_ATS)));
     assert_false(point_is_armed(point_of_send(MESSAGE_RTS)));
     assert_int_equal(in_threads(count_firings), 30);
@@ -72,7 +72,7 @@ UNIT(a_survey_and_a_lasting_failure_miss_no_hit)
 {
     plan = (plan_t){.survey = true};
     add_fault("pool_exhausted", POINT_MPOOL_GROW)->duration = 100 * SECOND;
-    point_activate(&plan);
+    point_activate(&plan, NULL);
     assert_int_equal(in_threads(count_firings), THREADS * HITS);
     assert_int_equal(record->survey.hits[POINT_MPOOL_GROW], THREADS * HITS);
     assert_int_equal(record->survey.pools[0].grown, THREADS * HITS);
@@ -102,7 +102,7 @@ UNIT(paused_threads_go_on_only_once_another_reaches_the_point)
     spec->duration = FOREVER;
     spec->until_hit = 1;
     point_set_add(&spec->until_points, POINT_MEM_DEREG);
-    point_activate(&plan);
+    point_activate(&plan, NULL);
     assert_int_equal(in_threads(wait_or_release), THREADS - 1);
 }
 

@@ -1,7 +1,7 @@
 /* The public UCP operations. UCP's older entry points all lead to these. */
 #include "injector/runtime/thread.h"
+#include "injector/ucx/objects.h"
 #include "injector/ucx/requests.h"
-#include "injector/ucx/worker.h"
 
 static _Atomic uint64_t flush_epoch = 1;
 
@@ -12,12 +12,12 @@ static inline uint64_t bytes_of(size_t count, const ucp_request_param_t *param)
     return is_contiguous ? count * (param->datatype >> UCP_DATATYPE_SHIFT) : count;
 }
 
-static inline op_entry_t op_of(ucs_status_ptr_t request, op_kind_t kind, ucp_ep_h ep,
+static inline op_entry_t op_of(ucs_status_ptr_t request, op_kind_t kind, int32_t peer,
                                uint64_t bytes, uint64_t tag, uint64_t tag_mask)
 {
     return (op_entry_t){.request = (uintptr_t)request,
                         .kind = (uint8_t)kind,
-                        .peer = endpoint_peer(ep),
+                        .peer = peer,
                         .bytes = bytes,
                         .tag = tag,
                         .tag_mask = tag_mask};
@@ -54,12 +54,12 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
                                  const ucp_request_param_t *param)
 {
     if (point_is_armed(point)) {
-        point_pass(point, endpoint_peer(ep), bytes_of(count, param));
+        point_pass(point, endpoint_of(ep)->peer, bytes_of(count, param));
     }
 }
 
-/* An operation that may return a request; `before` runs ahead of it. */
-#define REQUEST(name, api, kind, ep, count, tag, mask, before, parameters, arguments)              \
+/* An operation that may return a request. Of `ep` and `owner`, its worker, one is NULL. */
+#define REQUEST(name, api, kind, ep, owner, count, tag, mask, before, parameters, arguments)       \
     DEFINE_REAL(ucs_status_ptr_t, name, (UNPACK parameters, const ucp_request_param_t *param),     \
                 (UNPACK arguments, param))                                                         \
     EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
@@ -68,8 +68,10 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
         (before);                                                                                  \
         ucs_status_ptr_t request = RELAXED(real_##name)(UNPACK arguments, param);                  \
         if (UCS_PTR_IS_PTR(request)) {                                                             \
-            requests_add(op_of(request, OP_##kind, ep, bytes_of(count, param), tag, mask),         \
-                         is_in_callers_memory(param));                                             \
+            const endpoint_t *endpoint = endpoint_of(ep);                                          \
+            requests_add(                                                                          \
+                op_of(request, OP_##kind, endpoint->peer, bytes_of(count, param), tag, mask),      \
+                (owner) ? (owner) : endpoint->worker, is_in_callers_memory(param));                \
         }                                                                                          \
         pass_if_armed(point_of_leave(API_##api), ep, count, param);                                \
         return request;                                                                            \
@@ -89,38 +91,38 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
 #define REMOTE  uint64_t address, ucp_rkey_h key
 
 /* clang-format off */
-REQUEST(ucp_tag_send_nbx, TAG_SEND, SEND, ep, count, tag, 0, NOTHING,
+REQUEST(ucp_tag_send_nbx, TAG_SEND, SEND, ep, NULL, count, tag, 0, NOTHING,
         (SOURCE, ucp_tag_t tag), (ep, buffer, count, tag))
-REQUEST(ucp_tag_send_sync_nbx, TAG_SEND, SYNC_SEND, ep, count, tag, 0, NOTHING,
+REQUEST(ucp_tag_send_sync_nbx, TAG_SEND, SYNC_SEND, ep, NULL, count, tag, 0, NOTHING,
         (SOURCE, ucp_tag_t tag), (ep, buffer, count, tag))
-REQUEST(ucp_tag_recv_nbx, TAG_RECV, RECV, NULL, count, tag, mask, NOTHING,
+REQUEST(ucp_tag_recv_nbx, TAG_RECV, RECV, NULL, worker, count, tag, mask, NOTHING,
         (ucp_worker_h worker, void *buffer, size_t count, ucp_tag_t tag, ucp_tag_t mask),
         (worker, buffer, count, tag, mask))
-REQUEST(ucp_tag_msg_recv_nbx, MSG_RECV, MATCHED_RECV, NULL, count, 0, 0, NOTHING,
+REQUEST(ucp_tag_msg_recv_nbx, MSG_RECV, MATCHED_RECV, NULL, worker, count, 0, 0, NOTHING,
         (ucp_worker_h worker, void *buffer, size_t count, ucp_tag_message_h message),
         (worker, buffer, count, message))
-REQUEST(ucp_put_nbx, PUT, PUT, ep, count, 0, 0, open_epoch(ep, count),
+REQUEST(ucp_put_nbx, PUT, PUT, ep, NULL, count, 0, 0, open_epoch(ep, count),
         (SOURCE, REMOTE), (ep, buffer, count, address, key))
-REQUEST(ucp_get_nbx, GET, GET, ep, count, 0, 0, open_epoch(ep, count),
+REQUEST(ucp_get_nbx, GET, GET, ep, NULL, count, 0, 0, open_epoch(ep, count),
         (ucp_ep_h ep, void *buffer, size_t count, REMOTE), (ep, buffer, count, address, key))
-REQUEST(ucp_atomic_op_nbx, ATOMIC, ATOMIC, ep, count, 0, 0, NOTHING,
+REQUEST(ucp_atomic_op_nbx, ATOMIC, ATOMIC, ep, NULL, count, 0, 0, NOTHING,
         (ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer, size_t count, REMOTE),
         (ep, opcode, buffer, count, address, key))
-REQUEST(ucp_am_send_nbx, AM_SEND, AM, ep, count, 0, 0, NOTHING,
+REQUEST(ucp_am_send_nbx, AM_SEND, AM, ep, NULL, count, 0, 0, NOTHING,
         (ucp_ep_h ep, unsigned id, const void *header, size_t header_length,
          const void *buffer, size_t count),
         (ep, id, header, header_length, buffer, count))
-REQUEST(ucp_am_recv_data_nbx, AM_RECV, AM, NULL, count, 0, 0, NOTHING,
+REQUEST(ucp_am_recv_data_nbx, AM_RECV, AM, NULL, worker, count, 0, 0, NOTHING,
         (ucp_worker_h worker, void *descriptor, void *buffer, size_t count),
         (worker, descriptor, buffer, count))
-REQUEST(ucp_stream_send_nbx, STREAM_SEND, STREAM_SEND, ep, count, 0, 0, NOTHING,
+REQUEST(ucp_stream_send_nbx, STREAM_SEND, STREAM_SEND, ep, NULL, count, 0, 0, NOTHING,
         (SOURCE), (ep, buffer, count))
-REQUEST(ucp_stream_recv_nbx, STREAM_RECV, STREAM_RECV, ep, count, 0, 0, NOTHING,
+REQUEST(ucp_stream_recv_nbx, STREAM_RECV, STREAM_RECV, ep, NULL, count, 0, 0, NOTHING,
         (ucp_ep_h ep, void *buffer, size_t count, size_t *length), (ep, buffer, count, length))
-REQUEST(ucp_ep_flush_nbx, EP_FLUSH, FLUSH, ep, 0, 0, 0, close_epoch(), (ucp_ep_h ep), (ep))
-REQUEST(ucp_worker_flush_nbx, WORKER_FLUSH, FLUSH, NULL, 0, 0, 0, close_epoch(),
+REQUEST(ucp_ep_flush_nbx, EP_FLUSH, FLUSH, ep, NULL, 0, 0, 0, close_epoch(), (ucp_ep_h ep), (ep))
+REQUEST(ucp_worker_flush_nbx, WORKER_FLUSH, FLUSH, NULL, worker, 0, 0, 0, close_epoch(),
         (ucp_worker_h worker), (worker))
-REQUEST(ucp_ep_close_nbx, EP_CLOSE, CLOSE, ep, 0, 0, 0, thread_note_activity(),
+REQUEST(ucp_ep_close_nbx, EP_CLOSE, CLOSE, ep, NULL, 0, 0, 0, thread_note_activity(),
         (ucp_ep_h ep), (ep))
 
 PLAIN(ucs_status_t, ucp_worker_fence, FENCE, NULL, (ucp_worker_h worker), (worker))
@@ -194,7 +196,7 @@ static thread_entry_t *begin_flush(call_t call, api_t api, ucp_ep_h ep)
 {
     api_enter(api, ep, 0);
     close_epoch();
-    return thread_enter(call, 0, endpoint_peer(ep), 0);
+    return thread_enter(call, 0, endpoint_of(ep)->peer, 0);
 }
 
 EXPORT ucs_status_t ucp_worker_flush(ucp_worker_h worker)

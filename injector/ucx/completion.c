@@ -73,7 +73,7 @@ static bool fires(const completion_t *completion, firing_t *firing)
 
 static void inject(completion_t *completion, const firing_t *firing)
 {
-    const spec_t *hold = firing_for(firing, ACTION_HOLD);
+    const effect_t *hold = firing_for(firing, ACTION_HOLD);
 
     if (firing_for(firing, ACTION_DROP)) {
         /* It stays counted on its link: that is how the loss is seen. */

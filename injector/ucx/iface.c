@@ -1,8 +1,8 @@
 /* Hooks each UCT interface as it opens: its operations, its endpoints and its
  * receive handlers. */
 #include "injector/ucx/link.h"
+#include "injector/ucx/objects.h"
 #include "injector/ucx/operations.h"
-#include "injector/ucx/worker.h"
 
 #include <string.h>
 
@@ -25,11 +25,14 @@ static void hook(uct_iface_h handle, uct_worker_h worker, const char *transport)
     iface->real = handle->ops;
     iface->worker = worker;
     iface->max_bcopy = query_max_bcopy(handle);
-    iface->is_loopback = strcmp(transport, "self") == 0;
+    iface->gate = ucx_thread.gate = gate_of(worker);
+    iface->connects_lazily = strcmp(transport, "tcp") == 0;
+    iface->is_loopback = word_listed("self cuda_copy gdr_copy rocm_copy ze_copy", transport);
     iface->is_driven = false;
     iface->driver = UCS_CALLBACKQ_ID_NULL;
     iface->active = NULL;
-    if (!word_listed("self posix sysv cma xpmem knem", transport)) {
+    if (!iface->is_loopback &&
+        !word_listed("posix sysv cma xpmem knem cuda_ipc rocm_ipc ze_ipc", transport)) {
         rank_set_flag(RANK_USES_NETWORK);
     }
     link_install(&handle->ops);
@@ -50,9 +53,13 @@ EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker,
 
 EXPORT ucs_status_t uct_ep_create(const uct_ep_params_t *params, uct_ep_h *ep)
 {
+    const iface_t *iface = params->field_mask & UCT_EP_PARAM_FIELD_IFACE
+                               ? pointer_map_find(&ifaces, params->iface)
+                               : NULL;
+    INSIDE_GATE(iface ? iface->gate : NULL);
     ucs_status_t status = REAL(uct_ep_create)(params, ep);
-    if (status == UCS_OK && (params->field_mask & UCT_EP_PARAM_FIELD_IFACE) &&
-        pointer_map_find(&ifaces, params->iface)) {
+
+    if (status == UCS_OK && iface) {
         link_open(*ep, ucx_thread.peer - 1);
     }
     return status;
@@ -76,7 +83,7 @@ static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data, si
                            .size = wire_transfer_size(current.id, data, length),
                            .unable = ucx_thread.worker ? 0 : 1U << ACTION_REENTER},
                   &firing)) {
-        ucp_worker_progress(ucx_thread.worker);
+        REAL(ucp_worker_progress)(ucx_thread.worker);
     }
     if (current.message == MESSAGE_WIREUP) {
         ucx_thread.peer = wire_rank_of_wireup(data, length) + 1;

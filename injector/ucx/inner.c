@@ -3,6 +3,7 @@
 #include "injector/runtime/ending.h"
 #include "injector/runtime/rest.h"
 #include "injector/ucx/link.h"
+#include "injector/ucx/pools.h"
 
 #include <string.h>
 
@@ -31,7 +32,7 @@ static bool fires(point_t point, firing_t *firing)
 
 static bool async_is_missed(const uintptr_t *arguments)
 {
-    static atomic_bool owes_a_turn;
+    static atomic_bool must_dispatch_next;
     firing_t firing;
 
     (void)arguments;
@@ -39,13 +40,13 @@ static bool async_is_missed(const uintptr_t *arguments)
         rest_briefly(100 * MICROSECOND); /* the event comes straight back */
         return true;
     }
-    if (atomic_exchange(&owes_a_turn, false) || !fires(POINT_ASYNC_DISPATCH, &firing)) {
+    if (atomic_exchange(&must_dispatch_next, false) || !fires(POINT_ASYNC_DISPATCH, &firing)) {
         return false;
     }
     uint64_t duration = firing_for(&firing, ACTION_HOLD)->duration;
     missing_until = clock_after(duration);
     rest_announce_delay(duration);
-    owes_a_turn = true;
+    must_dispatch_next = true;
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "injector/runtime/rest.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 enum { MAX_HELD_BYTES = 32 * 1024, MAX_DISPATCHED = 64 };
 
 pointer_map_t links, ifaces;
-atomic_bool link_clogs_used;
+atomic_bool links_are_watched;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t clogged_until[MAX_RANKS];
@@ -20,7 +21,8 @@ link_t *link_open(uct_ep_h ep, int32_t peer)
     link->iface = pointer_map_find(&ifaces, ep->iface);
     link->peer = peer;
     link->is_granted = link->answers_busy = link->is_full = false;
-    link->is_backlogged = link->is_wiring_up = false;
+    link->is_backlogged = link->is_wiring_up = link->refuses_callback = false;
+    link->is_connected = !link->iface->connects_lazily;
     link->refused_until = 0;
     link->completions = 0;
     link->generation++;
@@ -95,6 +97,7 @@ static waiting_t *queue_pop_due(queue_t *queue, uint64_t now)
     pthread_mutex_lock(&lock);
     waiting_t *item = queue->head && queue->head->due <= now ? queue->head : NULL;
     if (item) {
+        assert(queue->count > 0 && queue->bytes >= item->bytes);
         queue->head = item->next;
         queue->count--;
         queue->bytes -= item->bytes;
@@ -103,11 +106,12 @@ static waiting_t *queue_pop_due(queue_t *queue, uint64_t now)
     return item;
 }
 
-static unsigned release_due(link_t *link, uint64_t now, bool last)
+/* Serves the queues before `end`. */
+static unsigned release_due(link_t *link, queue_id_t end, uint64_t now, bool last)
 {
     unsigned count = 0;
     link->is_full = false;
-    for (queue_id_t id = 0; id < QUEUE_COUNT; id++) {
+    for (queue_id_t id = 0; id < end; id++) {
         waiting_t *item;
         while ((item = queue_pop_due(&link->queues[id], now))) {
             if (!item->release(link, item, last)) {
@@ -123,7 +127,36 @@ static unsigned release_due(link_t *link, uint64_t now, bool last)
 
 void link_drain(link_t *link)
 {
-    release_due(link, FOREVER, true);
+    release_due(link, QUEUE_COUNT, FOREVER, true);
+}
+
+static bool has_due_message(const iface_t *iface, uint64_t time)
+{
+    bool is_due = false;
+
+    pthread_mutex_lock(&lock);
+    for (const link_t *link = iface->active; link && !is_due; link = link->next_active) {
+        for (queue_id_t id = 0; id < QUEUE_COMPLETIONS; id++) {
+            is_due = is_due || (link->queues[id].head && link->queues[id].head->due <= time);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return is_due;
+}
+
+void links_send_overdue(uint64_t time)
+{
+    for (iface_t *iface = NULL; (iface = pointer_map_next(&ifaces, iface));) {
+        gate_t *gate = has_due_message(iface, time) ? iface->gate : NULL;
+
+        if (gate && gate_seize(gate)) {
+            for (link_t *link = iface->active; link && link->iface == iface;
+                 link = link->next_active) {
+                release_due(link, QUEUE_COMPLETIONS, time, false);
+            }
+            gate_release(gate);
+        }
+    }
 }
 
 static unsigned dispatch_pending(link_t *link)
@@ -133,6 +166,8 @@ static unsigned dispatch_pending(link_t *link)
 
     while (count < MAX_DISPATCHED && (request = pending_pop(link))) {
         ucs_status_t status = request->func(request);
+
+        link->refuses_callback = false;
         if (status != UCS_OK) {
             pending_push(link, request, true);
             if (status != UCS_INPROGRESS) {
@@ -168,16 +203,18 @@ static unsigned drive_links(void *argument)
     iface_t *iface = argument;
     unsigned count = 0;
     uint64_t now = iface->active ? clock_now() : 0;
+    INSIDE_GATE(iface->active ? iface->gate : NULL);
 
     /* A link that a callback unlists ends the walk early; the next one goes on. */
     for (link_t *link = iface->active; link && link->iface == iface; link = link->next_active) {
         link->dispatcher = &thread_state;
-        count += release_due(link, now, false);
+        count += release_due(link, QUEUE_COUNT, now, false);
         if (now >= link->refused_until) {
             count += dispatch_pending(link);
         }
         pthread_mutex_lock(&lock);
         link->dispatcher = NULL;
+        link->refuses_callback = false;
         if (link->iface == iface && !link_has_work(link) && now >= link->refused_until) {
             unlist(iface, link);
         }
@@ -216,7 +253,7 @@ static bool has_room(const link_t *link, need_t need)
     uint64_t now = clock_now();
 
     if ((!is_dispatcher && (link->first_pending || link->dispatcher)) ||
-        now < link->refused_until) {
+        now < link->refused_until || link->refuses_callback) {
         return false;
     }
     if (need == NEED_MESSAGE) {
@@ -229,8 +266,8 @@ static bool has_room(const link_t *link, need_t need)
 
 bool link_obstruct(link_t *link, const firing_t *firing)
 {
-    const spec_t *refusal = firing_for(firing, ACTION_REFUSE);
-    const spec_t *clog = firing_for(firing, ACTION_CLOG);
+    const effect_t *refusal = firing_for(firing, ACTION_REFUSE);
+    const effect_t *clog = firing_for(firing, ACTION_CLOG);
 
     if (refusal) {
         link->refused_until = clock_after(refusal->duration);
@@ -239,13 +276,22 @@ bool link_obstruct(link_t *link, const firing_t *firing)
     }
     if (clog && link->peer != NO_PEER) {
         clogged_until[link->peer] = clock_after(clog->duration);
-        link_clogs_used = true;
+        links_are_watched = true;
         rest_announce_delay(clog->duration);
     }
     return refusal || clog;
 }
 
-bool link_admit(link_t *link, need_t need, const hit_t *hit)
+/* A message that is held counts as sent, so it must not be taken where the transport would
+ * refuse it until the sender progresses. Before its first send, tcp's flush only asks that. */
+static bool is_connected(link_t *link)
+{
+    link->is_connected = link->is_connected ||
+                         link->iface->real.ep_flush(link_ep(link), 0, NULL) != UCS_ERR_NO_RESOURCE;
+    return link->is_connected;
+}
+
+static bool admit(link_t *link, need_t need, const hit_t *hit)
 {
     firing_t firing;
 
@@ -253,7 +299,8 @@ bool link_admit(link_t *link, need_t need, const hit_t *hit)
     pthread_mutex_lock(&lock);
     bool admitted = has_room(link, need);
     pthread_mutex_unlock(&lock);
-    if (!admitted || link->is_granted || !point_is_armed(hit->point)) {
+    admitted = admitted && (need != NEED_MESSAGE || !point_needs_queues() || is_connected(link));
+    if (!admitted || link->is_granted || !hit || !point_is_armed(hit->point)) {
         return admitted;
     }
     link->is_granted = true;
@@ -265,6 +312,17 @@ bool link_admit(link_t *link, need_t need, const hit_t *hit)
         link->answers_busy = !link->dispatcher;
     }
     return false;
+}
+
+bool link_admit(link_t *link, need_t need, const hit_t *hit)
+{
+    bool admitted = admit(link, need, hit);
+
+    /* No transport finds new resources while one pending callback runs, and UCP relies on that. */
+    if (!admitted && link->dispatcher == &thread_state) {
+        link->refuses_callback = true;
+    }
+    return admitted;
 }
 
 static ucs_status_t ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags)
@@ -290,6 +348,7 @@ static void ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t callback,
     link_t *link = link_of(ep);
     uint32_t count = link->pending_count;
     uct_pending_req_t *request;
+    INSIDE_GATE(link->iface->gate);
 
     link->is_backlogged = false;
     link->iface->real.ep_pending_purge(ep, callback, argument);
@@ -305,6 +364,7 @@ static void ep_destroy(uct_ep_h ep)
 {
     link_t *link = link_of(ep);
     iface_t *iface = link->iface;
+    INSIDE_GATE(iface->gate);
 
     link_drain(link);
     iface->real.ep_destroy(ep);
@@ -332,6 +392,8 @@ static bool iface_has_work(const iface_t *iface)
 static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags, uct_completion_t *completion)
 {
     const iface_t *iface = pointer_map_find(&ifaces, handle);
+    INSIDE_GATE(RELAXED(links_are_watched) ? iface->gate : NULL);
+
     if (unlikely(iface->active) && !completion && iface_has_work(iface)) {
         return UCS_INPROGRESS;
     }
@@ -341,6 +403,8 @@ static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags, uct_completi
 static ucs_status_t iface_event_arm(uct_iface_h handle, unsigned events)
 {
     const iface_t *iface = pointer_map_find(&ifaces, handle);
+    INSIDE_GATE(iface->gate);
+
     if (iface_has_work(iface)) {
         return UCS_ERR_BUSY;
     }
@@ -353,6 +417,8 @@ static void iface_close(uct_iface_h handle)
 {
     iface_t *iface = pointer_map_find(&ifaces, handle);
 
+    INSIDE_GATE(iface->gate);
+
     iface->real.iface_close(handle);
     if (iface->is_driven) {
         REAL(uct_worker_progress_unregister_safe)(iface->worker, &iface->driver);
@@ -364,7 +430,9 @@ static void iface_close(uct_iface_h handle)
             link->is_active = false;
         }
     }
+    pthread_mutex_lock(&lock);
     iface->active = NULL;
+    pthread_mutex_unlock(&lock);
 }
 
 void link_install(uct_iface_ops_t *ops)

@@ -8,12 +8,14 @@
  * transport, whose queue cannot take a refusal that it did not make itself.
  *
  * One lock guards the queues of all links against UCX's async thread. It is
- * never held across a call into UCX. */
+ * never held across a call into UCX. Whoever calls the transport, other than on
+ * the plain path, does so inside the interface's gate. */
 #ifndef CHAOS_UCX_LINK_H
 #define CHAOS_UCX_LINK_H
 
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
+#include "injector/ucx/gate.h"
 #include "injector/ucx/wire.h"
 
 #include <uct/api/uct.h>
@@ -31,8 +33,10 @@ typedef struct {
     pointer_node_t node;
     uct_iface_ops_t real;
     uct_worker_h worker;
+    gate_t *gate;
     size_t max_bcopy;
-    bool is_loopback; /* delivers inside the send call, so it is left alone */
+    bool connects_lazily; /* tcp: an endpoint takes nothing until progress has connected it */
+    bool is_loopback;     /* delivers inside the send call, so it is left alone */
     atomic_bool is_driven;
     uct_worker_cb_id_t driver;
     link_t *active; /* the links that have something queued */
@@ -67,8 +71,10 @@ struct link {
     iface_t *iface; /* NULL after the endpoint is destroyed */
     int32_t peer;
     atomic_bool is_active;
-    bool is_granted;    /* the next operation has had its hit already */
-    bool answers_busy;  /* to the next pending_add */
+    bool is_granted;       /* the next operation has had its hit already */
+    bool answers_busy;     /* to the next pending_add */
+    bool refuses_callback; /* it has refused the pending request that is running */
+    bool is_connected;
     bool is_full;       /* the transport refused the first held message */
     bool is_backlogged; /* requests wait in the transport's own queue */
     bool is_wiring_up;  /* a wire-up message was refused */
@@ -85,7 +91,8 @@ struct link {
 typedef enum { NEED_MESSAGE, NEED_OPERATION, NEED_FLUSH } need_t;
 
 extern INTERNAL pointer_map_t links, ifaces;
-extern INTERNAL atomic_bool link_clogs_used;
+/* Set for good once a link is clogged or the courier runs: no operation is plain after that. */
+extern INTERNAL atomic_bool links_are_watched;
 
 /* Starts afresh for a new endpoint. */
 COLD link_t *link_open(uct_ep_h ep, int32_t peer);
@@ -113,12 +120,12 @@ static inline uct_ep_h link_ep(const link_t *link)
 static inline bool link_is_plain(const link_t *link, point_t point)
 {
     return likely(!(RELAXED(point_gates[point]) | RELAXED(link->is_active) |
-                    RELAXED(link_clogs_used))) ||
+                    RELAXED(links_are_watched))) ||
            link->iface->is_loopback;
 }
 
 /* False means UCS_ERR_NO_RESOURCE. An operation is one hit however often it
- * is retried, until the caller clears `is_granted`. */
+ * is retried, until the caller clears `is_granted`. `hit` is NULL for one that has no point. */
 bool link_admit(link_t *link, need_t need, const hit_t *hit);
 
 /* Carries out a firing's back-pressure and clogging; true if it had any. */
@@ -129,6 +136,8 @@ uint64_t link_clogged_until(const link_t *link);
 
 void link_enqueue(link_t *link, queue_id_t queue, waiting_t *item);
 
+/* For the courier: sends the messages that were due by `time`, where no thread is in the gate. */
+void links_send_overdue(uint64_t time);
 /* Releases all that is held, due or not. */
 void link_drain(link_t *link);
 

@@ -2,6 +2,7 @@
  * is the only end that knows both ranks. */
 #include "injector/runtime/rest.h"
 #include "injector/ucx/completion.h"
+#include "injector/ucx/courier.h"
 #include "injector/ucx/operations.h"
 
 #include <stdlib.h>
@@ -17,8 +18,6 @@ typedef struct {
     size_t length;
     _Alignas(8) unsigned char data[];
 } copy_t;
-
-_Atomic uint32_t messages_held;
 
 static size_t pack_copy(void *destination, void *argument)
 {
@@ -55,7 +54,6 @@ static ssize_t transmit(link_t *link, copy_t *copy)
 static bool release(link_t *link, waiting_t *item, bool last)
 {
     copy_t *copy = (copy_t *)item;
-    bool is_progress = !message_may_be_spin(wire_message(copy->id));
     ssize_t status = transmit(link, copy);
 
     /* After another error UCP has been told that the message went, so it stays
@@ -63,8 +61,7 @@ static bool release(link_t *link, waiting_t *item, bool last)
     if (status < 0 && !last) {
         return false;
     }
-    messages_held--;
-    thread_self()->entry->activity += is_progress;
+    courier_note_released();
     if (status != UCS_INPROGRESS) {
         free(copy);
     }
@@ -82,14 +79,14 @@ static void hold(link_t *link, queue_id_t queue, copy_t *copy, uint64_t due)
 {
     copy->waiting =
         (waiting_t){.due = due, .bytes = sizeof(*copy) + copy->length, .release = release};
-    messages_held++;
+    courier_note_held();
     link_enqueue(link, queue, &copy->waiting);
 }
 
-static uint64_t due_after(const spec_t *spec)
+static uint64_t due_after(const effect_t *effect)
 {
-    rest_announce_delay(spec->duration);
-    return clock_after(spec->duration);
+    rest_announce_delay(effect->duration);
+    return clock_after(effect->duration);
 }
 
 /* Sends now if nothing is ahead of it. An error is the transport's own. */
@@ -110,20 +107,20 @@ static ucs_status_t forward(link_t *link, copy_t *copy, uint64_t due)
     return UCS_OK;
 }
 
-static void flip_bit(copy_t *copy, const spec_t *spec, uint64_t random)
+static void flip_bit(copy_t *copy, const effect_t *effect, uint64_t random)
 {
-    bool inside = spec->amount >= 0 && (size_t)spec->amount < copy->length;
+    bool inside = effect->amount >= 0 && (size_t)effect->amount < copy->length;
     if (copy->length > 0) {
-        copy->data[inside ? (size_t)spec->amount : copy->length - 1] ^=
+        copy->data[inside ? (size_t)effect->amount : copy->length - 1] ^=
             (unsigned char)(1U << random % 8);
     }
 }
 
 static ucs_status_t deliver(link_t *link, copy_t *copy, const firing_t *firing)
 {
-    const spec_t *delay = firing_for(firing, ACTION_HOLD);
-    const spec_t *reorder = firing_for(firing, ACTION_REORDER);
-    const spec_t *duplicate = firing_for(firing, ACTION_DUPLICATE);
+    const effect_t *delay = firing_for(firing, ACTION_HOLD);
+    const effect_t *reorder = firing_for(firing, ACTION_REORDER);
+    const effect_t *duplicate = firing_for(firing, ACTION_DUPLICATE);
     copy_t *twin = NULL;
     ucs_status_t status = UCS_OK;
 
@@ -155,7 +152,7 @@ static ucs_status_t send_copy(link_t *link, copy_t *copy)
 {
     message_t message = wire_message(copy->id);
     firing_t firing = {0};
-    const spec_t *spec;
+    const effect_t *effect;
 
     link->is_granted = link->is_wiring_up = false;
     if (point_is_armed(point_of_send(message))) {
@@ -174,8 +171,8 @@ static ucs_status_t send_copy(link_t *link, copy_t *copy)
         free(copy);
         return UCS_OK;
     }
-    if ((spec = firing_for(&firing, ACTION_CORRUPT))) {
-        flip_bit(copy, spec, firing.random);
+    if ((effect = firing_for(&firing, ACTION_CORRUPT))) {
+        flip_bit(copy, effect, firing.random);
     }
     return deliver(link, copy, &firing);
 }
@@ -193,9 +190,12 @@ static COLD ucs_status_t send_gathered(link_t *link, uint8_t id, bool is_short,
                                        const uct_iov_t *header, const uct_iov_t *iov, size_t count,
                                        unsigned flags)
 {
+    INSIDE_GATE(link->iface->gate);
+
     if (!admit(link, id)) {
         return UCS_ERR_NO_RESOURCE;
     }
+
     size_t used = header ? header->length : 0;
     copy_t *copy = copy_create(id, used + iov_bytes(iov, count), flags);
 
@@ -220,6 +220,7 @@ static bool is_plain(const link_t *link, uint8_t id)
 static inline void note_sent(link_t *link, uint8_t id)
 {
     link->is_backlogged = link->is_granted = false;
+    link->is_connected = true;
     wire_count_sent(wire_message(id), link->peer);
 }
 
@@ -261,14 +262,14 @@ static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const 
 {
     link_t *link = link_if_known(ep);
 
-    if (unlikely(id != WIRE_ID_EAGER_ONLY || !link ||
+    if (unlikely(id != AM_ID_EAGER_ONLY || !link ||
                  !link_is_plain(link, point_of_send(MESSAGE_EAGER)))) {
         return send_any_short(ep, id, header, payload, length);
     }
     ucs_status_t status =
-        link->iface->real.ep_am_short(ep, WIRE_ID_EAGER_ONLY, header, payload, length);
+        link->iface->real.ep_am_short(ep, AM_ID_EAGER_ONLY, header, payload, length);
     if (likely(status == UCS_OK)) {
-        note_sent(link, WIRE_ID_EAGER_ONLY);
+        note_sent(link, AM_ID_EAGER_ONLY);
     }
     return status;
 }
@@ -305,9 +306,12 @@ static size_t pack_and_log(void *destination, void *argument)
 static COLD ssize_t send_packed(link_t *link, uint8_t id, uct_pack_callback_t pack, void *argument,
                                 unsigned flags)
 {
+    INSIDE_GATE(link->iface->gate);
+
     if (!admit(link, id)) {
         return UCS_ERR_NO_RESOURCE;
     }
+
     copy_t *copy = copy_create(id, link->iface->max_bcopy, flags);
     size_t length = copy->length = pack(copy->data, argument);
     copy_t *trimmed = realloc(copy, sizeof(*copy) + length);

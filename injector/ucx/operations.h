@@ -6,9 +6,6 @@
 
 #include <uct/api/uct.h>
 
-/* Messages that UCP was told had left, and that links still hold. */
-extern INTERNAL _Atomic uint32_t messages_held;
-
 void messages_install(uct_iface_ops_t *ops);
 void rma_install(uct_iface_ops_t *ops);
 

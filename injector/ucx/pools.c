@@ -1,9 +1,7 @@
-/* Faults and integrity checks on UCX's memory pools. Whatever lock guards a
- * pool also guards our state for it, since every call comes from its code. */
+#include "injector/ucx/pools.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
-#include "injector/ucx/inner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,13 +12,13 @@ enum { QUARANTINE = 8, POISONED_BYTES = 512, POISON = 0xa5, SHUFFLE_DEPTH = 32 }
 typedef struct {
     ucs_mpool_elem_t *element;
     unsigned char saved[POISONED_BYTES];
-} inmate_t;
+} quarantined_t;
 
 typedef struct {
     pointer_node_t node;
     bool lives;
     unsigned oldest, count;
-    inmate_t *quarantine;
+    quarantined_t *quarantine;
 } pool_t;
 
 static pointer_map_t pools;
@@ -38,8 +36,8 @@ static size_t poisoned_bytes(const ucs_mpool_t *mp)
  * the poison are put back. */
 static void release_oldest(pool_t *pool, ucs_mpool_t *mp)
 {
-    inmate_t *inmate = &pool->quarantine[pool->oldest];
-    unsigned char *object = (unsigned char *)(inmate->element + 1);
+    quarantined_t *held = &pool->quarantine[pool->oldest];
+    unsigned char *object = (unsigned char *)(held->element + 1);
 
     for (size_t i = 0; i < poisoned_bytes(mp); i++) {
         if (object[i] != POISON) {
@@ -48,9 +46,9 @@ static void release_oldest(pool_t *pool, ucs_mpool_t *mp)
                            mp->data->name, i);
         }
     }
-    memcpy(object, inmate->saved, poisoned_bytes(mp));
-    inmate->element->next = mp->freelist;
-    mp->freelist = inmate->element;
+    memcpy(object, held->saved, poisoned_bytes(mp));
+    held->element->next = mp->freelist;
+    mp->freelist = held->element;
     pool->oldest = (pool->oldest + 1) % QUARANTINE;
     pool->count--;
 }
@@ -58,15 +56,15 @@ static void release_oldest(pool_t *pool, ucs_mpool_t *mp)
 static void quarantine(pool_t *pool, ucs_mpool_t *mp, ucs_mpool_elem_t *element)
 {
     if (!pool->quarantine) {
-        pool->quarantine = allocate(QUARANTINE * sizeof(inmate_t));
+        pool->quarantine = allocate(QUARANTINE * sizeof(quarantined_t));
     }
     if (pool->count == QUARANTINE) {
         release_oldest(pool, mp);
     }
-    inmate_t *inmate = &pool->quarantine[(pool->oldest + pool->count++) % QUARANTINE];
-    inmate->element = element;
+    quarantined_t *held = &pool->quarantine[(pool->oldest + pool->count++) % QUARANTINE];
+    held->element = element;
     element->mpool = NULL; /* a second return then names no pool */
-    memcpy(inmate->saved, element + 1, poisoned_bytes(mp));
+    memcpy(held->saved, element + 1, poisoned_bytes(mp));
     memset(element + 1, POISON, poisoned_bytes(mp));
 }
 

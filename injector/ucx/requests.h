@@ -1,21 +1,15 @@
-/* The table of unreleased UCP requests, and the other pending state that a
- * hang report needs. The costly parts run only when the watcher asks. */
+/* The table of unreleased UCP requests. Any thread may call these, also from inside UCX. */
 #ifndef CHAOS_UCX_REQUESTS_H
 #define CHAOS_UCX_REQUESTS_H
 
 #include "protocol/record.h"
 
-/* `op` needs no thread or serial; they are filled in. */
-void requests_add(op_entry_t op, bool is_in_callers_memory);
+/* `op` needs no thread or serial; they are filled in. `worker` is NULL if it is not known. */
+void requests_add(op_entry_t op, const void *worker, bool is_in_callers_memory);
 void requests_remove(const void *request);
-
-/* Before a worker's request pool is freed. */
-void requests_forget_all(void);
-
-/* Marks completed requests and lists busy links. Safe inside any UCX call. */
+/* Before the worker's request pool is freed. Requests of no known worker go too. */
+void requests_forget_worker(const void *worker);
+/* Marks those that have completed. */
 void requests_refresh(void);
-
-/* Also lists unexpected messages. Only between two calls of progress. */
-void requests_refresh_all(void);
 
 #endif

@@ -1,6 +1,12 @@
-/* A transport's own puts, gets, atomics and flushes. */
+/* A transport's own puts, gets, atomics, flushes and tagged sends. None may overtake a message
+ * that its link holds. */
 #include "injector/ucx/completion.h"
 #include "injector/ucx/operations.h"
+
+static inline gate_t *gate_if_needed(const link_t *link, point_t point)
+{
+    return link_is_plain(link, point) ? NULL : link->iface->gate;
+}
 
 static inline bool admit(link_t *link, point_t point, uint64_t size)
 {
@@ -27,6 +33,8 @@ static inline ssize_t note(link_t *link, point_t point, ssize_t result)
     static type name(uct_ep_h ep, UNPACK parameters)                                               \
     {                                                                                              \
         link_t *link = link_of(ep);                                                                \
+        INSIDE_GATE(gate_if_needed(link, point));                                                  \
+                                                                                                   \
         if (!admit(link, point, size)) {                                                           \
             return UCS_ERR_NO_RESOURCE;                                                            \
         }                                                                                          \
@@ -38,6 +46,8 @@ static inline ssize_t note(link_t *link, point_t point, ssize_t result)
     static ucs_status_t name(uct_ep_h ep, UNPACK parameters, uct_completion_t *original)           \
     {                                                                                              \
         link_t *link = link_of(ep);                                                                \
+        INSIDE_GATE(gate_if_needed(link, POINT_EP_##kind));                                        \
+                                                                                                   \
         if (!admit(link, POINT_EP_##kind, size)) {                                                 \
             return UCS_ERR_NO_RESOURCE;                                                            \
         }                                                                                          \
@@ -45,6 +55,20 @@ static inline ssize_t note(link_t *link, point_t point, ssize_t result)
         ucs_status_t status = link->iface->real.name(ep, UNPACK arguments, completion);            \
         note(link, POINT_EP_##kind, status);                                                       \
         return completion_started(completion, status);                                             \
+    }
+
+/* A send under hardware tag matching, which has no point of its own. */
+#define TAGGED(type, name, parameters, arguments)                                                  \
+    static type name(uct_ep_h ep, uct_tag_t tag, UNPACK parameters)                                \
+    {                                                                                              \
+        link_t *link = link_of(ep);                                                                \
+        INSIDE_GATE(link->iface->gate);                                                            \
+                                                                                                   \
+        if (!link_admit(link, NEED_OPERATION, NULL)) {                                             \
+            return (type)UCS_ERR_NO_RESOURCE;                                                      \
+        }                                                                                          \
+        thread_note_activity();                                                                    \
+        return link->iface->real.name(ep, tag, UNPACK arguments);                                  \
     }
 
 #define REMOTE uint64_t address, uct_rkey_t key
@@ -80,11 +104,49 @@ COMPLETING(ep_atomic_cswap32, ATOMIC, 4,
 COMPLETING(ep_atomic_cswap64, ATOMIC, 8,
            (uint64_t compare, uint64_t swap, REMOTE, uint64_t *result),
            (compare, swap, address, key, result))
+
+TAGGED(ucs_status_t, ep_tag_eager_short, (const void *data, size_t length), (data, length))
+TAGGED(ssize_t, ep_tag_eager_bcopy,
+       (uint64_t immediate, uct_pack_callback_t pack, void *argument, unsigned flags),
+       (immediate, pack, argument, flags))
+TAGGED(ucs_status_t, ep_tag_eager_zcopy,
+       (uint64_t immediate, const uct_iov_t *iov, size_t count, unsigned flags,
+        uct_completion_t *completion),
+       (immediate, iov, count, flags, completion))
+TAGGED(ucs_status_ptr_t, ep_tag_rndv_zcopy,
+       (const void *header, unsigned header_length, const uct_iov_t *iov, size_t count,
+        unsigned flags, uct_completion_t *completion),
+       (header, header_length, iov, count, flags, completion))
+TAGGED(ucs_status_t, ep_tag_rndv_request,
+       (const void *header, unsigned header_length, unsigned flags), (header, header_length, flags))
 /* clang-format on */
+
+/* From UCX 1.22 on. It is not in the table of operations, but a function of libuct. */
+#define SGL_PUT                                                                                    \
+    uct_ep_h ep, void *const *buffers, const size_t *lengths, const uct_mem_h *handles,            \
+        const uint64_t *addresses, const uct_rkey_t *keys, const size_t *counts,                   \
+        const size_t *strides, size_t count, uct_completion_t *original
+
+EXPORT ucs_status_t uct_ep_put_sgl_zcopy(SGL_PUT);
+EXPORT ucs_status_t uct_ep_put_sgl_zcopy(SGL_PUT)
+{
+    link_t *link = pointer_map_find(&ifaces, ep->iface) ? link_of(ep) : NULL;
+    INSIDE_GATE(link ? link->iface->gate : NULL);
+
+    if (link && !admit(link, POINT_EP_PUT, 0)) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+
+    ucs_status_t status = REAL(uct_ep_put_sgl_zcopy)(ep, buffers, lengths, handles, addresses, keys,
+                                                     counts, strides, count, original);
+    return link ? (ucs_status_t)note(link, POINT_EP_PUT, status) : status;
+}
 
 static ucs_status_t ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *original)
 {
     link_t *link = link_of(ep);
+
+    INSIDE_GATE(gate_if_needed(link, POINT_EP_FLUSH));
 
     if (flags & UCT_FLUSH_FLAG_CANCEL) {
         link_drain(link);
@@ -114,4 +176,9 @@ void rma_install(uct_iface_ops_t *ops)
     INSTALL(ops, ep_atomic_cswap32);
     INSTALL(ops, ep_atomic_cswap64);
     INSTALL(ops, ep_flush);
+    INSTALL(ops, ep_tag_eager_short);
+    INSTALL(ops, ep_tag_eager_bcopy);
+    INSTALL(ops, ep_tag_eager_zcopy);
+    INSTALL(ops, ep_tag_rndv_zcopy);
+    INSTALL(ops, ep_tag_rndv_request);
 }

@@ -7,26 +7,37 @@
 enum {
     OLDEST_MINOR = 13,
     NEWEST_MINOR = 22,
-    ID_EAGER_FIRST = 3,
-    ID_EAGER_MIDDLE = 4,
-    ID_SYNC_ONLY = 6,
-    ID_SYNC_FIRST = 7,
     UUID_MARK = 0xc4,
     UUID_RANK_BITS = 24,
     ADDRESS_HAS_UUID = 1 << 1,
-    WIREUP_HEADER = 20,
-    WIREUP_REQUEST = 1,
     SIZE_CACHE_BITS = 9
 };
 
+/* clang-format off */
 const uint8_t wire_messages[WIRE_IDS] = {
-    MESSAGE_OTHER,      MESSAGE_WIREUP,     MESSAGE_EAGER, MESSAGE_EAGER,    MESSAGE_EAGER,
-    MESSAGE_OTHER,      MESSAGE_EAGER,      MESSAGE_EAGER, MESSAGE_SYNC_ACK, MESSAGE_RTS,
-    MESSAGE_ATS,        MESSAGE_RTR,        MESSAGE_DATA,  MESSAGE_OTHER,    MESSAGE_SYNC_ACK,
-    MESSAGE_STREAM,     MESSAGE_ATP,        MESSAGE_PUT,   MESSAGE_GET_REQ,  MESSAGE_GET_REP,
-    MESSAGE_ATOMIC_REQ, MESSAGE_ATOMIC_REP, MESSAGE_CMPL,  MESSAGE_USER,     MESSAGE_USER,
-    MESSAGE_USER,       MESSAGE_USER,       MESSAGE_OTHER, MESSAGE_OTHER,    MESSAGE_OTHER,
-    MESSAGE_OTHER,      MESSAGE_OTHER};
+    [0] = MESSAGE_OTHER,
+    [AM_ID_WIREUP] = MESSAGE_WIREUP,
+    [AM_ID_EAGER_ONLY ... AM_ID_EAGER_MIDDLE] = MESSAGE_EAGER,
+    [AM_ID_EAGER_MIDDLE + 1] = MESSAGE_OTHER,
+    [AM_ID_EAGER_SYNC_ONLY ... AM_ID_EAGER_SYNC_FIRST] = MESSAGE_EAGER,
+    [AM_ID_EAGER_SYNC_ACK] = MESSAGE_SYNC_ACK,
+    [AM_ID_RNDV_RTS] = MESSAGE_RTS,
+    [AM_ID_RNDV_ATS] = MESSAGE_ATS,
+    [AM_ID_RNDV_RTR] = MESSAGE_RTR,
+    [AM_ID_RNDV_DATA] = MESSAGE_DATA,
+    [AM_ID_RNDV_DATA + 1] = MESSAGE_OTHER,
+    [AM_ID_OFFLOAD_SYNC_ACK] = MESSAGE_SYNC_ACK,
+    [AM_ID_STREAM_DATA] = MESSAGE_STREAM,
+    [AM_ID_RNDV_ATP] = MESSAGE_ATP,
+    [AM_ID_PUT] = MESSAGE_PUT,
+    [AM_ID_GET_REQ] = MESSAGE_GET_REQ,
+    [AM_ID_GET_REP] = MESSAGE_GET_REP,
+    [AM_ID_ATOMIC_REQ] = MESSAGE_ATOMIC_REQ,
+    [AM_ID_ATOMIC_REP] = MESSAGE_ATOMIC_REP,
+    [AM_ID_CMPL] = MESSAGE_CMPL,
+    [AM_ID_AM_SINGLE ... AM_ID_AM_MIDDLE_PSN] = MESSAGE_USER,
+    [AM_ID_AM_MIDDLE_PSN + 1 ... WIRE_IDS - 1] = MESSAGE_OTHER};
+/* clang-format on */
 
 /* An ATS or an ATP holds no size, so the one in the RTS or RTR is kept. */
 static struct {
@@ -49,6 +60,9 @@ static uint64_t word_at(const void *data, size_t length, size_t offset)
     return word;
 }
 
+/* A field of the message in `data`; 0 if it is too short to have one. */
+#define FIELD(header, name) word_at(data, length, offsetof(header, name))
+
 uint64_t wire_stamp_uuid(uint64_t uuid)
 {
     return uuid << 32 | (uint64_t)UUID_MARK << UUID_RANK_BITS | (uint64_t)rank_self;
@@ -70,9 +84,9 @@ int32_t wire_rank_of_address(const void *address)
 
 int32_t wire_rank_of_wireup(const void *data, size_t length)
 {
-    return length < WIREUP_HEADER + 2 + sizeof(uint64_t)
+    return length < sizeof(ucp_wireup_msg_t) + 2 + sizeof(uint64_t)
                ? NO_PEER
-               : wire_rank_of_address((const char *)data + WIREUP_HEADER);
+               : wire_rank_of_address((const char *)data + sizeof(ucp_wireup_msg_t));
 }
 
 static size_t size_slot(uint64_t id)
@@ -83,26 +97,22 @@ static size_t size_slot(uint64_t id)
 uint64_t wire_transfer_size(uint8_t id, const void *data, size_t length)
 {
     switch (id) {
-    case WIRE_ID_EAGER_ONLY:
-        return length - 8;
-    case ID_SYNC_ONLY:
-        return length - 24;
-    case ID_EAGER_FIRST:
-    case ID_SYNC_FIRST:
-        return word_at(data, length, 8);
-    default:
-        break;
-    }
-    switch (wire_message(id)) {
-    case MESSAGE_RTS:
-        return word_at(data, length, 32);
-    case MESSAGE_RTR:
-        return word_at(data, length, 24);
-    case MESSAGE_GET_REQ:
-        return word_at(data, length, 8);
-    case MESSAGE_ATS:
-    case MESSAGE_ATP: {
-        uint64_t request = word_at(data, length, 0);
+    case AM_ID_EAGER_ONLY:
+        return length - sizeof(ucp_eager_hdr_t);
+    case AM_ID_EAGER_SYNC_ONLY:
+        return length - sizeof(ucp_eager_sync_hdr_t);
+    case AM_ID_EAGER_FIRST:
+    case AM_ID_EAGER_SYNC_FIRST:
+        return FIELD(ucp_eager_first_hdr_t, total_len);
+    case AM_ID_RNDV_RTS:
+        return FIELD(ucp_rndv_rts_hdr_t, size);
+    case AM_ID_RNDV_RTR:
+        return FIELD(ucp_rndv_rtr_hdr_t, size);
+    case AM_ID_GET_REQ:
+        return FIELD(ucp_get_req_hdr_t, length);
+    case AM_ID_RNDV_ATS:
+    case AM_ID_RNDV_ATP: {
+        uint64_t request = FIELD(ucp_reply_hdr_t, req_id);
         size_t slot = size_slot(request);
         return sizes[slot].id == request ? sizes[slot].bytes : length;
     }
@@ -117,7 +127,8 @@ static void follow_wireup(event_t *event, const uint8_t *data, size_t length)
         event->peer = wire_rank_of_wireup(data, length);
     }
     if (event->peer != NO_PEER && length > 0) {
-        if (event->kind == EVENT_SENT && data[0] == WIREUP_REQUEST) {
+        if (event->kind == EVENT_SENT &&
+            ((const ucp_wireup_msg_t *)data)->type == WIREUP_MSG_REQUEST) {
             unanswered[event->peer] = 1;
         } else if (event->kind == EVENT_RECEIVED) {
             /* Requests that cross answer each other. */
@@ -149,16 +160,16 @@ void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, siz
     if (message == MESSAGE_WIREUP) {
         follow_wireup(&event, data, length);
     } else if (message == MESSAGE_RTS) {
-        event.tag = word_at(data, length, 0);
-        event.id = word_at(data, length, 16);
+        event.tag = FIELD(ucp_rndv_rts_hdr_t, tag);
+        event.id = FIELD(ucp_rndv_rts_hdr_t, req_id);
         remember_size(event.id, event.bytes);
-    } else if (message == MESSAGE_EAGER && id != ID_EAGER_MIDDLE) {
-        event.tag = word_at(data, length, 0);
+    } else if (message == MESSAGE_EAGER && id != AM_ID_EAGER_MIDDLE) {
+        event.tag = FIELD(ucp_eager_hdr_t, tag);
     } else if (wire_always_logs(message)) {
-        event.id = word_at(data, length, 0);
+        event.id = FIELD(ucp_reply_hdr_t, req_id);
     }
     if (message == MESSAGE_RTR) {
-        remember_size(word_at(data, length, 8), event.bytes);
+        remember_size(FIELD(ucp_rndv_rtr_hdr_t, rreq_id), event.bytes);
     }
     record->events[SHARED_ADD(record->head.event_count, 1) % MAX_EVENTS] = event;
 }

@@ -4,8 +4,9 @@
 #define CHAOS_UCX_WIRE_H
 
 #include "injector/runtime/thread.h"
+#include "injector/ucx/headers.h"
 
-enum { WIRE_IDS = 32, WIRE_ID_EAGER_ONLY = 2 };
+enum { WIRE_IDS = 32 };
 
 extern INTERNAL const uint8_t wire_messages[WIRE_IDS];
 

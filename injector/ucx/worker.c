@@ -1,17 +1,15 @@
 #include "injector/ucx/worker.h"
 
+#include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/rest.h"
 #include "injector/ucx/completion.h"
 #include "injector/ucx/inner.h"
-#include "injector/ucx/operations.h"
+#include "injector/ucx/objects.h"
+#include "injector/ucx/pending.h"
 #include "injector/ucx/requests.h"
 
 #include <stdio.h>
-
-_Thread_local ucx_thread_t ucx_thread __attribute__((tls_model("initial-exec")));
-pointer_map_t workers, endpoints;
-atomic_bool ucx_is_hooked;
 
 typedef struct {
     pointer_node_t node;
@@ -23,20 +21,12 @@ static _Thread_local bool stamps_next_uuid;
 
 DEFINE_REAL(unsigned, ucp_worker_progress, (ucp_worker_h worker), (worker))
 
-void workers_progress_all(void)
+void workers_progress_own(void)
 {
     for (const worker_t *worker = NULL; (worker = pointer_map_next(&workers, worker));) {
-        if (worker->lives) {
+        if (worker->lives && worker->creator == &thread_state) {
             ucp_worker_progress((ucp_worker_h)worker->node.key);
         }
-    }
-}
-
-/* UCP was told that these had left, so it would not wait for them. */
-static void send_held_messages(void)
-{
-    while (messages_held) {
-        workers_progress_all();
     }
 }
 
@@ -52,16 +42,13 @@ static void check_version(void)
         return;
     }
     inner_report_tables();
-    idle_before_deafness = send_held_messages;
-    idle_before_parking = requests_refresh_all;
-    rest_before_long_pause = requests_refresh;
     ucx_is_hooked = true;
 }
 
 EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t *params,
                                      const ucp_config_t *config, ucp_context_h *context)
 {
-    if (rank_attach()) {
+    if (attach_rank()) {
         check_version();
     }
     thread_state.in_library = true;
@@ -109,6 +96,10 @@ EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_pa
         worker_t *known = pointer_map_get(&workers, *worker, sizeof(*known));
         known->has_tags = owner && (owner->features & UCP_FEATURE_TAG);
         known->has_progressed = false;
+        known->belongs_to_mpi = call_is_mpi(thread_self()->entry->call);
+        known->creator = &thread_state;
+        known->gate = ucx_thread.gate;
+        known->last_poll = measured_polls;
         known->lives = true;
         rank_set_flag(address_names_rank(*worker) ? RANK_HAS_WORKER : RANK_UCX_REFUSED);
         thread_note_activity();
@@ -124,7 +115,7 @@ EXPORT void ucp_worker_destroy(ucp_worker_h worker)
     if (known) {
         known->lives = false;
     }
-    requests_forget_all();
+    requests_forget_worker(worker);
     REAL(ucp_worker_destroy)(worker);
     api_leave(API_WORKER_DESTROY, NULL, 0);
     thread_note_activity();
@@ -145,6 +136,7 @@ EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *pa
     if (status == UCS_OK) {
         endpoint_t *endpoint = pointer_map_get(&endpoints, *ep, sizeof(*endpoint));
         endpoint->peer = peer;
+        endpoint->worker = worker;
         endpoint->epoch = 0;
     }
     api_leave(API_EP_CREATE, status == UCS_OK ? *ep : NULL, 0);
@@ -162,17 +154,23 @@ static COLD void before_progress(ucp_worker_h worker)
     point_pass(point_of_enter(API_PROGRESS), NO_PEER, 0);
 }
 
-/* A network delivers what it has accepted, whatever the sender does next. But
- * osc/ucx has loops that progress only its own worker, and a message held on
- * the other would never leave. Under MPI, one thread may use both. */
-static COLD void release_elsewhere(ucp_worker_h progressed)
+static COLD unsigned progress_with_care(const thread_t *self, ucp_worker_h worker)
 {
-    for (const worker_t *other = NULL;
-         (record->head.flags & RANK_HAS_SHIM) && (other = pointer_map_next(&workers, other));) {
-        if (other->lives && other->node.key != progressed) {
-            RELAXED(real_ucp_worker_progress)((ucp_worker_h)other->node.key);
-        }
+    worker_t *known = pointer_map_find(&workers, worker);
+    INSIDE_GATE(known ? known->gate : NULL);
+
+    if (known && self->measuring) {
+        known->last_poll = ++measured_polls;
     }
+    return RELAXED(real_ucp_worker_progress)(worker);
+}
+
+static ALWAYS_INLINE unsigned progress_plainly(thread_entry_t *entry, ucp_worker_h worker)
+{
+    entry->is_progressing = 1;
+    unsigned count = RELAXED(real_ucp_worker_progress)(worker);
+    __atomic_store_n(&entry->is_progressing, 0, __ATOMIC_RELEASE);
+    return count;
 }
 
 static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
@@ -181,13 +179,15 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
         before_progress(worker);
     }
     ucx_thread.worker = worker;
-    unsigned count = RELAXED(real_ucp_worker_progress)(worker);
+
+    unsigned count = unlikely(RELAXED(links_are_watched) | self->measuring)
+                         ? progress_with_care(self, worker)
+                         : progress_plainly(self->entry, worker);
     api_leave(API_PROGRESS, NULL, 0);
-    if (unlikely(RELAXED(messages_held)) && self->entry->polls % POLLS_PER_CHECK == 0) {
-        release_elsewhere(worker);
-    }
     if (count == 0) {
-        idle_count_poll(self);
+        if (idle_count_poll(self)) {
+            pending_park();
+        }
         return 0;
     }
     self->found_work = true;
@@ -198,8 +198,8 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
     }
     /* A rank that serves another's spin is never idle, and yet it waits. */
     if (unlikely(++self->entry->polls % POLLS_PER_CHECK == 0) &&
-        (board->attention != ATTENTION_NONE || self->measuring)) {
-        idle_check(self);
+        (board->attention != ATTENTION_NONE || self->measuring) && idle_check(self)) {
+        pending_park();
     }
     return count;
 }
@@ -229,17 +229,17 @@ static __attribute__((noinline)) unsigned progress_watched(ucp_worker_h worker)
 /* Polls are evidence only while the watcher asks for it, so most need no more than this. */
 EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
 {
-    const thread_entry_t *entry = thread_state.entry;
+    thread_entry_t *entry = thread_state.entry;
     uint32_t has_chores = RELAXED(point_gates[point_of_enter(API_PROGRESS)]) |
                           RELAXED(point_gates[point_of_leave(API_PROGRESS)]) |
-                          RELAXED(messages_held) | RELAXED(completions_awaited) |
+                          RELAXED(links_are_watched) | RELAXED(completions_awaited) |
                           RELAXED(board->attention) | idle_is_eased | thread_state.measuring;
 
     if (unlikely(has_chores || !entry || entry->call == CALL_nothing)) {
         return progress_watched(worker);
     }
     ucx_thread.worker = worker;
-    return RELAXED(real_ucp_worker_progress)(worker);
+    return progress_plainly(entry, worker);
 }
 
 EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)

@@ -139,7 +139,7 @@ static void keep(sender_t *sender, copy_t *copy, const struct ibv_send_wr *reque
 
 /* False if there is no room for it: the packet then goes its usual way. */
 static bool copy_packet(sender_t *sender, struct ibv_qp *qp, const struct ibv_send_wr *request,
-                        const spec_t *spec)
+                        const effect_t *spec)
 {
     pthread_mutex_lock(&lock);
     copy_t *copy = free_copy(sender, qp);
@@ -155,7 +155,7 @@ int datagram_post(struct ibv_qp *qp, struct ibv_send_wr *request, uint64_t size)
     sender_t *sender = pointer_map_get(&senders, qp, sizeof(*sender));
     hit_t hit = {.point = POINT_VERBS_PACKET, .peer = NO_PEER, .size = size};
     struct ibv_send_wr *refused;
-    const spec_t *spec;
+    const effect_t *spec;
     firing_t firing;
 
     hit.unable |= sender->spared ? 1U << ACTION_DROP | 1U << ACTION_REORDER : 0;

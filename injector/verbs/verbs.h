@@ -4,17 +4,12 @@
 #define CHAOS_VERBS_VERBS_H
 
 #include "injector/runtime/point.h"
+#include "injector/verbs/device.h"
 
 #include <infiniband/verbs.h>
 
 /* The header makes this name a choice between two functions; we wrap both. */
 #undef ibv_reg_mr
-
-/* The provider's own operations on a device that is hooked. */
-const struct ibv_context_ops *device_real_ops(const struct ibv_context *context);
-
-/* Moves the queue pair with this number into the error state, if it lives. */
-void device_fail_qp(const struct ibv_context *context, uint32_t number);
 
 int queue_poll(struct ibv_cq *cq, int room, struct ibv_wc *completions);
 int queue_arm(struct ibv_cq *cq, int solicited_only);

@@ -25,18 +25,18 @@ char *host_dir_name(void)
 }
 
 /* A record may have been scribbled on, so only the expected names count. */
-static void remove_litter(const char *record_path)
+static void remove_temp_files(const char *record_path)
 {
-    char litter[MAX_LITTER][sizeof(((record_t *)0)->litter[0])];
+    char temp_files[MAX_TEMP_FILES][sizeof(((record_t *)0)->temp_files[0])];
     int file = open(record_path, O_RDONLY | O_CLOEXEC);
 
-    if (file >= 0 &&
-        pread(file, litter, sizeof(litter), offsetof(record_t, litter)) == sizeof(litter)) {
-        for (int i = 0; i < MAX_LITTER; i++) {
-            litter[i][sizeof(litter[i]) - 1] = '\0';
-            const char *name = text_base_name(litter[i]);
+    if (file >= 0 && pread(file, temp_files, sizeof(temp_files), offsetof(record_t, temp_files)) ==
+                         sizeof(temp_files)) {
+        for (int i = 0; i < MAX_TEMP_FILES; i++) {
+            temp_files[i][sizeof(temp_files[i]) - 1] = '\0';
+            const char *name = text_base_name(temp_files[i]);
             if (text_starts_with(name, "ucx_") || text_starts_with(name, "fiu-ctrl-")) {
-                unlink(litter[i]);
+                unlink(temp_files[i]);
             }
         }
     }
@@ -75,7 +75,7 @@ void host_dir_remove(const char *host_dir)
     for (size_t i = 0; i < names.count; i++) {
         if (text_starts_with(names.items[i], RECORD_PREFIX)) {
             OWNED char *path = text_format("%s/%s", host_dir, names.items[i]);
-            remove_litter(path);
+            remove_temp_files(path);
         }
     }
     directory_remove(host_dir);

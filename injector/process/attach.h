@@ -1,0 +1,16 @@
+/* Makes this process a watched rank: maps its record and the board, and arms its plan. It is
+ * the one place that ties the runtime to the UCX layer. Any thread may call it. */
+#ifndef CHAOS_PROCESS_ATTACH_H
+#define CHAOS_PROCESS_ATTACH_H
+
+#include "protocol/plan.h"
+
+/* As the library loads. Returns the plan, which lasts for good; NULL if this is no rank. */
+const plan_t *attach_prepare(void);
+/* At each first use of MPI or UCP; it returns once the rank is attached. False if `chaos` did not
+ * start this process as a rank. */
+bool attach_rank(void);
+/* Arms the plan that the runner has left for the next round of chaos_loop(). One thread only. */
+bool attach_next_plan(void);
+
+#endif
