@@ -36,7 +36,9 @@ UCX_INCLUDES = -isystem $(UCX_STAGE)/include
 UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib $(filter-out -l%,$(MPI_LIBS)) -lucp -lucs
 LIBRARY_FLAGS  := -fPIC -fvisibility=hidden
 INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES)
-RUNNER_LIBS    := -ljansson -ldw
+TAIL_CALLS     := -O2 -fno-sanitize=all
+RUNNER_FLAGS    = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
+RUNNER_LIBS    := -ljansson -ldw -lglib-2.0 -liberty
 
 include injector/patches/sources.mk
 
@@ -67,10 +69,12 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@echo "  CC      $<"
 	@$(COMPILE) $(OBJECT_FLAGS) -c $< -o $@
 
-$(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = \
+$(BUILD)/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
+$(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = $(RUNNER_FLAGS) \
 	$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo -DBUILT_FOR_MPICH)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
+$(BUILD)/obj/injector/mpi/lookup.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
 $(call objects,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c)): | $(BUILD)/ucx/done
 
 $(CHAOS): $(call objects,$(RUNNER))
@@ -81,7 +85,7 @@ $(CHAOS): $(call objects,$(RUNNER))
 $(LIBDIR)/libchaos.so: $(call objects,$(INJECTOR))
 	@mkdir -p $(@D)
 	@echo "  LINK    $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -Wl,-Bsymbolic $^ -lfiu -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -Wl,-Bsymbolic $^ -lfiu -static-libgcc -o $@
 
 $(BUILD)/libexec/chaos/ucp_%: mpi-jobs/ucp_%.c | $(BUILD)/ucx/done
 	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs

@@ -12,8 +12,10 @@ objects_in = $(patsubst %.c,$(BUILD)/$(1)/obj/%.o,$(2))
 $(BUILD)/asan/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
+$(BUILD)/asan/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
 $(BUILD)/asan/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/asan/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
+$(BUILD)/asan/obj/injector/mpi/lookup.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
 $(call objects_in,asan,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c)): | $(BUILD)/ucx/done
 
 $(BUILD)/asan/runner.a: $(call objects_in,asan,$(RUNNER_CORE))
@@ -32,7 +34,7 @@ $(BUILD)/asan/lib/chaos/libchaos.so: $(call objects_in,asan,$(INJECTOR))
 
 $(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $^ -lcmocka $(RUNNER_LIBS) -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $(RUNNER_FLAGS) $^ -lcmocka $(RUNNER_LIBS) -o $@
 
 # gcc's TSan knows no fences, and the runtime has one only on its way to a crash.
 $(BUILD)/unit/injector/%: injector/%.c $(RUNTIME_CORE) $(wildcard injector/runtime/*.h protocol/*.h)
@@ -41,12 +43,12 @@ $(BUILD)/unit/injector/%: injector/%.c $(RUNTIME_CORE) $(wildcard injector/runti
 
 $(BUILD)/fuzz/obj/%.o: %.c
 	@mkdir -p $(@D)
-	@clang $(LANGUAGE) $(ASAN) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	@clang $(LANGUAGE) $(ASAN) $(RUNNER_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(BUILD)/fuzz/schedule: $(BUILD)/fuzz/obj/runner/parse/schedule_fuzz.o
 $(BUILD)/fuzz/records: $(BUILD)/fuzz/obj/runner/diagnose/records_fuzz.o
-$(FUZZERS): $(call objects_in,fuzz,$(CATALOGUE) runner/watch/snapshot.c \
-		$(call sources,runner/base/*.c runner/parse/*.c runner/diagnose/*.c))
+$(FUZZERS): $(call objects_in,fuzz,$(CATALOGUE) $(addprefix runner/watch/,snapshot.c records.c records_v1.c) \
+		$(call sources,runner/base/*.c runner/model/*.c runner/parse/*.c runner/diagnose/*.c))
 	@clang $(ASAN) -fsanitize=fuzzer $^ $(RUNNER_LIBS) -o $@
 
 fuzz:

@@ -39,7 +39,7 @@ SCRIPTS := .ci/run $(filter-out $(BUILD)/%,$(wildcard $(foreach type,sh bash bat
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(MPI_INCLUDES) $(UCX_INCLUDES) >$@.log 2>&1 || \
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(RUNNER_FLAGS) $(MPI_INCLUDES) $(UCX_INCLUDES) >$@.log 2>&1 || \
 	    { grep -v 'warnings generated' $@.log; exit 1; }
 	@touch $@
 

@@ -10,7 +10,7 @@ $(BUILD)/bench/point: bench/point.c $(call objects,$(RUNTIME_CORE))
 
 $(BUILD)/bench/diagnose: bench/diagnose.c $(call objects,$(RUNNER_CORE))
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $^ $(RUNNER_LIBS) -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(RUNNER_FLAGS) $^ $(RUNNER_LIBS) -o $@
 
 $(BUILD)/bench/ucp_steps: bench/ucp_steps.c | $(BUILD)/ucx/done
 	@mkdir -p $(@D)

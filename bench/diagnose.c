@@ -1,9 +1,11 @@
 /* Diagnoses and reports on generated records, and prints the seconds and the
  * peak KiB that this took: diagnose SHAPE RANKS DIR */
+#include "runner/diagnose/diagnose.h"
 #include "runner/base/files.h"
-#include "runner/diagnose/result.h"
+#include "runner/diagnose/history.h"
 #include "runner/parse/values.h"
 #include "runner/report/report.h"
+#include "runner/watch/records.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -51,21 +53,23 @@ static void generate(snapshot_t *snapshot, shape_t shape, int32_t rank, int32_t 
 }
 
 /* As the watchers would hand them over, with a few different stacks. */
-static json_t *generate_stacks(shape_t shape, int32_t np)
+static evidence_t generate_stacks(shape_t shape, int32_t np)
 {
-    json_t *examined = json_object();
+    evidence_t evidence = {0};
 
     for (int32_t rank = 0; rank < np; rank++) {
-        OWNED char *key = text_format("%d", rank);
-        OWNED char *line = text_format("app.c:%d", rank % CALL_SITES);
-        json_t *frames =
-            json_pack("[{ssssss}]", "function", "main", "location", line, "module", "app");
-        json_object_set_new(put_object(examined, "stacks"), key,
-                            shape == SHAPE_CRASH
-                                ? json_pack("{so}", "ending", frames)
-                                : json_pack("{s[{siso}]}", "threads", "tid", 1, "frames", frames));
+        g_autofree char *line = g_strdup_printf("app.c:%d", rank % CALL_SITES);
+        rank_stacks_t *stacks = PUSH(evidence.ranks);
+        thread_stack_t *thread = shape == SHAPE_CRASH ? NULL : PUSH(stacks->threads);
+
+        stacks->rank = rank;
+        if (thread) {
+            thread->tid = 1;
+        }
+        frames_add(thread ? &thread->frames : &stacks->ending,
+                   &(frame_t){.function = "main", .location = line, .module = "app"});
     }
-    return examined;
+    return evidence;
 }
 
 static bool diagnose_and_report(const char *records, scene_t *scene, problem_t *problem)
@@ -76,26 +80,26 @@ static bool diagnose_and_report(const char *records, scene_t *scene, problem_t *
         return false;
     }
     scene_index(scene, &list, 0);
-    OWNED_JSON *result = result_diagnose(scene);
+    g_autoptr(result_t) result = result_diagnose(scene);
     FILE *out = fopen("/dev/null", "w");
     result_add_timeline(scene, result);
-    put_text(result, "dir", scene->run_dir);
-    for (size_t i = 0; out && i < REPORT_FORMAT_COUNT; i++) {
-        report_writers[i](out, result);
+    text_replace(&result->dir, scene->run_dir);
+    for (size_t i = 0; out && i < report_format_count; i++) {
+        report_formats[i].write(out, &(document_t){.run = result});
     }
     if (out) {
         fclose(out);
     }
     scene_clear(scene);
     snapshots_clear(&list);
-    return json_array_size(get(result, "culprits")) > 0 || fail(problem, "there is no culprit");
+    return result->culprits.count > 0 || fail(problem, "there is no culprit");
 }
 
 static bool measure(char **argv, problem_t *problem)
 {
     static const char *const shapes[SHAPE_COUNT] = {"straggler", "ring", "lock", "crash"};
     static const plan_t no_faults;
-    OWNED char *records = text_format("%s/" RECORDS_FILE, argv[3]);
+    g_autofree char *records = g_strdup_printf("%s/" RECORDS_FILE, argv[3]);
     OWNED_SCHEDULE schedule_t schedule;
     snapshots_t list = {0};
     struct rusage usage;
@@ -118,7 +122,7 @@ static bool measure(char **argv, problem_t *problem)
                      .plan = &no_faults,
                      .run_dir = argv[3],
                      .stop = shape == SHAPE_CRASH ? STOP_BAD_ENDING : STOP_HANG,
-                     .examined = generate_stacks((shape_t)shape, (int32_t)np)};
+                     .evidence = generate_stacks((shape_t)shape, (int32_t)np)};
     uint64_t start = clock_now();
     if (!is_saved || !diagnose_and_report(records, &scene, problem)) {
         return false;

@@ -9,8 +9,8 @@ static const fault_family_t *const families[] = {
     &message_family, &link_family,   &completion_family, &timing_family, &freelist_family,
     &memory_family,  &system_family, &process_family,    &verbs_family,  NULL};
 
-const char *const class_names[CLASS_COUNT] = {"legal", "failure", "violation"};
-const char *const transport_names[TRANSPORT_COUNT] = {"shm", "tcp", "verbs"};
+const char *const class_names[CLASS_COUNT + 1] = {"legal", "failure", "violation"};
+const char *const transport_names[TRANSPORT_COUNT + 1] = {"shm", "tcp", "verbs"};
 
 size_t fault_count(void)
 {

@@ -8,35 +8,13 @@
 #include <stddef.h>
 
 /* In order of how much of a bad end each one excuses. */
-typedef enum { CLASS_LEGAL, CLASS_FAILURE, CLASS_VIOLATION, CLASS_COUNT } fault_class_t;
-
 typedef enum {
-    /* The runtime carries these out at any point. */
-    ACTION_PAUSE,
-    ACTION_FREEZE,
-    ACTION_KILL,
-    /* The code at the point carries these out. */
-    ACTION_FAIL,
-    ACTION_REFUSE,
-    ACTION_REFUSE_ONCE,
-    ACTION_HOLD,
-    ACTION_CLOG,
-    ACTION_DUPLICATE,
-    ACTION_DROP,
-    ACTION_REORDER,
-    ACTION_CORRUPT,
-    ACTION_STALL_PEER,
-    ACTION_RACE,
-    ACTION_SHUFFLE,
-    ACTION_POISON,
-    ACTION_AUDIT,
-    ACTION_SHORTEN,
-    ACTION_RESET,
-    ACTION_AGE,
-    ACTION_REENTER,
-    ACTION_FILL,
-    ACTION_COUNT
-} action_t;
+    CLASS_NONE = -1,
+    CLASS_LEGAL,
+    CLASS_FAILURE,
+    CLASS_VIOLATION,
+    CLASS_COUNT
+} fault_class_t;
 
 typedef enum { TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_VERBS, TRANSPORT_COUNT } transport_t;
 
@@ -76,7 +54,7 @@ size_t fault_find(const char *name);
 /* Is this libfiu point one of those in its POSIX preload? */
 bool fiu_name_is_system(const char *name);
 
-extern const char *const class_names[CLASS_COUNT];
-extern const char *const transport_names[TRANSPORT_COUNT];
+extern const char *const class_names[CLASS_COUNT + 1]; /* both end with NULL */
+extern const char *const transport_names[TRANSPORT_COUNT + 1];
 
 #endif

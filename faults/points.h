@@ -1,9 +1,13 @@
-/* The named places where a fault can act. */
+/* The registry of points: the named places where a fault can act. A point's name is its identity.
+ * Its number holds only inside one process, so plans and records carry the names. The built-in
+ * points below come first, and others are added as they are met. Any thread may use it. */
 #ifndef CHAOS_FAULTS_POINTS_H
 #define CHAOS_FAULTS_POINTS_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "faults/actions.h"
 
 /* clang-format off */
 
@@ -42,51 +46,92 @@
     X(MEM_UNMAP, "mem_unmap") X(RKEY_UNPACK, "rkey_unpack") \
     X(RKEY_DESTROY, "rkey_destroy")
 
-/* Every other point: id, name, flags, values of msg=, where it is. Records store
- * the numbers of points, so a new one goes at the end of this list. */
+/* Every other point, in any order: id, name, flags, actions, values of msg=, where it is. */
 #define FOREACH_PLACE(X) \
-    X(EP_PUT, "uct/ep/put", POINT_LINK, "put", "a transport's own put") \
-    X(EP_GET, "uct/ep/get", POINT_LINK, "get", "a transport's own get") \
-    X(EP_ATOMIC, "uct/ep/atomic", POINT_LINK, "atomic", "a transport's own atomic") \
-    X(EP_FLUSH, "uct/ep/flush", POINT_LINK, "flush", "the flush of one lane") \
-    X(DONE_SEND, "uct/completion/am", POINT_LINK, "am", "a zero-copy send completes") \
-    X(DONE_PUT, "uct/completion/put", POINT_LINK, "put", "a put completes") \
-    X(DONE_GET, "uct/completion/get", POINT_LINK, "get", "a get completes") \
-    X(DONE_ATOMIC, "uct/completion/atomic", POINT_LINK, "atomic", "a fetching atomic completes") \
-    X(DONE_FLUSH, "uct/completion/flush", POINT_LINK, "flush", "a flush completes") \
-    X(FLUSH_EPOCH, "ucp/flush/epoch", POINT_PEER | POINT_SIZE, "", "the first put or get that the next flush will wait for") \
-    X(WIREUP_PROGRESS, "ucp/wireup/progress", 0, "", "a worker's first progress") \
-    X(MEM_REG, "uct/md/reg", POINT_SIZE, "", "memory is registered") \
-    X(MEM_DEREG, "uct/md/dereg", 0, "", "memory is deregistered") \
-    X(ASYNC_ADD, "ucs/async/add", 0, "", "an event handler is registered") \
-    X(SOCKET_WRITE, "sys/socket/write", POINT_SIZE, "", "UCX writes to a socket") \
-    X(SOCKET_READ, "sys/socket/read", POINT_SIZE, "", "UCX reads from a socket") \
-    X(SOCKET_CONNECT, "sys/socket/connect", 0, "", "UCX connects a socket") \
-    X(SOCKET_ACCEPT, "sys/socket/accept", 0, "", "UCX accepts a connection") \
-    X(CMA, "sys/cma", POINT_SIZE, "", "process_vm_readv or process_vm_writev") \
-    X(SHM_UNLINK, "sys/shm/unlink", 0, "", "UCX unlinks a shared-memory file") \
-    X(FIU, "fiu", 0, "", "a libfiu point of the program, or of libfiu's POSIX preload") \
-    X(MPOOL_GROW, "ucs/mpool/grow", POINT_INNER | POINT_POOL | POINT_SIZE, "", "a pool allocates a chunk") \
-    X(MPOOL_PUT, "ucs/mpool/put", POINT_INNER | POINT_POOL, "", "an object returns to its pool") \
-    X(MPOOL_WINDOW, "ucs/mpool/put/window", POINT_INNER | POINT_POOL, "", "between reading and writing a free list's head") \
-    X(ASYNC_DISPATCH, "ucs/async/dispatch", POINT_INNER, "", "the async thread is about to run a handler") \
-    X(RCACHE_GC, "ucs/rcache/gc", POINT_INNER, "", "the registration cache is about to collect garbage") \
-    X(MM_ATTACH, "uct/mm/attach", POINT_INNER | POINT_PEER | POINT_SIZE, "", "a peer's segment is attached") \
-    X(MM_CLAIMED, "uct/mm/fifo/claimed", POINT_INNER | POINT_PEER, "", "a FIFO slot is claimed and not yet published") \
-    X(MM_DRAINED, "uct/mm/fifo/drained", POINT_INNER, "", "the receiver has emptied its FIFO") \
-    X(PROGRESS_GUARD, "ucp/worker/progress/guard", POINT_INNER, "", "just inside the guard against concurrent progress") \
-    X(FLUSH_PROGRESS, "ucp/flush/progress", POINT_INNER, "", "an endpoint flush is about to visit its lanes") \
-    X(PML_START, "pml/persistent/start", POINT_PML, "", "MPI_Start has reset a request") \
-    X(PML_LINK, "pml/persistent/link", POINT_PML, "", "MPI_Start, between the completion test and the link") \
-    X(PML_COMPLETE, "pml/persistent/complete", POINT_PML, "", "a persistent request completes") \
-    X(PML_FREE, "pml/persistent/free", POINT_PML, "", "MPI_Request_free, between reading and detaching the UCP request") \
-    X(PML_RETURN, "pml/persistent/return", POINT_PML, "", "a persistent request returns to its free list") \
-    X(VERBS_POST, "verbs/post", POINT_VERBS | POINT_SIZE, "", "ibv_post_send takes a work request") \
-    X(VERBS_PACKET, "verbs/ud/packet", POINT_VERBS | POINT_SIZE, "", "a UD packet leaves") \
-    X(VERBS_SENT, "verbs/wc/send", POINT_VERBS, "", "ibv_poll_cq gives a completion of the send queue") \
-    X(VERBS_RECEIVED, "verbs/wc/recv", POINT_VERBS | POINT_SIZE, "", "ibv_poll_cq gives a receive completion") \
-    X(VERBS_REG, "verbs/mr/reg", POINT_VERBS | POINT_SIZE, "", "ibv_reg_mr") \
-    X(VERBS_DEREG, "verbs/mr/dereg", POINT_VERBS, "", "ibv_dereg_mr")
+    X(EP_PUT, "uct/ep/put", POINT_LINK, \
+      ACTIONS_ON_LINK, "put", "a transport's own put") \
+    X(EP_GET, "uct/ep/get", POINT_LINK, \
+      ACTIONS_ON_LINK, "get", "a transport's own get") \
+    X(EP_ATOMIC, "uct/ep/atomic", POINT_LINK, \
+      ACTIONS_ON_LINK, "atomic", "a transport's own atomic") \
+    X(EP_FLUSH, "uct/ep/flush", POINT_LINK | POINT_RACY, \
+      ACTIONS_ON_LINK, "flush", "the flush of one lane") \
+    X(DONE_SEND, "uct/completion/am", POINT_LINK, \
+      ACTIONS_ON_COMPLETION | CAN(DUPLICATE), "am", "a zero-copy send completes") \
+    X(DONE_PUT, "uct/completion/put", POINT_LINK, \
+      ACTIONS_ON_COMPLETION | CAN(DUPLICATE), "put", "a put completes") \
+    X(DONE_GET, "uct/completion/get", POINT_LINK, \
+      ACTIONS_ON_COMPLETION | CAN(DUPLICATE), "get", "a get completes") \
+    X(DONE_ATOMIC, "uct/completion/atomic", POINT_LINK, \
+      ACTIONS_ON_COMPLETION | CAN(DUPLICATE), "atomic", "a fetching atomic completes") \
+    X(DONE_FLUSH, "uct/completion/flush", POINT_LINK | POINT_RACY, \
+      ACTIONS_ON_COMPLETION | CAN(DUPLICATE), "flush", "a flush completes") \
+    X(FLUSH_EPOCH, "ucp/flush/epoch", POINT_PEER | POINT_SIZE, \
+      ACTIONS_ANYWHERE | CAN(STALL_PEER), "", "the first put or get that the next flush will wait for") \
+    X(WIREUP_PROGRESS, "ucp/wireup/progress", 0, \
+      ACTIONS_ANYWHERE, "", "a worker's first progress") \
+    X(MEM_REG, "uct/md/reg", POINT_SIZE, \
+      ACTIONS_ON_CALL, "", "memory is registered") \
+    X(MEM_DEREG, "uct/md/dereg", 0, \
+      ACTIONS_ON_CALL | CAN(CORRUPT), "", "memory is deregistered") \
+    X(ASYNC_ADD, "ucs/async/add", 0, \
+      ACTIONS_ON_CALL, "", "an event handler is registered") \
+    X(SOCKET_WRITE, "sys/socket/write", POINT_SIZE | POINT_RACY, \
+      ACTIONS_ON_SOCKET | CAN(FILL), "", "UCX writes to a socket") \
+    X(SOCKET_READ, "sys/socket/read", POINT_SIZE | POINT_RACY, \
+      ACTIONS_ON_SOCKET, "", "UCX reads from a socket") \
+    X(SOCKET_CONNECT, "sys/socket/connect", 0, \
+      ACTIONS_ON_CALL, "", "UCX connects a socket") \
+    X(SOCKET_ACCEPT, "sys/socket/accept", 0, \
+      ACTIONS_ON_CALL, "", "UCX accepts a connection") \
+    X(CMA, "sys/cma", POINT_SIZE, \
+      ACTIONS_ON_CALL, "", "process_vm_readv or process_vm_writev") \
+    X(SHM_UNLINK, "sys/shm/unlink", 0, \
+      ACTIONS_ON_CALL, "", "UCX unlinks a shared-memory file") \
+    X(FIU, "fiu", 0, \
+      ACTIONS_ON_CALL & ~CAN(PAUSE), "", "a libfiu point of the program, or of libfiu's POSIX preload") \
+    X(MPOOL_GROW, "ucs/mpool/grow", POINT_INNER | POINT_POOL | POINT_SIZE, \
+      ACTIONS_ON_CALL, "", "a pool allocates a chunk") \
+    X(MPOOL_PUT, "ucs/mpool/put", POINT_INNER | POINT_POOL | POINT_RACY, \
+      ACTIONS_ANYWHERE | CAN(SHUFFLE) | CAN(POISON) | CAN(DUPLICATE), "", "an object returns to its pool") \
+    X(MPOOL_WINDOW, "ucs/mpool/put/window", POINT_INNER | POINT_POOL | POINT_RACY, \
+      ACTIONS_ANYWHERE | CAN(RACE), "", "between reading and writing a free list's head") \
+    X(ASYNC_DISPATCH, "ucs/async/dispatch", POINT_INNER | POINT_RACY, \
+      ACTIONS_ANYWHERE | CAN(HOLD), "", "the async thread is about to run a handler") \
+    X(RCACHE_GC, "ucs/rcache/gc", POINT_INNER | POINT_RACY, \
+      ACTIONS_ANYWHERE | CAN(HOLD), "", "the registration cache is about to collect garbage") \
+    X(MM_ATTACH, "uct/mm/attach", POINT_INNER | POINT_PEER | POINT_SIZE, \
+      ACTIONS_ON_CALL, "", "a peer's segment is attached") \
+    X(MM_CLAIMED, "uct/mm/fifo/claimed", POINT_INNER | POINT_PEER, \
+      ACTIONS_ANYWHERE, "", "a FIFO slot is claimed and not yet published") \
+    X(MM_DRAINED, "uct/mm/fifo/drained", POINT_INNER | POINT_RACY, \
+      ACTIONS_ANYWHERE | CAN(AGE), "", "the receiver has emptied its FIFO") \
+    X(PROGRESS_GUARD, "ucp/worker/progress/guard", POINT_INNER, \
+      ACTIONS_ANYWHERE, "", "just inside the guard against concurrent progress") \
+    X(FLUSH_PROGRESS, "ucp/flush/progress", POINT_INNER | POINT_RACY, \
+      ACTIONS_ANYWHERE, "", "an endpoint flush is about to visit its lanes") \
+    X(PML_START, "pml/persistent/start", POINT_PML, \
+      ACTIONS_ANYWHERE, "", "MPI_Start has reset a request") \
+    X(PML_LINK, "pml/persistent/link", POINT_PML, \
+      ACTIONS_ANYWHERE, "", "MPI_Start, between the completion test and the link") \
+    X(PML_COMPLETE, "pml/persistent/complete", POINT_PML, \
+      ACTIONS_ANYWHERE, "", "a persistent request completes") \
+    X(PML_FREE, "pml/persistent/free", POINT_PML, \
+      ACTIONS_ANYWHERE | CAN(RACE), "", "MPI_Request_free, between reading and detaching the UCP request") \
+    X(PML_RETURN, "pml/persistent/return", POINT_PML, \
+      ACTIONS_ANYWHERE | CAN(AUDIT), "", "a persistent request returns to its free list") \
+    X(VERBS_POST, "verbs/post", POINT_VERBS | POINT_SIZE | POINT_RACY, \
+      ACTIONS_ON_CALL | CAN(RESET), "", "ibv_post_send takes a work request") \
+    X(VERBS_PACKET, "verbs/ud/packet", POINT_VERBS | POINT_SIZE | POINT_RACY, \
+      ACTIONS_ON_PACKET, "", "a UD packet leaves") \
+    X(VERBS_SENT, "verbs/wc/send", POINT_VERBS | POINT_RACY, \
+      ACTIONS_ON_COMPLETION, "", "ibv_poll_cq gives a completion of the send queue") \
+    X(VERBS_RECEIVED, "verbs/wc/recv", POINT_VERBS | POINT_SIZE | POINT_RACY, \
+      ACTIONS_ON_COMPLETION, "", "ibv_poll_cq gives a receive completion") \
+    X(VERBS_REG, "verbs/mr/reg", POINT_VERBS | POINT_SIZE, \
+      ACTIONS_ON_CALL, "", "ibv_reg_mr") \
+    X(VERBS_DEREG, "verbs/mr/dereg", POINT_VERBS, \
+      ACTIONS_ON_CALL, "", "ibv_dereg_mr")
 
 typedef enum {
 #define X(id, ...) MESSAGE_##id,
@@ -111,7 +156,8 @@ typedef enum {
 #define X(id, ...) POINT_##id,
     FOREACH_PLACE(X)
 #undef X
-    POINT_COUNT
+    POINT_FIRST_ADDED,
+    POINT_NONE = 255
 } point_t;
 
 /* clang-format on */
@@ -124,14 +170,21 @@ enum {
     POINT_PML = 1 << 4,    /* needs the instrumented pml/ucx */
     POINT_QUEUED = 1 << 5, /* acts through an endpoint's queues */
     POINT_VERBS = 1 << 6,  /* needs an RDMA device */
+    POINT_RACY = 1 << 7,   /* how often it is hit depends on timing */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 
-enum { POINT_MAX = 192 };
+enum { POINT_MAX = 256, MAX_ADDED_POINTS = 64, POINT_NAME_SIZE = 64 };
+
+/* The points that a program marks with chaos.h are named so. */
+#define USER_POINT_PREFIX "user/"
+
+/* The names of the added points, in the order of their numbers. */
+typedef char added_points_t[MAX_ADDED_POINTS][POINT_NAME_SIZE];
 
 typedef struct {
     const char *name;
-    unsigned flags;
+    unsigned flags, actions;
     const char *messages; /* the values of msg= that select it */
     const char *help;
 } point_info_t;
@@ -140,10 +193,17 @@ typedef struct {
     uint64_t words[POINT_MAX / 64];
 } point_set_t;
 
-extern const point_info_t point_table[POINT_COUNT];
-
-/* Returns POINT_COUNT for an unknown name. */
+point_t point_count(void);
+const point_info_t *point_info(point_t point);
+/* POINT_NONE for an unknown name. */
 point_t point_find(const char *name);
+/* Finds a point, or adds one of the program's own. POINT_NONE if the name is no such point's, or
+ * too long, or if there are too many. */
+point_t point_register(const char *name);
+void point_list_added(added_points_t names);
+/* Our number for `point` of a process that had added `names`; POINT_NONE if there can be none. */
+point_t point_import(point_t point, const added_points_t names);
+point_set_t point_set_import(const point_set_t *set, const added_points_t names);
 
 /* The points that match any of the globs, parted by spaces or commas. */
 point_set_t point_set_matching(const char *globs);
@@ -200,7 +260,7 @@ static inline void point_set_add(point_set_t *set, point_t point)
 
 static inline bool point_set_is_empty(const point_set_t *set)
 {
-    return (set->words[0] | set->words[1] | set->words[2]) == 0;
+    return (set->words[0] | set->words[1] | set->words[2] | set->words[3]) == 0;
 }
 
 #endif

@@ -151,6 +151,18 @@ static const fault_t faults[] = {
         .if_unreached = shm_advice,
     },
     {
+        .name = "fail_point",
+        .class = CLASS_FAILURE,
+        .action = ACTION_FAIL,
+        .help = "CHAOS_FAIL() is true at the program's own point, given as point=user/NAME",
+        .points = "user/*",
+        .parameters = "errno for",
+        .defaults = "errno=EIO",
+        .job = "checkpoint",
+        .typical = "point=user/checkpoint rank=0",
+        .if_unreached = "the program must pass a CHAOS_FAIL() of that name",
+    },
+    {
         .name = "fiu",
         .class = CLASS_FAILURE,
         .action = ACTION_FAIL,

@@ -11,7 +11,7 @@ static void checkpoint(const ring_t *ring)
     FILE *file = tmpfile();
 
     fill_for_right(ring, state, SIZE, 0);
-    int is_saved = file && write(fileno(file), state, SIZE) == SIZE &&
+    int is_saved = file && !CHAOS_FAIL("checkpoint") && write(fileno(file), state, SIZE) == SIZE &&
                    pread(fileno(file), restored, SIZE, 0) == SIZE;
     if (!is_saved) {
         perror("cannot save the checkpoint");

@@ -57,7 +57,7 @@ static inline uint64_t clock_now(void)
 static inline void clock_sleep(uint64_t duration)
 {
     struct timespec time = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
-    nanosleep(&time, NULL);
+    clock_nanosleep(CLOCK_MONOTONIC, 0, &time, NULL); /* the injector wraps nanosleep */
 }
 
 static inline uint64_t clock_after(uint64_t duration)

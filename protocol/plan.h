@@ -57,11 +57,12 @@ typedef struct {
     uint32_t magic;
     uint32_t spec_count;
     uint64_t seed;
-    bool fiu;       /* every fault answers to its libfiu point */
-    bool survey;    /* count the hits of every point */
-    bool looping;   /* chaos_loop() waits for further plans */
-    bool may_ease;  /* idle ranks sleep where they outnumber the cores */
-    bool has_input; /* the launcher has standard input to pass on */
+    bool fiu;                    /* every fault answers to its libfiu point */
+    bool survey;                 /* count the hits of every point */
+    bool looping;                /* chaos_loop() waits for further plans */
+    bool may_ease;               /* idle ranks sleep where they outnumber the cores */
+    bool has_input;              /* the launcher has standard input to pass on */
+    added_points_t added_points; /* the runner's, whose numbers the SPECs use */
     spec_t specs[MAX_SPECS];
 } plan_t;
 

@@ -3,8 +3,8 @@
  * Only the rank writes, and no reader waits for it. A reader may see an entry
  * half written, or one that the program has scribbled on, so it copies first
  * and checks every index after. The rank itself masks each index that it reads
- * back. Runs store these structures: a change to one needs a new
- * RECORD_VERSION and a reader for the old. */
+ * back. Runs store these structures, with their sizes, so one may grow at its
+ * end. Any other change needs a new RECORD_VERSION and a reader for the old. */
 #ifndef CHAOS_PROTOCOL_RECORD_H
 #define CHAOS_PROTOCOL_RECORD_H
 
@@ -12,25 +12,26 @@
 #include "protocol/calls.h"
 
 #define RECORD_PREFIX "rank-"
+#define COMMS_PREFIX  "comms-" /* an array of comm_entry_t, which grows as needed */
 #define RECORD_MAGIC  UINT64_C(0x314345524f414843)
 
 enum {
-    RECORD_VERSION = 1,
+    RECORD_VERSION = 2,
     MAX_THREADS = 64,
     MAX_SERVICE_THREADS = 32,
     MAX_OPS = 4096,
     MAX_EVENTS = 2048,
     MAX_FIRINGS = 64,
-    MAX_COMMS = 256,
+    MAX_COMMS = 1 << 20, /* as many as pml/ucx can have */
+    COLLECTIVE_HISTORY = 16,
     MAX_LOCKS = 32,
     MAX_UNEXPECTED = 32,
     MAX_STUCK_LINKS = 32,
     MAX_POOLS = 32,
     MAX_TEMP_FILES = 8,
     MAX_FRAMES = 64,
-    MAX_AWAITED = 4,
+    MAX_AWAITED = 256,
     MESSAGE_SLOTS = 32,
-    ORDER_BITS = 4096,
     CONTEXT_BITS = 20, /* the low end of a tag under pml/ucx */
     NO_PEER = -1
 };
@@ -65,16 +66,32 @@ typedef struct {
     uint16_t call;        /* the call that it is in */
     uint16_t polled_call; /* its last call that came back empty-handed */
     uint32_t serial;      /* counts calls, to tie operations to one */
-    uint32_t request_count;
     int32_t tid;
-    uint64_t requests[MAX_AWAITED];
-    uint64_t tight_time; /* spent polling with no work in between */
-    uint64_t paused_until;
-    uint16_t paused_point, paused_spec;
     uint16_t parked;
     uint16_t is_progressing; /* in a ucp_worker_progress that has not entered its worker's gate */
-    uint64_t unused[3];
+    uint64_t paused_until;
+    uint16_t paused_point, paused_spec;
+
+    /* Kept only while the watcher measures: see injector/runtime/idle.h. */
+    uint16_t repeats;     /* samples in a row that found its loop in a state seen before */
+    uint8_t is_napping;   /* in sleep() or the like, outside MPI */
+    uint8_t is_bystander; /* it has never used MPI or UCP */
+    uint32_t naps, clock_reads;
+    uint64_t tight_time; /* spent polling with no work in between */
+    uint64_t work_time;  /* between polls, in gaps too long for a bare loop */
+    uint64_t unused[5];  /* so that no two threads share a cache line */
 } thread_entry_t;
+
+/* An MPI request that a thread waits for, and that has not completed. */
+typedef struct {
+    uint64_t request, object;
+    uint64_t site;     /* the return address of the call that posted it */
+    uint64_t sequence; /* of a collective, on its object */
+    int32_t peer, tag;
+    uint16_t call; /* that posted it; CALL_nothing if that was not seen */
+    uint8_t thread;
+    uint8_t unused[5];
+} awaited_entry_t;
 
 typedef enum {
     OP_SEND,
@@ -120,16 +137,28 @@ typedef struct {
     uint16_t spec, point;
 } firing_entry_t;
 
-/* A communicator or a window. */
+typedef struct {
+    uint64_t site;
+    int32_t root; /* NO_PEER where it has none */
+    uint16_t call;
+    uint16_t unused;
+} collective_entry_t;
+
+/* Whatever has members that make collective calls in one order: a communicator, a window, a file
+ * or a persistent collective. */
 typedef struct {
     uint64_t handle;      /* 0: the entry is free */
     uint64_t id;          /* the same on all its members */
     uint64_t collectives; /* how many this rank has entered */
-    int32_t context;      /* as found in UCP tags; -1 for a window */
+    int32_t context;      /* as found in UCP tags; -1 if it has none, or that is not known */
     int32_t rank;
     uint16_t last_collective;
     uint8_t is_inter, side;
-    uint32_t unused;
+    uint32_t inside; /* how many threads are in a collective call on it */
+    collective_entry_t history[COLLECTIVE_HISTORY]; /* by sequence number, counted from 1 */
+    collective_entry_t overlap[2];                  /* the first two that were in at once */
+    int32_t partner; /* a member of the group of the latest MPI_Win_start or MPI_Win_post */
+    int32_t partner_count;
 } comm_entry_t;
 
 typedef struct {
@@ -171,7 +200,10 @@ enum {
     RANK_OP_OVERFLOW = 1 << 9,
     RANK_USES_LOOP = 1 << 10,
     RANK_USES_NETWORK = 1 << 11,
-    RANK_STARVES_WORKER = 1 << 12 /* it polls, but never MPI's worker for tagged messages */
+    RANK_STARVES_WORKER = 1 << 12, /* it polls, but never MPI's worker for tagged messages */
+    RANK_ONE_MPI_THREAD = 1 << 13, /* MPI was started below MPI_THREAD_MULTIPLE */
+    RANK_AWAITED_OVERFLOW = 1 << 14,
+    RANK_USES_MPI = 1 << 15
 };
 
 typedef struct {
@@ -189,13 +221,19 @@ typedef struct {
     uint64_t dropped;
     char host[64], ucx_version[16];
     ending_t ending;
+    uint64_t alarm_at; /* when the program's own alarm is due */
+    struct {
+        uint64_t tag, sent, room;
+    } truncated; /* the latest receive that was too short, if `sent` is not 0 */
+    _Atomic uint32_t program_threads; /* that have used MPI or UCP */
+    int32_t script_tid;
+    char script[112]; /* file:line in the interpreter, of that thread as it parked */
 } record_head_t;
 
 /* What the program reaches. It is counted only in a survey. */
 typedef struct {
     uint64_t hits[POINT_MAX];
     point_set_t fired;
-    uint64_t orders[ORDER_BITS / 64]; /* which point followed which */
     pool_entry_t pools[MAX_POOLS];
 } survey_t;
 
@@ -204,6 +242,7 @@ typedef struct {
     _Alignas(64) thread_entry_t threads[MAX_THREADS];
     _Atomic int32_t service_threads[MAX_SERVICE_THREADS];
     char temp_files[MAX_TEMP_FILES][192]; /* files to remove if the rank cannot */
+    added_points_t added_points; /* this rank's, whose numbers the rest of the record uses */
     survey_t survey;
     counter_t counters[MAX_SPECS];
     firing_entry_t firings[MAX_FIRINGS];
@@ -211,7 +250,8 @@ typedef struct {
     uint32_t unexpected_count, link_count;
     unexpected_entry_t unexpected[MAX_UNEXPECTED];
     link_entry_t links[MAX_STUCK_LINKS];
-    comm_entry_t comms[MAX_COMMS];
+    uint32_t awaited_count, unused;
+    awaited_entry_t awaited[MAX_AWAITED];
     event_t events[MAX_EVENTS];
     op_entry_t ops[MAX_OPS];
     uint64_t tail_magic;

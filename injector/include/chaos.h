@@ -50,4 +50,44 @@ static inline void chaos_corrupt(const char *what)
     _Exit(1);
 }
 
+/* One place in the program. It looks the injector up once. */
+struct chaos_site {
+    int (*hit)(int point, int can_fail);
+    int point; /* 0 until it is looked up; then its number plus one, or -1 */
+};
+
+static inline int chaos_visit(struct chaos_site *site, const char *name, int can_fail)
+{
+    int point = __atomic_load_n(&site->point, __ATOMIC_ACQUIRE);
+
+    if (point == 0) {
+        int (*enrol)(const char *), (*hit)(int, int);
+        void *hooks[2] = {chaos_find_hook("chaos_hook_register"),
+                          chaos_find_hook("chaos_hook_point")};
+
+        memcpy(&enrol, &hooks[0], sizeof(enrol));
+        memcpy(&hit, &hooks[1], sizeof(hit));
+        point = enrol ? enrol(name) + 1 : 0;
+        point = point ? point : -1;
+        __atomic_store_n(&site->hit, hit, __ATOMIC_RELAXED);
+        __atomic_store_n(&site->point, point, __ATOMIC_RELEASE);
+    }
+    return point > 0 && __atomic_load_n(&site->hit, __ATOMIC_RELAXED)(point - 1, can_fail);
+}
+
+#define CHAOS_VISIT(name, can_fail)                                                                \
+    __extension__({                                                                                \
+        static struct chaos_site chaos_site_;                                                      \
+        chaos_visit(&chaos_site_, name, can_fail);                                                 \
+    })
+
+/* Marks the point user/NAME, where `chaos` can pause the thread. NAME is a constant string.
+ * Outside `chaos` it costs a load and a branch. */
+#define CHAOS_POINT(name) ((void)CHAOS_VISIT(name, 0))
+
+/* The same, and true with errno set when the fault `fail_point` fires there:
+ *
+ *     if (CHAOS_FAIL("save") || write(fd, data, size) < 0) { ... } */
+#define CHAOS_FAIL(name) CHAOS_VISIT(name, 1)
+
 #endif

@@ -1,36 +1,73 @@
-/* The table of communicators and windows. No rank lists the members of one:
- * each says which it belongs to and as what rank, and the runner joins that. */
-#include "injector/mpi/wrap.h"
+#include "injector/mpi/comms.h"
+
+#include "injector/runtime/pointer_map.h"
+#include "injector/runtime/thread.h"
 #include "protocol/hash.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { SAMPLED_MEMBERS = 256, COUNTED_GROUPS = 1024 };
+enum { SAMPLED_MEMBERS = 256, COUNTED_GROUPS = 1024, ENTRIES_PER_STEP = 16 };
+
+/* MPI uses its handles again, so a handle keeps its entry's place for good. */
+typedef struct {
+    pointer_node_t node;
+    comm_entry_t *entry;
+} place_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pointer_map_t places;
 static MPI_Group world_group;
-static _Atomic size_t used;
+static bool contexts_are_common;
 
-static comm_entry_t *find(uint64_t handle)
+void comms_start(MPI_Group world, bool has_common_contexts)
 {
-    for (size_t i = 0; i < used; i++) {
-        if (record->comms[i].handle == handle) {
-            return &record->comms[i];
-        }
-    }
-    return NULL;
+    world_group = world;
+    contexts_are_common = has_common_contexts;
 }
 
-static void insert(comm_entry_t fresh)
+/* The whole table is mapped at once, and its file grows under it. NULL if there is no room. */
+static comm_entry_t *new_entry(void)
+{
+    static comm_entry_t *table = MAP_FAILED;
+    static size_t used, room;
+
+    if (used == room && room < MAX_COMMS) {
+        int file = open(rank_comms_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+        size_t more = room ? 2 * room : ENTRIES_PER_STEP;
+
+        if (file >= 0 && table == MAP_FAILED) {
+            table =
+                mmap(NULL, MAX_COMMS * sizeof(*table), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        }
+        if (file >= 0) {
+            room =
+                table != MAP_FAILED && posix_fallocate(file, 0, (off_t)(more * sizeof(*table))) == 0
+                    ? more
+                    : room;
+            close(file);
+        }
+    }
+    return used < room ? &table[used++] : NULL;
+}
+
+comm_entry_t *comms_find(uint64_t handle)
+{
+    const place_t *place = pointer_map_find(&places, (void *)(uintptr_t)handle);
+
+    return place && place->entry && place->entry->handle ? place->entry : NULL;
+}
+
+static void insert(const comm_entry_t *fresh)
 {
     pthread_mutex_lock(&lock);
-    comm_entry_t *entry = find(fresh.handle);
-    entry = entry ? entry : find(0);
-    if (!entry && used < MAX_COMMS) {
-        entry = &record->comms[used++];
-    }
-    if (entry) {
-        *entry = fresh;
+
+    place_t *place = pointer_map_get(&places, (void *)(uintptr_t)fresh->handle, sizeof(*place));
+    place->entry = place->entry ? place->entry : new_entry();
+    if (place->entry) {
+        *place->entry = *fresh;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -100,87 +137,67 @@ void comms_add(MPI_Comm comm)
         return;
     }
     fresh.context = find_context(comm);
-    if (!world_group) {
-        REAL(PMPI_Comm_group)(comm, &world_group);
-    }
     REAL(PMPI_Comm_rank)(comm, &fresh.rank);
     REAL(PMPI_Comm_test_inter)(comm, &is_inter);
     REAL(PMPI_Comm_group)(comm, &group);
+
     uint64_t members = hash_members(group);
     if (is_inter) {
         REAL(PMPI_Comm_remote_group)(comm, &group);
+
         uint64_t remote = hash_members(group);
         fresh.is_inter = 1;
         fresh.side = members < remote;
         members += remote;
     }
-    fresh.id = next_id(members);
-    insert(fresh);
+    /* A context holds even where threads make communicators in different orders. */
+    fresh.id = contexts_are_common && fresh.context >= 0
+                   ? hash_mix(members, (uint64_t)fresh.context)
+                   : next_id(members);
+    insert(&fresh);
 }
 
-void comms_add_window(MPI_Win window, MPI_Comm comm)
+void comms_add_child(uint64_t handle, const comm_entry_t *parent, uint64_t sequence)
 {
-    const comm_entry_t *parent = find(HANDLE(comm));
-    if (parent) {
-        insert((comm_entry_t){.handle = HANDLE(window),
-                              .id = hash_mix(parent->id, parent->collectives),
-                              .context = -1,
-                              .rank = parent->rank});
-    }
+    insert(&(comm_entry_t){.handle = handle,
+                           .id = hash_mix(parent->id, sequence),
+                           .context = -1,
+                           .rank = parent->rank,
+                           .is_inter = parent->is_inter,
+                           .side = parent->side});
 }
 
 void comms_remove(uint64_t handle)
 {
-    comm_entry_t *entry = shim_is_active ? find(handle) : NULL;
+    comm_entry_t *entry = comms_find(handle);
+
     if (entry) {
         entry->handle = 0;
     }
 }
 
-void comms_count_collective(call_t call, uint64_t handle)
+uint64_t comms_enter(comm_entry_t *comm, collective_entry_t call)
 {
-    comm_entry_t *comm = shim_is_active ? find(handle) : NULL;
-    if (comm) {
-        comm->last_collective = (uint16_t)call;
-        comm->collectives++;
+    if (SHARED_ADD(comm->inside, 1) > 0 && !comm->overlap[0].call) {
+        comm->overlap[0] = comm->history[comm->collectives % COLLECTIVE_HISTORY];
+        comm->overlap[1] = call;
     }
+    comm->history[(comm->collectives + 1) % COLLECTIVE_HISTORY] = call;
+    comm->last_collective = call.call;
+    return SHARED_ADD(comm->collectives, 1) + 1;
 }
 
-thread_entry_t *comms_enter_collective(call_t call, uint64_t handle)
+void comms_leave(comm_entry_t *comm)
 {
-    thread_entry_t *entry = thread_enter(call, handle, NO_PEER, 0);
-    if (entry) {
-        comms_count_collective(call, handle);
-    }
-    return entry;
+    (void)SHARED_ADD(comm->inside, UINT32_MAX);
 }
 
-#define CREATING(name, parameters, arguments)                                                      \
-    WRAP(name, (MPI_Comm comm, UNPACK parameters MPI_Comm * made), (comm, UNPACK arguments made),  \
-         comms_enter_collective(CALL_MPI_##name, HANDLE(comm)),                                    \
-         comms_leave_creating(entry, result, made))
-
-static thread_entry_t *forget(const MPI_Comm *comm)
+void comms_note_partners(comm_entry_t *window, MPI_Group group)
 {
-    if (shim_is_active && comm) {
-        comms_remove(HANDLE(*comm));
-    }
-    return NULL;
-}
+    int first = 0;
 
-/* clang-format off */
-CREATING(Comm_dup, (), ())
-CREATING(Comm_split, (int color, int key,), (color, key,))
-CREATING(Comm_split_type, (int type, int key, MPI_Info info,), (type, key, info,))
-CREATING(Comm_create, (MPI_Group group,), (group,))
-CREATING(Cart_create, (int count, const int sizes[], const int periods[], int reorder,),
-         (count, sizes, periods, reorder,))
-CREATING(Cart_sub, (const int kept[],), (kept,))
-CREATING(Intercomm_create, (int leader, MPI_Comm bridge, int remote_leader, int tag,),
-         (leader, bridge, remote_leader, tag,))
-CREATING(Intercomm_merge, (int high,), (high,))
-WRAP(Comm_create_group, (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *made),
-     (comm, group, tag, made), thread_enter(CALL_MPI_Comm_create_group, 0, NO_PEER, 0),
-     comms_leave_creating(entry, result, made))
-WRAP(Comm_free, (MPI_Comm *comm), (comm), forget(comm), thread_leave(entry))
-/* clang-format on */
+    REAL(PMPI_Group_size)(group, &window->partner_count);
+    if (window->partner_count > 0) {
+        REAL(PMPI_Group_translate_ranks)(group, 1, &first, world_group, &window->partner);
+    }
+}

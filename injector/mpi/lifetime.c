@@ -1,73 +1,117 @@
-/* Starting, ending and aborting MPI. */
+#include "injector/mpi/lifetime.h"
+
+#include "injector/mpi/awaited.h"
+#include "injector/mpi/comms.h"
 #include "injector/mpi/shim.h"
-#include "injector/mpi/wrap.h"
+#include "injector/mpi/site.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/lease.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
-bool shim_is_active;
+/* Open MPI 4's header lacks it. */
+int group_from_pset(void *session, const char *name, MPI_Group *group);
 
+static unsigned starts; /* MPI_Init and sessions that have not been finalized */
 static MPI_Comm world;
 
-/* Looked up, not linked: most processes that load the injector have no MPI.
- * The program's own copy of the object comes first. */
-static MPI_Comm find_world(void)
+/* MPI_Finalize first runs the program's delete callbacks of MPI_COMM_SELF, in which it may work
+ * and communicate as usual. This one was set first, so it runs last. */
+static int on_last_callback(MPI_Comm comm, int key, void *value, void *extra)
 {
-    void *found = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-    return (MPI_Comm)(uintptr_t)(found ? found : symbol_find("ompi_mpi_comm_world"));
+    (void)comm, (void)key, (void)value, (void)extra;
+    thread_enter(CALL_MPI_Finalize, HANDLE(world), NO_PEER, 0);
+    return MPI_SUCCESS;
 }
 
-static thread_entry_t *begin_init(call_t call)
+static void start_world(void)
 {
-    attach_rank();
-    thread_entry_t *entry = thread_enter(call, 0, NO_PEER, 0);
+    MPI_Comm self = shim_object("ompi_mpi_comm_self");
+    MPI_Group group;
+    int key, level;
 
+    world = shim_object("ompi_mpi_comm_world");
+    REAL(PMPI_Comm_group)(world, &group);
+    comms_start(group, starts == 1);
+    comms_add(world);
+    comms_add(self);
+    REAL(PMPI_Comm_create_keyval)
+    ((MPI_Comm_copy_attr_function *)shim_object("OMPI_C_MPI_COMM_NULL_COPY_FN"), on_last_callback,
+     &key, NULL);
+    REAL(PMPI_Comm_set_attr)(self, key, NULL);
+    REAL(PMPI_Query_thread)(&level);
+    if (level < MPI_THREAD_MULTIPLE) {
+        rank_set_flag(RANK_ONE_MPI_THREAD);
+    }
+}
+
+static void start_session(void *session)
+{
+    __typeof__(&group_from_pset) from_pset =
+        (__typeof__(from_pset))symbol_find("PMPI_Group_from_session_pset");
+    MPI_Group group;
+
+    from_pset(session, "mpi://WORLD", &group);
+    comms_start(group, false);
+    record->head.flags &= ~(uint32_t)RANK_ONE_MPI_THREAD;
+}
+
+/* With MPI 5's standard ABI, libmpi_abi answers the calls, and has other handles. */
+static bool is_open_mpi(void)
+{
+    return symbol_is_in((void *)REAL(PMPI_Comm_rank), "libmpi.so") &&
+           shim_object("ompi_mpi_comm_world");
+}
+
+int lifetime_init(const mpi_call_t *call)
+{
+    thread_entry_t *entry = thread_enter(call->call, 0, NO_PEER, 0);
+
+    rank_set_flag(RANK_USES_MPI);
     lease_take();
-    return entry;
-}
-
-static void end_init(thread_entry_t *entry, int result)
-{
+    int result = call->real(&call->args);
     lease_release();
-    if (entry && result == MPI_SUCCESS && rank_is_attached() && (world = find_world())) {
-        shim_is_active = true;
-        rank_set_flag(RANK_HAS_SHIM);
-        comms_add(world);
+    if (entry && result == MPI_SUCCESS && rank_is_attached()) {
+        starts++;
+        record->head.flags &= ~(uint32_t)RANK_FINALIZED;
+        if (is_open_mpi()) {
+            rank_set_flag(RANK_HAS_SHIM);
+            site_find_binding();
+            if (call->args.session) {
+                start_session(*call->args.session);
+            } else {
+                start_world();
+                awaited_start();
+            }
+            shim_is_active = true;
+        }
     }
     thread_leave(entry);
+    return result;
 }
 
-static thread_entry_t *begin_finalize(void)
+int lifetime_finalize(const mpi_call_t *call)
 {
-    thread_entry_t *entry = thread_enter(CALL_MPI_Finalize, HANDLE(world), NO_PEER, 0);
+    bool is_outermost = thread_self()->entry->call == CALL_nothing;
 
-    return entry;
+    if (!shim_is_active || call->args.session) {
+        thread_enter(call->call, 0, NO_PEER, 0);
+    }
+
+    int result = call->real(&call->args);
+    if (is_outermost && starts > 0 && --starts == 0) {
+        shim_is_active = false;
+        rank_set_flag(RANK_FINALIZED);
+    }
+    thread_leave(is_outermost ? thread_state.entry : NULL);
+    return result;
 }
 
-static void end_finalize(thread_entry_t *entry)
+int lifetime_abort(const mpi_call_t *call)
 {
-    shim_is_active = false;
-    rank_set_flag(RANK_FINALIZED);
-    thread_leave(entry);
+    ending_abort(call->args.code, "MPI_Abort");
+    return call->real(&call->args);
 }
-
-static thread_entry_t *begin_abort(int code)
-{
-    ending_abort(code, "MPI_Abort");
-    return NULL;
-}
-
-/* clang-format off */
-WRAP(Init, (int *argc, char ***argv), (argc, argv),
-     begin_init(CALL_MPI_Init), end_init(entry, result))
-WRAP(Init_thread, (int *argc, char ***argv, int required, int *provided),
-     (argc, argv, required, provided),
-     begin_init(CALL_MPI_Init_thread), end_init(entry, result))
-WRAP(Finalize, (void), (), begin_finalize(), end_finalize(entry))
-WRAP(Abort, (MPI_Comm comm, int code), (comm, code), begin_abort(code), thread_leave(entry))
-/* clang-format on */
 
 /* Where Open MPI's fatal error handler ends up. */
 EXPORT int ompi_mpi_abort(MPI_Comm comm, int code);
@@ -82,17 +126,4 @@ EXPORT int ompi_mpi_abort(MPI_Comm comm, int code)
     }
     ending_abort(code, "MPI's error handler");
     return REAL(ompi_mpi_abort)(comm, code);
-}
-
-bool shim_progress(void)
-{
-    /* Its address stays good: symbol_find keeps the library loaded. */
-    static int (*progress)(void);
-    if (shim_is_active && !progress) {
-        progress = (int (*)(void))symbol_find("opal_progress");
-    }
-    if (shim_is_active && progress) {
-        progress();
-    }
-    return shim_is_active && progress;
 }

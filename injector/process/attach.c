@@ -30,6 +30,15 @@ enum { SPARE_DESCRIPTOR = 200 };
 static char *run_dir, *host_dir;
 static plan_t *first_plan;
 
+static void import_points(plan_t *plan)
+{
+    for (spec_t *spec = plan->specs; spec < plan->specs + plan->spec_count; spec++) {
+        spec->points = point_set_import(&spec->points, plan->added_points);
+        spec->since_points = point_set_import(&spec->since_points, plan->added_points);
+        spec->until_points = point_set_import(&spec->until_points, plan->added_points);
+    }
+}
+
 static plan_t *read_plan(const char *directory, const char *name)
 {
     char path[PATH_MAX];
@@ -51,6 +60,9 @@ static plan_t *read_plan(const char *directory, const char *name)
         }
     }
     close(file);
+    if (plan) {
+        import_points(plan);
+    }
     return plan;
 }
 
@@ -138,6 +150,8 @@ static void attach_once(void)
     if (!fresh) {
         return;
     }
+    snprintf(rank_comms_path, sizeof(rank_comms_path), "%s/" COMMS_PREFIX "%d.%d", host_dir,
+             rank_self, getpid());
     rank_watch(fresh, shared);
     board->on_this_host[rank_self] = 1;
     ensure_watcher();

@@ -1,5 +1,6 @@
 #include "injector/runtime/idle.h"
 
+#include "injector/runtime/cycle.h"
 #include "injector/runtime/lease.h"
 #include "injector/runtime/rest.h"
 
@@ -8,6 +9,11 @@
 
 /* More time than this between two polls is the program's own work. */
 #define TIGHT_GAP MICROSECOND
+/* After a sleep the caches are cold. */
+#define TIGHT_GAP_AFTER_NAP (20 * MICROSECOND)
+/* A bare loop and our two readings of the clock take far less than this. */
+#define BARE_GAP      (MICROSECOND / 4)
+#define SAMPLE_PERIOD (2 * MILLISECOND)
 /* A longer poll was preempted, and the rest of it is not this thread's time. */
 #define LONGEST_POLL   (30 * MICROSECOND)
 #define SLEEP_PER_RANK (100 * MICROSECOND)
@@ -57,7 +63,7 @@ static void give_way(thread_t *self)
     if (may_sleep && self->idle_rounds > YIELDS_BEFORE_SLEEP) {
         rest_briefly(growing_sleep(self->idle_rounds - YIELDS_BEFORE_SLEEP));
     } else {
-        sched_yield();
+        REAL(sched_yield)();
     }
 }
 
@@ -76,14 +82,36 @@ bool idle_check(thread_t *self)
     return false;
 }
 
+static uint64_t own_clock(thread_t *self)
+{
+    self->is_timing = true;
+    atomic_signal_fence(memory_order_seq_cst); /* the compiler knows of no wrapper that reads it */
+    uint64_t now = clock_now();
+    atomic_signal_fence(memory_order_seq_cst);
+    self->is_timing = false;
+    return now;
+}
+
 void idle_begin_timed_poll(thread_t *self)
 {
-    self->poll_is_tight = clock_now() - self->last_poll_end < TIGHT_GAP;
+    uint64_t now = own_clock(self), gap = now - self->last_poll_end;
+    thread_entry_t *entry = self->entry;
+
+    self->poll_is_tight = gap < (self->has_napped ? TIGHT_GAP_AFTER_NAP : TIGHT_GAP);
+    if (gap > BARE_GAP && !self->has_napped) {
+        entry->work_time += gap < LONGEST_POLL ? gap : LONGEST_POLL;
+    }
+    self->has_napped = false;
+    if (now - self->last_sample >= SAMPLE_PERIOD) {
+        self->last_sample = now;
+        entry->repeats = cycle_repeats() ? entry->repeats + (entry->repeats < UINT16_MAX) : 0;
+    }
 }
 
 void idle_end_timed_poll(thread_t *self)
 {
-    uint64_t now = clock_now();
+    uint64_t now = own_clock(self);
+
     if (self->poll_is_tight) {
         uint64_t spent = now - self->last_poll_end;
         self->entry->tight_time += spent < LONGEST_POLL ? spent : LONGEST_POLL;
@@ -91,21 +119,18 @@ void idle_end_timed_poll(thread_t *self)
     self->last_poll_end = now;
 }
 
-/* Open MPI waits for its launcher by sleeping 100 microseconds at a time. With
- * hundreds of ranks to a core, those wake-ups starve the ranks still starting. */
-EXPORT int usleep(useconds_t duration)
+bool idle_stretches_sleep(uint64_t duration)
 {
-    const thread_entry_t *entry = thread_state.entry;
-    call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
+    call_kind_t kind = call_kind(thread_state.entry->call);
 
-    if (idle_is_eased && (kind == KIND_INIT || kind == KIND_FINALIZE) &&
-        duration * MICROSECOND < longest_sleep) {
-        lease_release();
-        rest_briefly(4 * longest_sleep);
-        if (kind == KIND_INIT) {
-            lease_take();
-        }
-        return 0;
+    if (!idle_is_eased || (kind != KIND_INIT && kind != KIND_FINALIZE) ||
+        duration >= longest_sleep) {
+        return false;
     }
-    return REAL(usleep)(duration);
+    lease_release();
+    rest_briefly(4 * longest_sleep);
+    if (kind == KIND_INIT) {
+        lease_take();
+    }
+    return true;
 }

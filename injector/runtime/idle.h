@@ -15,6 +15,10 @@ void idle_configure(bool may_ease);
 COLD bool idle_check(thread_t *self);
 COLD void idle_begin_timed_poll(thread_t *self);
 COLD void idle_end_timed_poll(thread_t *self);
+/* Open MPI waits for its launcher by sleeping 100 microseconds at a time. With hundreds of ranks to
+ * a core, those wake-ups starve the ranks still starting. Returns whether it has slept, for longer.
+ */
+bool idle_stretches_sleep(uint64_t duration);
 
 /* As idle_check(), once in a few polls. */
 static inline bool idle_count_poll(thread_t *self)

@@ -12,7 +12,7 @@
 
 enum { MAX_MIRRORS = 64 };
 
-_Atomic uint8_t point_gates[POINT_COUNT];
+_Atomic uint8_t point_gates[POINT_MAX];
 
 static const plan_t *_Atomic active_plan;
 static void (*_Atomic refresh_record)(void);
@@ -84,10 +84,12 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
     }
     planned_actions = actions;
     active_plan = plan;
-    for (point_t point = 0; point < POINT_COUNT; point++) {
+    point_list_added(record->added_points);
+    /* A survey also opens the gates of points that the program has yet to name. */
+    for (point_t point = 0; point < POINT_NONE; point++) {
         bool open = plan && plan_opens(plan, point);
         point_gates[point] = open;
-        if (open && (point_table[point].flags & POINT_QUEUED)) {
+        if (open && point < point_count() && (point_info(point)->flags & POINT_QUEUED)) {
             needs_queues = true;
         }
     }

@@ -19,7 +19,7 @@ typedef struct {
     effect_t effects[ACTION_COUNT]; /* valid where `actions` has the bit */
 } firing_t;
 
-extern INTERNAL _Atomic uint8_t point_gates[POINT_COUNT];
+extern INTERNAL _Atomic uint8_t point_gates[POINT_MAX];
 
 /* All that a disarmed point costs. */
 static inline bool point_is_armed(point_t point)

@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-enum { POINTER_MAP_BITS = 10, POINTER_MAP_BUCKETS = 1 << POINTER_MAP_BITS };
+enum { POINTER_MAP_BITS = 12, POINTER_MAP_BUCKETS = 1 << POINTER_MAP_BITS };
 
 /* The first member of every entry. */
 typedef struct pointer_node {

@@ -11,6 +11,7 @@ static atomic_bool attached;
 record_t *record = &unwatched_record;
 board_t *board = &unwatched_board;
 int32_t rank_self = -1, rank_count;
+char rank_comms_path[PATH_MAX];
 
 void rank_watch(record_t *own, board_t *shared)
 {

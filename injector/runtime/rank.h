@@ -10,11 +10,16 @@
 #include "injector/runtime/symbols.h"
 #include "protocol/record.h"
 
+#include <limits.h>
+
 extern INTERNAL record_t *record;
 extern INTERNAL board_t *board;
 
 /* Private copies, which a stray write to the record cannot spoil. */
 extern INTERNAL int32_t rank_self, rank_count;
+
+/* The path of the file of comm_entry_t; empty until the rank is attached. */
+extern INTERNAL char rank_comms_path[PATH_MAX];
 
 /* Switch `record` and `board`, while no other thread can be using them. */
 void rank_watch(record_t *own, board_t *shared);

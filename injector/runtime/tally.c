@@ -1,7 +1,6 @@
 #include "injector/runtime/tally.h"
 
 #include "injector/runtime/rank.h"
-#include "protocol/hash.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -27,15 +26,8 @@ static void tally_pool(const char *name)
 
 void tally_hit(const hit_t *hit)
 {
-    static _Thread_local point_t previous;
-
     __atomic_fetch_add(&record->survey.hits[hit->point], 1, __ATOMIC_RELAXED);
-    if (hit->point < POINT_FIRST_ENTER) {
-        uint64_t bit = hash_mix(previous, hit->point) % ORDER_BITS;
-        __atomic_fetch_or(&record->survey.orders[bit / 64], UINT64_C(1) << bit % 64,
-                          __ATOMIC_RELAXED);
-        previous = hit->point;
-    } else if (hit->point == POINT_MPOOL_GROW && hit->name) {
+    if (hit->point == POINT_MPOOL_GROW && hit->name) {
         tally_pool(hit->name);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "injector/runtime/trigger.h"
 
-/* For a survey: what the program reaches, and in which order. */
+/* For a survey: what the program reaches. */
 void tally_hit(const hit_t *hit);
 
 /* SPEC `index` of the plan has fired, at its hit `number`. */

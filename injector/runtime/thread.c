@@ -11,7 +11,6 @@ atomic_bool threads_compete;
 static _Thread_local thread_entry_t private_entry;
 static pthread_key_t exit_key;
 static _Atomic uint64_t slots_taken;
-static atomic_int next_number;
 
 _Static_assert(MAX_THREADS == 64, "slots_taken has one bit for each slot");
 
@@ -44,28 +43,17 @@ static int take_slot(void)
     return -1;
 }
 
-void thread_register(void)
+static void take_entry(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int slot = rank_is_attached() ? take_slot() : -1;
 
     thread_state.entry = &private_entry;
-    thread_state.number = MAX_RANKS; /* no filter names this one */
-    if (!rank_is_attached()) {
-        return;
-    }
-    int slot = take_slot();
-    if (slot != 0) {
-        threads_compete = true;
-    }
     if (slot < 0) {
-        rank_set_flag(RANK_THREAD_OVERFLOW);
         return;
     }
     pthread_once(&once, create_exit_key);
     pthread_setspecific(exit_key, &thread_state);
-    if (!thread_state.is_service) {
-        thread_state.number = next_number++;
-    }
     thread_state.slot = (uint8_t)slot;
     thread_state.entry = &record->threads[slot];
     thread_state.entry->tid = gettid();
@@ -76,9 +64,39 @@ void thread_register(void)
     }
 }
 
+void thread_register(void)
+{
+    static atomic_uint callers;
+
+    if (!thread_state.entry) {
+        take_entry();
+    }
+    if (callers++ > 0) {
+        threads_compete = true;
+    }
+    if (thread_state.entry == &private_entry) {
+        rank_set_flag(RANK_THREAD_OVERFLOW);
+    }
+    thread_state.is_caller = true;
+    thread_state.entry->is_bystander = 0;
+    /* No filter names a service thread. */
+    thread_state.number =
+        thread_state.is_service ? MAX_RANKS : (int32_t)record->head.program_threads++;
+}
+
+void thread_register_bystander(void)
+{
+    /* Half of the slots are kept for threads that matter more. */
+    if (__builtin_popcountll(slots_taken) < MAX_THREADS / 2) {
+        take_entry();
+        thread_state.entry->is_bystander = 1;
+    }
+}
+
 void thread_forget(void)
 {
     thread_state.entry = NULL;
+    thread_state.is_caller = false;
 }
 
 typedef struct {
@@ -106,15 +124,28 @@ static void *run_service_thread(void *argument)
     return result;
 }
 
+/* Outside start-up, a thread that begins inside an MPI call may be the program's, from a callback.
+ */
+static bool is_service(void *(*routine)(void *))
+{
+    static const char *const libraries[] = {"libuc",   "libmpi",  "libopen-",
+                                            "libpmix", "libmca_", "mca_"};
+    bool is_ours = thread_state.is_service || thread_state.in_library ||
+                   (thread_state.entry && call_kind(thread_state.entry->call) == KIND_INIT);
+
+    for (size_t i = 0; !is_ours && rank_is_attached() && i < sizeof(libraries) / sizeof(*libraries);
+         i++) {
+        is_ours = symbol_is_in((void *)routine, libraries[i]);
+    }
+    return is_ours;
+}
+
 /* The libraries' own threads sleep in epoll for good. Unless they are told
  * apart from the program's, every rank looks slow and none looks hung. */
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument)
 {
-    const thread_entry_t *entry = thread_state.entry;
-    if (!thread_state.is_service && !thread_state.in_library &&
-        !(entry && entry->call != CALL_nothing) &&
-        !(rank_is_attached() && symbol_is_in((void *)routine, "libuc"))) {
+    if (!is_service(routine)) {
         return REAL(pthread_create)(thread, attributes, routine, argument);
     }
     start_t *start = malloc(sizeof(*start));

@@ -8,9 +8,11 @@ typedef struct {
     thread_entry_t *entry; /* in the record; only this thread writes it */
     int32_t number;        /* in order of first use of MPI or UCP */
     uint8_t slot;
+    bool is_caller;  /* it has used MPI or UCP, and so has its number */
     bool is_service; /* started by MPI or UCX for their own use */
     bool in_library; /* in a UCP call that may start such threads */
     bool measuring;  /* the watcher wants the gaps between polls */
+    bool is_timing;  /* the next reading of the clock is ours, not the program's */
     bool poll_is_tight;
     bool found_work;           /* since the last check for idleness */
     bool armed_over_work;      /* it asked for an event from a queue that a fault holds up */
@@ -18,7 +20,8 @@ typedef struct {
     uint64_t *wants_probe_tag; /* the next probe only reports its tag here */
     int32_t locked_peer;       /* where its last atomic went */
     uint32_t idle_rounds;
-    uint64_t last_poll_end;
+    uint64_t last_poll_end, last_sample;
+    bool has_napped; /* since its last poll */
 } thread_t;
 
 extern _Thread_local thread_t thread_state __attribute__((tls_model("initial-exec")));
@@ -29,12 +32,14 @@ extern INTERNAL atomic_bool threads_compete;
 /* For good, so a thread's first MPI or UCP call must attach the rank before it. */
 COLD void thread_register(void);
 
+/* Gives an entry, and no number, to a thread that has not used MPI or UCP. */
+COLD void thread_register_bystander(void);
 /* Drops this thread's entry, because `record` has changed. */
 void thread_forget(void);
 
 static inline thread_t *thread_self(void)
 {
-    if (unlikely(!thread_state.entry)) {
+    if (unlikely(!thread_state.is_caller)) {
         thread_register();
     }
     return &thread_state;

@@ -30,7 +30,7 @@ uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank, point_t
 {
     uint64_t hash = hash_mix(hash_mix(0, seed), (uint64_t)rank);
     hash = hash_text(hash, fault_at(spec->fault)->name);
-    return hash_mix(hash_text(hash, point_table[point].name), number);
+    return hash_mix(hash_text(hash, point_info(point)->name), number);
 }
 
 bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,

@@ -163,10 +163,25 @@ EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
     api_leave(API_REQUEST_CANCEL, NULL, 0);
 }
 
+static COLD void note_truncation(void *request, uint64_t room)
+{
+    ucp_tag_recv_info_t info;
+
+    REAL(ucp_tag_recv_request_test)(request, &info);
+    record->head.truncated.tag = info.sender_tag;
+    record->head.truncated.sent = info.length;
+    record->head.truncated.room = room;
+}
+
 static inline void release(void *request, void (*real)(void *))
 {
+    uint64_t bytes;
+
     api_enter(API_REQUEST_FREE, NULL, 0);
-    requests_remove(request);
+    if (requests_remove(request, &bytes) &&
+        unlikely(REAL(ucp_request_check_status)(request) == UCS_ERR_MESSAGE_TRUNCATED)) {
+        note_truncation(request, bytes);
+    }
     real(request);
     api_leave(API_REQUEST_FREE, NULL, 0);
 }
@@ -185,8 +200,11 @@ EXPORT void ucp_request_release(void *request)
 EXPORT ucs_status_t ucp_request_check_status(void *request)
 {
     ucs_status_t status = REAL(ucp_request_check_status)(request);
-    if (status != UCS_INPROGRESS) {
-        requests_remove(request);
+    uint64_t bytes;
+
+    if (status != UCS_INPROGRESS && requests_remove(request, &bytes) &&
+        unlikely(status == UCS_ERR_MESSAGE_TRUNCATED)) {
+        note_truncation(request, bytes);
     }
     return status;
 }

@@ -116,7 +116,7 @@ static ucs_status_t receive_eager(void *argument, void *data, size_t length, uns
 {
     const handler_t *handler = argument;
 
-    if (unlikely(!thread_state.entry) || point_is_armed(point_of_recv(MESSAGE_EAGER))) {
+    if (unlikely(!thread_state.is_caller) || point_is_armed(point_of_recv(MESSAGE_EAGER))) {
         return receive_any(argument, data, length, flags);
     }
     count_arrival(thread_state.entry, MESSAGE_EAGER);

@@ -20,7 +20,7 @@ typedef struct fault_table {
 typedef struct {
     const char *name;
     bool (*handle)(const uintptr_t *arguments);
-    point_t gate, also; /* POINT_COUNT: always open, as it is on a slow path */
+    point_t gate, also; /* POINT_NONE: always open, as it is on a slow path */
 } site_t;
 
 static _Atomic uint64_t missing_until;
@@ -120,9 +120,9 @@ static bool request_returns(const uintptr_t *arguments)
 
 /* A point that is not listed here can only be paused at, by its own name. */
 static const site_t sites[] = {
-    {"ucs/mpool/init", pool_created, POINT_COUNT, POINT_COUNT},
-    {"ucs/mpool/cleanup", pool_destroyed, POINT_COUNT, POINT_COUNT},
-    {"ucs/mpool/empty", pool_refilled, POINT_COUNT, POINT_COUNT},
+    {"ucs/mpool/init", pool_created, POINT_NONE, POINT_NONE},
+    {"ucs/mpool/cleanup", pool_destroyed, POINT_NONE, POINT_NONE},
+    {"ucs/mpool/empty", pool_refilled, POINT_NONE, POINT_NONE},
     {"ucs/mpool/grow", pool_cannot_grow, POINT_MPOOL_GROW, POINT_MPOOL_GROW},
     {"ucs/mpool/put", pool_takes_return, POINT_MPOOL_PUT, POINT_MPOOL_WINDOW},
     {"ucs/mpool/put/window", pool_in_window, POINT_MPOOL_WINDOW, POINT_MPOOL_WINDOW},
@@ -179,10 +179,10 @@ EXPORT void ucs_fault_attach(fault_table_t *table)
     table->handler = handle;
     for (unsigned i = 0; i < table->count; i++) {
         site_t site = table_sites[i] = site_named(table->names[i]);
-        if (site.gate != POINT_COUNT) {
+        if (site.gate != POINT_NONE) {
             point_mirror(&table->gates[i], site.gate, site.also);
             loaded_flags |=
-                point_table[site.gate].flags & POINT_PML ? RANK_HAS_PML_POINTS : RANK_INSTRUMENTED;
+                point_info(site.gate)->flags & POINT_PML ? RANK_HAS_PML_POINTS : RANK_INSTRUMENTED;
         } else if (site.handle) {
             table->gates[i] = 1;
         }

@@ -1,5 +1,7 @@
 #include "injector/ucx/pending.h"
 
+#include "injector/mpi/awaited.h"
+#include "injector/mpi/script.h"
 #include "injector/runtime/rest.h"
 #include "injector/ucx/link.h"
 #include "injector/ucx/objects.h"
@@ -31,6 +33,7 @@ void pending_refresh(void)
 {
     if (ucx_is_hooked) {
         requests_refresh();
+        awaited_list();
         list_links();
     }
 }
@@ -77,6 +80,7 @@ void pending_park(void)
     if (has_listed) {
         record->unexpected_count = count;
     }
+    script_note_line();
     record->head.refreshes++;
     rest_while_parked();
 }

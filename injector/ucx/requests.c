@@ -61,24 +61,33 @@ void requests_add(op_entry_t op, const void *worker, bool is_in_callers_memory)
     rank_set_flag(RANK_OP_OVERFLOW);
 }
 
-void requests_remove(const void *request)
+static bool clear(op_entry_t *op, uint64_t *bytes)
+{
+    *bytes = op->bytes;
+    op->request = 0;
+    return op->kind == OP_RECV || op->kind == OP_MATCHED_RECV;
+}
+
+bool requests_remove(const void *request, uint64_t *bytes)
 {
     size_t home = pointer_hash(request, OP_BITS);
 
     if (on_stacks[thread_state.slot] == request) {
-        record->ops[thread_state.slot].request = 0;
         on_stacks[thread_state.slot] = NULL;
-        return;
+        return clear(&record->ops[thread_state.slot], bytes);
     }
     for (size_t i = 0; i < OP_PROBES; i++) {
         size_t slot = hashed_slot(home, i);
+
         if (RELAXED(requests[slot]) == request) {
-            record->ops[slot].request = 0;
+            bool is_receive = clear(&record->ops[slot], bytes);
+
             /* The entry is cleared before another thread may claim it. */
             atomic_store_explicit(&requests[slot], NULL, memory_order_release);
-            return;
+            return is_receive;
         }
     }
+    return false;
 }
 
 void requests_forget_worker(const void *worker)

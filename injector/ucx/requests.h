@@ -6,7 +6,8 @@
 
 /* `op` needs no thread or serial; they are filled in. `worker` is NULL if it is not known. */
 void requests_add(op_entry_t op, const void *worker, bool is_in_callers_memory);
-void requests_remove(const void *request);
+/* Returns whether it was a tagged receive, whose size then goes to `bytes`. */
+bool requests_remove(const void *request, uint64_t *bytes);
 /* Before the worker's request pool is freed. Requests of no known worker go too. */
 void requests_forget_worker(const void *worker);
 /* Marks those that have completed. */

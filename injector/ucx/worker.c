@@ -208,7 +208,6 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
 static ALWAYS_INLINE unsigned progress_as_poll(thread_t *self, ucp_worker_h worker)
 {
     thread_entry_t *entry = idle_begin_poll(CALL_ucp_worker_progress, 0, NO_PEER, 0);
-    self->entry->request_count = 0;
     unsigned count = progress(self, worker);
     idle_end_poll(entry);
     return count;

@@ -1,7 +1,9 @@
+/* Files and directories, where GLib has no call that does the job. The caller frees what these
+ * return. */
 #ifndef CHAOS_BASE_FILES_H
 #define CHAOS_BASE_FILES_H
 
-#include "runner/base/text.h"
+#include "runner/base/list.h"
 
 /* The whole file with a NUL after it, or NULL with errno set; EFBIG beyond
  * `limit`. `size` may be NULL. */
@@ -24,10 +26,5 @@ strings_t directory_list(const char *path);
 
 /* Follows no symbolic link. */
 void directory_remove(const char *path);
-
-/* As the shell would find it; NULL if it is not there or cannot be run. */
-char *program_find(const char *name);
-
-uint64_t random_bits(void);
 
 #endif

@@ -1,9 +1,12 @@
 #include "runner/base/interrupts.h"
 
+#include "protocol/board.h"
+
 #include <signal.h>
 #include <stddef.h>
 
 static volatile sig_atomic_t interruption;
+static uint64_t deadline = FOREVER;
 
 static void note_interruption(int number)
 {
@@ -29,4 +32,19 @@ void interrupts_catch(void)
 int interrupted_by(void)
 {
     return interruption;
+}
+
+void interrupts_set_deadline(uint64_t time)
+{
+    deadline = time;
+}
+
+uint64_t interrupts_deadline(void)
+{
+    return deadline;
+}
+
+bool must_stop(void)
+{
+    return interruption || clock_now() >= deadline;
 }

@@ -2,14 +2,19 @@
 #ifndef CHAOS_BASE_LIST_H
 #define CHAOS_BASE_LIST_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "runner/base/text.h"
 
-/* A list of strings that owns them, always ended by NULL like argv. */
-typedef struct {
-    char **items;
-    size_t count;
-} strings_t;
+/* It owns its strings, and is a GStrv once it has any. */
+typedef LIST_OF(char *) strings_t;
+typedef LIST_OF(int32_t) ranks_t;
+
+/* Ascending ranks as 0-3,8. The caller frees it. */
+char *ranks_text(const ranks_t *ranks);
+void ranks_sort(ranks_t *ranks);
+
+/* Unless the list has it already. */
+void strings_add_once(strings_t *list, const char *item);
+PRINTF(2) void strings_add_format(strings_t *list, const char *format, ...);
 
 void strings_add(strings_t *list, const char *item);
 void strings_add_all(strings_t *list, const strings_t *more);

@@ -1,24 +1,28 @@
-/* Heap memory and arrays. A failed allocation ends the command. */
+/* Typed arrays on GLib's allocator, which ends the command if memory runs out. A GArray would
+ * lose the type of its elements. */
 #ifndef CHAOS_BASE_MEMORY_H
 #define CHAOS_BASE_MEMORY_H
 
-#include <stddef.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* All zeros is an empty list. */
+#define LIST_OF(type)                                                                              \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+    }
 
-/* Frees the variable's memory at the end of its scope. */
-#define OWNED __attribute__((cleanup(free_variable)))
-void free_variable(void *variable);
-
-/* Gives `memory` back, unless it is NULL. */
-void *need(void *memory) __attribute__((returns_nonnull));
-void *zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
-void *cloned(const void *source, size_t size) __attribute__((returns_nonnull));
+#define EACH(item, list)                                                                           \
+    for (__typeof__(&*(list).items) item = (list).items;                                           \
+         item && item < (list).items + (list).count; item++)
 
 /* Adds a zeroed element to a heap array, and gives its address. */
 void *array_extend(void *array_address, size_t *count, size_t size)
     __attribute__((returns_nonnull));
 #define APPEND(array, count) ((__typeof__(array))array_extend(&(array), &(count), sizeof(*(array))))
+#define PUSH(list)           APPEND((list).items, (list).count)
 
 /* qsort that takes an empty array's NULL. */
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));

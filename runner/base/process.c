@@ -49,8 +49,8 @@ bool process_status(pid_t pid, pid_t thread, process_status_t *status)
 bool process_maps(pid_t pid, const char *text)
 {
     enum { MAX_MAPS_BYTES = 64 << 20 };
-    OWNED char *path = text_format("/proc/%d/maps", pid);
-    OWNED char *maps = file_read(path, MAX_MAPS_BYTES, NULL);
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    g_autofree char *maps = file_read(path, MAX_MAPS_BYTES, NULL);
 
     return maps && strstr(maps, text);
 }
@@ -77,7 +77,7 @@ void process_kill_descendants(void)
 {
     for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
         size_t count = 0;
-        OWNED pid_t *children = reaped ? NULL : process_children(getpid(), &count);
+        g_autofree pid_t *children = reaped ? NULL : process_children(getpid(), &count);
         for (size_t i = 0; i < count; i++) {
             kill(children[i], SIGKILL);
         }
@@ -125,7 +125,7 @@ char *process_output(char *const argv[])
         _exit(127);
     }
     close(ends[1]);
-    char *output = text_copy(""), buffer[4096];
+    char *output = g_strdup(""), buffer[4096];
     for (ssize_t count; (count = read(ends[0], buffer, sizeof(buffer))) > 0;) {
         text_append(&output, "%.*s", (int)count, buffer);
     }

@@ -6,16 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *format_list(const char *format, va_list arguments)
-{
-    char *text;
-    return need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-}
-
 #define FORMATTED(name, format)                                                                    \
     va_list arguments;                                                                             \
     va_start(arguments, format);                                                                   \
-    char *(name) = format_list(format, arguments);                                                 \
+    char *(name) = g_strdup_vprintf(format, arguments);                                            \
     va_end(arguments)
 
 bool fail(problem_t *problem, const char *format, ...)
@@ -34,83 +28,63 @@ bool fail_within(problem_t *problem, const char *format, ...)
     return false;
 }
 
-char *text_copy(const char *text)
-{
-    return text ? need(strdup(text)) : NULL;
-}
-
-char *text_format(const char *format, ...)
-{
-    FORMATTED(text, format);
-    return text;
-}
-
 void text_append(char **text, const char *format, ...)
 {
     FORMATTED(more, format);
     size_t length = *text ? strlen(*text) : 0, added = strlen(more) + 1;
-    *text = need(realloc(*text, length + added));
+    *text = g_realloc(*text, length + added);
     memcpy(*text + length, more, added);
     free(more);
 }
 
 void text_replace(char **text, const char *value)
 {
-    char *copy = text_copy(value);
+    char *copy = g_strdup(value);
     free(*text);
     *text = copy;
 }
 
 char *text_shell_word(const char *word)
 {
-    bool is_plain = *word;
-    for (const char *c = word; *c; c++) {
-        is_plain = is_plain && (isalnum((unsigned char)*c) || strchr("_-+./:=,@%", *c));
+    bool is_plain =
+        *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:=,@%")];
+
+    return is_plain ? g_strdup(word) : g_shell_quote(word);
+}
+
+char **text_lines(const char *data, size_t size)
+{
+    bool is_wide =
+        size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0);
+    g_autofree char *converted =
+        is_wide ? g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL)
+                : g_strndup(data, size);
+
+    if (!converted || strlen(converted) != size) {
+        return NULL;
     }
-    if (is_plain) {
-        return text_copy(word);
-    }
-    /* $'...' keeps a word with control characters on one line. */
-    bool has_control = false;
-    for (const char *c = word; *c; c++) {
-        has_control = has_control || iscntrl((unsigned char)*c);
-    }
-    char *quoted = text_copy(has_control ? "$'" : "'");
-    for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
-        if (has_control && (iscntrl(*c) || *c == '\'' || *c == '\\')) {
-            text_append(&quoted, "\\%03o", *c);
-        } else if (*c == '\'') {
-            text_append(&quoted, "'\\''");
-        } else {
-            text_append(&quoted, "%c", *c);
-        }
-    }
-    text_append(&quoted, "'");
-    return quoted;
+
+    g_autoptr(GString) text = g_string_new(converted);
+    g_string_replace(text, "\xef\xbb\xbf", "", 0);
+    g_auto(GStrv) parts = g_strsplit(text->str, "\r\n", -1);
+    g_autofree char *joined = g_strjoinv("\n", parts);
+    return g_strsplit_set(joined, "\r\n", -1);
 }
 
 char *text_rank_list(const int32_t *sorted_ranks, size_t count)
 {
-    char *text;
-    size_t size;
-    FILE *out = need(open_memstream(&text, &size));
+    GString *out = g_string_new("");
 
     for (size_t first = 0, last = 0; first < count; first = ++last) {
         while (last + 1 < count && sorted_ranks[last + 1] <= sorted_ranks[last] + 1) {
             last++;
         }
-        fprintf(out, "%s%d", first ? "," : "", sorted_ranks[first]);
+        g_string_append_printf(out, "%s%d", first ? "," : "", sorted_ranks[first]);
         if (sorted_ranks[last] > sorted_ranks[first]) {
-            fprintf(out, "-%d", sorted_ranks[last]);
+            g_string_append_printf(out, "-%d", sorted_ranks[last]);
         }
     }
-    fclose(out);
-    return text;
-}
-
-bool text_starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    return g_string_free(out, false);
 }
 
 const char *text_base_name(const char *path)
@@ -133,7 +107,7 @@ short_text_t text_bytes(uint64_t bytes)
     double value = (double)bytes;
     size_t unit = 0;
 
-    while (value >= 1024 && unit + 1 < COUNT_OF(units)) {
+    while (value >= 1024 && unit + 1 < G_N_ELEMENTS(units)) {
         value /= 1024;
         unit++;
     }
@@ -148,7 +122,7 @@ short_text_t text_duration(uint64_t nanoseconds)
     size_t unit = 0;
 
     if (nanoseconds != UINT64_MAX) {
-        while (nanoseconds % 1000 == 0 && unit + 1 < COUNT_OF(units)) {
+        while (nanoseconds % 1000 == 0 && unit + 1 < G_N_ELEMENTS(units)) {
             nanoseconds /= 1000;
             unit++;
         }

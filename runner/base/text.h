@@ -2,7 +2,6 @@
 #ifndef CHAOS_BASE_TEXT_H
 #define CHAOS_BASE_TEXT_H
 
-#include "runner/base/list.h"
 #include "runner/base/memory.h"
 
 #include <stdbool.h>
@@ -22,8 +21,6 @@ PRINTF(2) bool fail(problem_t *problem, const char *format, ...);
 PRINTF(2) bool fail_within(problem_t *problem, const char *format, ...);
 
 /* The caller frees each string that these return. */
-char *text_copy(const char *text); /* NULL gives NULL */
-PRINTF(1) char *text_format(const char *format, ...) __attribute__((returns_nonnull));
 char *text_shell_word(const char *word);
 char *text_rank_list(const int32_t *sorted_ranks, size_t count); /* 0-3,8 */
 
@@ -31,7 +28,14 @@ char *text_rank_list(const int32_t *sorted_ranks, size_t count); /* 0-3,8 */
 PRINTF(2) void text_append(char **text, const char *format, ...);
 void text_replace(char **text, const char *value);
 
-bool text_starts_with(const char *text, const char *prefix);
+static inline const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* The lines of a file as people save it: UTF-8 or UTF-16, with any line ends. NULL if it is not
+ * text. */
+char **text_lines(const char *data, size_t size);
 const char *text_base_name(const char *path);
 
 /* Writes text with its control characters made harmless to a terminal. */

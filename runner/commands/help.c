@@ -1,5 +1,5 @@
 /* --help. */
-#include "runner/commands/commands.h"
+#include "runner/commands/table.h"
 
 void print_help(FILE *out, const subcommand_t *subcommand)
 {
@@ -19,8 +19,8 @@ void print_help(FILE *out, const subcommand_t *subcommand)
             subcommand->help);
     for (size_t i = 0; i < option_count; i++) {
         if (word_listed(option_table[i].commands, subcommand->name)) {
-            OWNED char *form =
-                text_format("%s %s", option_table[i].name, option_placeholder(&option_table[i]));
+            g_autofree char *form = g_strdup_printf("%s %s", option_table[i].name,
+                                                    option_placeholder(&option_table[i]));
             fprintf(out, "  %-26s %s\n", form, option_table[i].help);
         }
     }

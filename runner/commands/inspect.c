@@ -1,4 +1,5 @@
 /* chaos inspect. */
+#include "protocol/board.h"
 #include "runner/base/files.h"
 #include "runner/commands/commands.h"
 #include "runner/layout/run_dir.h"
@@ -20,23 +21,23 @@ static char *find_run(const char *directory)
     OWNED_STRINGS strings_t names = directory_list(directory);
 
     if (is_running(directory)) {
-        return text_copy(directory);
+        return g_strdup(directory);
     }
     for (size_t i = names.count; i-- > 0;) {
-        OWNED char *path = text_format("%s/%s", directory, names.items[i]);
+        g_autofree char *path = g_strdup_printf("%s/%s", directory, names.items[i]);
         if (is_running(path)) {
-            return text_copy(path);
+            return g_strdup(path);
         }
     }
     return NULL;
 }
 
 /* The command that runs the job answers, since it can reach every host. */
-static json_t *ask_run(const char *directory, problem_t *problem)
+static result_t *ask_run(const char *directory, problem_t *problem)
 {
-    OWNED char *run = find_run(directory);
-    OWNED char *requests = text_format("%s/" INSPECT_DIR, run ? run : "");
-    OWNED char *request = run ? directory_make_unique(requests, "at", problem) : NULL;
+    g_autofree char *run = find_run(directory);
+    g_autofree char *requests = g_strdup_printf("%s/" INSPECT_DIR, run ? run : "");
+    g_autofree char *request = run ? directory_make_unique(requests, "at", problem) : NULL;
     uint64_t deadline = clock_after(ANSWER_PATIENCE);
 
     if (!run) {
@@ -52,7 +53,7 @@ static json_t *ask_run(const char *directory, problem_t *problem)
         }
         clock_sleep(20 * MILLISECOND);
     }
-    return request ? json_open(request, RESULT_FILE, problem) : NULL;
+    return request ? result_load(request, problem) : NULL;
 }
 
 int command_inspect(const options_t *options)
@@ -63,13 +64,13 @@ int command_inspect(const options_t *options)
         fail(&problem, "give a directory or --pid, not both");
         return complain(&problem, EXIT_USAGE);
     }
-    OWNED_JSON *result =
+    g_autoptr(result_t) result =
         options->pid ? foreign_inspect((pid_t)options->pid, &problem)
                      : ask_run(options->operands.count ? options->operands.items[0] : options->out,
                                &problem);
     if (!result) {
         return complain(&problem, EXIT_USAGE);
     }
-    print_document(options, result);
+    print_document(options, &(document_t){.run = result});
     return 0;
 }

@@ -1,5 +1,6 @@
 /* chaos list. */
 #include "runner/base/files.h"
+#include "runner/base/json.h"
 #include "runner/commands/commands.h"
 #include "runner/launch/builtin.h"
 #include "runner/launch/planning.h"
@@ -22,36 +23,39 @@ static void list_faults(json_t *list, const schedule_t *given)
     for (size_t i = 0; i < fault_count(); i++) {
         const fault_t *fault = fault_at(i);
         point_set_t points = point_set_matching(fault->points);
+        OWNED_STRINGS strings_t parameters = {0};
         json_t *entry = add_object(list);
 
         put_text(entry, "name", fault->name);
         put_text(entry, "class", class_names[fault->class]);
         put_availability(entry, &points, given);
         put_text(entry, "help", fault->help);
+        put_text(entry, "real", fault->real);
         put_text(entry, "family", fault_family_title(i));
         put_text(entry, "points", fault->points);
         put_text(entry, "defaults", fault->defaults ? fault->defaults : "");
         put_text(entry, "job", fault->job);
         put_text(entry, "transport", transport_names[fault->transport]);
-        put_array(entry, "parameters");
+
         for (spec_key_t key = KEY_TIMES + 1; key < KEY_COUNT; key++) {
             if (spec_takes(i, key)) {
-                add_text(get(entry, "parameters"), spec_key_names[key]);
+                strings_add(&parameters, spec_key_names[key]);
             }
         }
+        put_strings(entry, "parameters", &parameters);
     }
 }
 
 static void list_points(json_t *list, const schedule_t *given)
 {
-    for (point_t point = 0; point < POINT_COUNT; point++) {
+    for (point_t point = 0; point < point_count(); point++) {
         point_set_t set = {{0}};
         json_t *entry = add_object(list);
 
         point_set_add(&set, point);
-        put_text(entry, "name", point_table[point].name);
+        put_text(entry, "name", point_info(point)->name);
         put_availability(entry, &set, given);
-        put_text(entry, "help", point_table[point].help);
+        put_text(entry, "help", point_info(point)->help);
     }
 }
 
@@ -75,7 +79,7 @@ static void list_scenarios(json_t *list, const schedule_t *given)
     for (size_t i = 0; i < names.count; i++) {
         OWNED_SCHEDULE schedule_t schedule;
         problem_t problem;
-        OWNED char *path = scenario_find(names.items[i], &problem);
+        g_autofree char *path = scenario_find(names.items[i], &problem);
         json_t *entry = add_object(list);
 
         schedule_init(&schedule);
@@ -88,18 +92,24 @@ static void list_scenarios(json_t *list, const schedule_t *given)
 
 static void print_list(const json_t *list)
 {
-    int width = 0;
+    size_t index, width = 0;
+    json_t *entry;
 
-    EACH (entry, list) {
-        int length = (int)strlen(get_text(entry, "name"));
-        width = length > width ? length : width;
+    json_array_foreach(list, index, entry)
+    {
+        width = MAX(width, json_string_length(json_object_get(entry, "name")));
     }
-    EACH (entry, list) {
-        printf("%-*s  ", width, get_text(entry, "name"));
-        if (get(entry, "class")) {
-            printf("%-9s  ", get_text(entry, "class"));
+    json_array_foreach(list, index, entry)
+    {
+        const char *name = "", *class = NULL, *reason = NULL, *help = NULL;
+
+        json_unpack(entry, "{ss s?s s?s s?s}", "name", &name, "class", &class, "reason", &reason,
+                    "help", &help);
+        printf("%-*s  ", (int)width, name);
+        if (class) {
+            printf("%-9s  ", class);
         }
-        printf("%s%s\n", get(entry, "reason") ? "(unavailable) " : "", get_text(entry, "help"));
+        printf("%s%s\n", reason ? "(unavailable) " : "", or_empty(help));
     }
 }
 
@@ -108,19 +118,19 @@ int command_list(const options_t *options)
     static const char *const kinds[] = {"faults", "points", "jobs", "scenarios"};
     static void (*const listers[])(json_t *, const schedule_t *) = {list_faults, list_points,
                                                                     list_jobs, list_scenarios};
-    OWNED_JSON *document = json_pack("{si}", "format", RESULT_FORMAT);
+    OWNED_JSON *document = json_document();
     problem_t problem;
     int kind = 0;
 
     if (options->operands.count && !parse_choice(options->operands.items[0], "list", kinds,
-                                                 COUNT_OF(kinds), &kind, &problem)) {
+                                                 G_N_ELEMENTS(kinds), &kind, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
     listers[kind](put_array(document, kinds[kind]), &options->given);
     if (options->json) {
         json_print(stdout, document);
     } else {
-        print_list(get(document, kinds[kind]));
+        print_list(put_array(document, kinds[kind]));
     }
     return 0;
 }

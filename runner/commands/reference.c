@@ -1,14 +1,9 @@
 /* The parts of the manual, and the words for completion, that come from the tables. */
-#include "runner/commands/commands.h"
+#include "runner/commands/table.h"
 #include "runner/launch/builtin.h"
 #include "runner/report/report.h"
 
 #include <string.h>
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 static void print_cell(const char *text, const char *quote)
 {
@@ -28,8 +23,9 @@ static void markdown_faults(void)
          "in the last column.");
     for (size_t i = 0; i < fault_count(); i++) {
         const fault_t *fault = fault_at(i);
-        OWNED char *alone = text_format("%s %s%s%s", fault->job, transport_names[fault->transport],
-                                        fault->typical ? " " : "", or_empty(fault->typical));
+        g_autofree char *alone =
+            g_strdup_printf("%s %s%s%s", fault->job, transport_names[fault->transport],
+                            fault->typical ? " " : "", or_empty(fault->typical));
         if (i == 0 || fault_family_title(i) != fault_family_title(i - 1)) {
             printf("\n### %s\n\n| fault | class | what it does | points | own keys | defaults | "
                    "alone |\n"
@@ -46,6 +42,18 @@ static void markdown_faults(void)
     }
 }
 
+static void markdown_legal_faults(void)
+{
+    puts("\n### Why each legal fault is legal\n\n| fault | what a real system does |\n|---|---|");
+    for (size_t i = 0; i < fault_count(); i++) {
+        if (fault_at(i)->class == CLASS_LEGAL) {
+            printf("| `%s` |", fault_at(i)->name);
+            print_cell(fault_at(i)->real, "");
+            putchar('\n');
+        }
+    }
+}
+
 static void print_markdown(void)
 {
     puts("# Reference\n\n`make docs` writes this page from the tables in the source.\n\n## "
@@ -57,8 +65,8 @@ static void print_markdown(void)
     puts("\n## Options\n\n| option | commands | meaning |\n|---|---|---|");
     for (size_t i = 0; i < option_count; i++) {
         const char *placeholder = option_placeholder(&option_table[i]);
-        OWNED char *form =
-            text_format("%s%s%s", option_table[i].name, *placeholder ? " " : "", placeholder);
+        g_autofree char *form =
+            g_strdup_printf("%s%s%s", option_table[i].name, *placeholder ? " " : "", placeholder);
         putchar('|');
         print_cell(form, "`");
         print_cell(strstr(option_table[i].commands, "doctor") ? "all" : option_table[i].commands,
@@ -67,14 +75,15 @@ static void print_markdown(void)
         putchar('\n');
     }
     markdown_faults();
+    markdown_legal_faults();
     puts("\n## Jobs\n\n| job | ranks by default | what it does |\n|---|---|---|");
     for (size_t i = 0; i < job_count; i++) {
         printf("| `%s` | %d | %s |\n", job_table[i].name, job_table[i].default_np,
                job_table[i].help);
     }
     puts("\n## Points\n\n| point | `msg=` | needs | where |\n|---|---|---|---|");
-    for (point_t point = 0; point < POINT_COUNT; point++) {
-        const point_info_t *info = &point_table[point];
+    for (point_t point = 0; point < point_count(); point++) {
+        const point_info_t *info = point_info(point);
         printf("| `%s` | %s | %s | %s |\n", info->name, info->messages,
                info->flags & POINT_VERBS   ? "an RDMA device"
                : info->flags & POINT_INNER ? "instrumented UCX"
@@ -110,6 +119,9 @@ static void print_man(void)
         }
         printf(".TP\n\\fB%s\\fR (%s)\n\\&%s\n.br\nPoints: %s\n", fault->name,
                class_names[fault->class], fault->help, fault->points);
+        if (fault->real) {
+            printf(".br\nIn a real system: %s\n", fault->real);
+        }
         if (fault->parameters) {
             printf(".br\nOwn keys: %s\n", fault->parameters);
         }
@@ -138,7 +150,9 @@ static void print_verdicts(void)
 
 static void print_formats(void)
 {
-    print_words(report_format_names, REPORT_FORMAT_COUNT);
+    for (size_t i = 0; i < report_format_count; i++) {
+        puts(report_formats[i].name);
+    }
 }
 
 int command_reference(const char *kind)
@@ -152,7 +166,7 @@ int command_reference(const char *kind)
                  {"values-of-expect", print_verdicts},
                  {"values-of-format", print_formats}};
 
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (strcmp(kind, kinds[i].name) == 0) {
             kinds[i].print();
             return 0;

@@ -1,98 +1,88 @@
 /* chaos report. */
-#include "runner/report/report.h"
-
 #include "runner/base/files.h"
 #include "runner/commands/commands.h"
 #include "runner/parse/values.h"
 #include "runner/sweep/store.h"
-
-static json_t *definition_of(const char *directory)
-{
-    problem_t reported_later;
-    OWNED_JSON *header = json_open(directory, SWEEP_FILE, &reported_later);
-    return json_incref(get(header, "definition"));
-}
+#include "runner/sweep/summarise.h"
 
 /* Adds the latest sweep in `found`, and the latest of each of its other shards. */
 static void add_with_shards(const strings_t *found, strings_t *sweeps)
 {
-    OWNED_JSON *latest = definition_of(found->items[found->count - 1]);
-    OWNED_JSON *taken = json_object();
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    sweep_header_t latest = {0};
+    problem_t reported_later;
 
+    schema_load(found->items[found->count - 1], SWEEP_FILE, &sweep_header_schema, &latest,
+                &reported_later);
     for (size_t i = found->count; i-- > 0;) {
-        OWNED_JSON *definition = definition_of(found->items[i]);
-        OWNED char *shard = text_format("%d", (int)get_int(definition, "shard"));
-        if (definition) {
-            json_object_set(definition, "shard", get(latest, "shard"));
+        sweep_header_t header = {0};
+        bool is_sweep = schema_load(found->items[i], SWEEP_FILE, &sweep_header_schema, &header,
+                                    &reported_later);
+
+        if ((i + 1 == found->count ||
+             (is_sweep && definitions_are_equal(&latest.definition, &header.definition, true))) &&
+            g_hash_table_add(taken, GINT_TO_POINTER(header.definition.shard))) {
+            strings_add_once(sweeps, found->items[i]);
         }
-        if ((i + 1 == found->count || (definition && json_equal(definition, latest))) &&
-            !get(taken, shard) && !strings_has(sweeps, found->items[i])) {
-            put_bool(taken, shard, true);
-            strings_add(sweeps, found->items[i]);
-        }
+        schema_clear(&sweep_header_schema, &header);
     }
+    schema_clear(&sweep_header_schema, &latest);
 }
 
-/* The directory may have been moved since the result was written. */
-static json_t *open_run(const char *directory, problem_t *problem)
-{
-    json_t *result = json_open(directory, RESULT_FILE, problem);
-    OWNED char *schedule = text_format("%s/" SCHEDULE_FILE, directory);
-
-    if (result) {
-        put_text(result, "dir", directory);
-        if (file_exists(directory, SCHEDULE_FILE)) {
-            put_text(result, "schedule", schedule);
-        }
-    }
-    return result;
-}
-
-static json_t *open_document(const strings_t *paths, problem_t *problem)
+/* Sets one of the two. */
+static bool open_document(const strings_t *paths, result_t **run, summary_t **sweep,
+                          problem_t *problem)
 {
     OWNED_STRINGS strings_t sweeps = {0};
 
-    for (size_t i = 0; i < paths->count; i++) {
-        OWNED_STRINGS strings_t found = store_search(paths->items[i]);
+    EACH (path, *paths) {
+        OWNED_STRINGS strings_t found = store_search(*path);
+
         if (found.count == 0) {
-            fail(problem, "there is no finished run and no sweep in %s", paths->items[i]);
-            return NULL;
+            return fail(problem, "there is no finished run and no sweep in %s", *path);
         }
         if (file_exists(found.items[found.count - 1], SWEEP_FILE)) {
             add_with_shards(&found, &sweeps);
         } else if (paths->count == 1) {
-            return open_run(found.items[found.count - 1], problem);
+            return (*run = result_load(found.items[found.count - 1], problem)) != NULL;
         } else {
-            fail(problem, "%s is a single run; only sweeps can be merged", paths->items[i]);
-            return NULL;
+            return fail(problem, "%s is a single run; only sweeps can be merged", *path);
         }
     }
-    return store_summarise(&sweeps, problem);
+    return (*sweep = summarise(&sweeps, NULL, problem)) != NULL;
+}
+
+static const report_format_t *choose_format(const options_t *options, problem_t *problem)
+{
+    g_autofree const char **names = g_new(const char *, report_format_count);
+    const char *wanted = options->format ? options->format : options->json ? "json" : "text";
+    int index;
+
+    for (size_t i = 0; i < report_format_count; i++) {
+        names[i] = report_formats[i].name;
+    }
+    return parse_choice(wanted, "format", names, report_format_count, &index, problem) &&
+                   (!options->json || report_formats[index].is_json ||
+                    fail(problem, "--json does not go with --format %s", names[index]))
+               ? &report_formats[index]
+               : NULL;
 }
 
 int command_report(const options_t *options)
 {
     OWNED_STRINGS strings_t paths = {0};
+    g_autoptr(result_t) run = NULL;
+    g_autoptr(summary_t) sweep = NULL;
     problem_t problem;
-    int format = options->json;
+    const report_format_t *format = choose_format(options, &problem);
 
     strings_add_all(&paths, &options->operands);
     if (paths.count == 0) {
         strings_add(&paths, options->out);
     }
-    if (options->format && !parse_choice(options->format, "format", report_format_names,
-                                         REPORT_FORMAT_COUNT, &format, &problem)) {
+    if (!format || !open_document(&paths, &run, &sweep, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
-    if (options->json && report_writers[format] != json_print &&
-        report_writers[format] != report_trace) {
-        fail(&problem, "--json does not go with --format %s", report_format_names[format]);
-        return complain(&problem, EXIT_USAGE);
-    }
-    OWNED_JSON *document = open_document(&paths, &problem);
-    if (!document) {
-        return complain(&problem, EXIT_USAGE);
-    }
-    report_writers[format](stdout, document);
+    format->write(stdout, &(document_t){run, sweep});
     return 0;
 }

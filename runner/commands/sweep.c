@@ -1,50 +1,50 @@
-/* chaos sweep and chaos shrink. */
+/* chaos sweep. */
 #include "runner/sweep/sweep.h"
 
+#include "protocol/board.h"
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/commands/commands.h"
-#include "runner/report/report.h"
-#include "runner/sweep/shrink.h"
+#include "runner/sweep/summarise.h"
 
-#include <stdlib.h>
+#include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_BUDGET (60 * SECOND)
+enum { MOST_IGNORE_BYTES = 1 << 20 };
 
-static void put_strings(json_t *object, const char *key, const strings_t *list)
+static strings_t without_repeats(const strings_t *list)
 {
-    put_array(object, key);
-    for (size_t i = 0; i < list->count; i++) {
-        if (!has_text(get(object, key), list->items[i])) {
-            add_text(get(object, key), list->items[i]);
-        }
+    strings_t once = {0};
+
+    EACH (item, *list) {
+        strings_add_once(&once, *item);
     }
+    return once;
 }
 
-static json_t *define(const options_t *options)
+static definition_t define(const options_t *options)
 {
     OWNED_SCHEDULE schedule_t schedule = schedule_copy(&options->given);
-    json_t *definition = json_object();
 
     if (schedule.argv.count) {
         schedule.directory = getcwd(NULL, 0);
     }
-    OWNED char *text = schedule_text(&schedule);
-    put_text(definition, "mode",
-             sweep_mode_names[options->matrix       ? MODE_MATRIX
-                              : options->exhaustive ? MODE_EXHAUSTIVE
-                                                    : MODE_RANDOM]);
-    put_text(definition, "schedule", text);
-    put_strings(definition, "jobs", options->jobs.count ? &options->jobs : &options->operands);
-    put_strings(definition, "np", &options->rank_counts);
-    put_strings(definition, "transports", &options->transports);
-    put_strings(definition, "classes", &options->classes);
+
+    definition_t definition = {
+        .mode = g_strdup(sweep_mode_names[options->matrix       ? MODE_MATRIX
+                                          : options->exhaustive ? MODE_EXHAUSTIVE
+                                                                : MODE_RANDOM]),
+        .schedule = schedule_text(&schedule),
+        .jobs = without_repeats(options->jobs.count ? &options->jobs : &options->operands),
+        .np = without_repeats(&options->rank_counts),
+        .transports = without_repeats(&options->transports),
+        .classes = without_repeats(&options->classes),
+        .shard = (int32_t)options->shard,
+        .shards = (int32_t)options->shard_count};
     if (options->classes.count == 0 && schedule.spec_count == 0) {
-        add_text(get(definition, "classes"), class_names[CLASS_LEGAL]);
+        strings_add(&definition.classes, class_names[CLASS_LEGAL]);
     }
-    put_int(definition, "shard", (int64_t)options->shard);
-    put_int(definition, "shards", (int64_t)options->shard_count);
     return definition;
 }
 
@@ -55,19 +55,21 @@ static bool names_job(const options_t *options)
 
 /* The latest sweep with this definition; with no job given, the latest of all,
  * whose definition then replaces ours. */
-static char *find_resumable(const options_t *options, json_t **definition)
+static char *find_resumable(const options_t *options, definition_t *definition)
 {
     OWNED_STRINGS strings_t found = store_search(options->out);
 
     for (size_t i = found.count; i-- > 0;) {
+        sweep_header_t header = {0};
         problem_t not_a_sweep;
-        OWNED_JSON *header = json_open(found.items[i], SWEEP_FILE, &not_a_sweep);
-        json_t *stored = get(header, "definition");
-        if (stored && (!names_job(options) || json_equal(stored, *definition))) {
-            json_decref(*definition);
-            *definition = json_incref(stored);
-            return text_copy(found.items[i]);
+
+        if (schema_load(found.items[i], SWEEP_FILE, &sweep_header_schema, &header, &not_a_sweep) &&
+            (!names_job(options) || definitions_are_equal(&header.definition, definition, false))) {
+            schema_clear(&definition_schema, definition);
+            *definition = header.definition;
+            return g_strdup(found.items[i]);
         }
+        schema_clear(&sweep_header_schema, &header);
     }
     return NULL;
 }
@@ -89,177 +91,163 @@ static bool check_usage(const options_t *options, bool resumes, problem_t *probl
                            : fail(problem, "which job? Give --job NAME, or a program after --");
 }
 
+/* A signature as it stands in a report, or in quotes. NULL if it starts with no verdict. */
+static char *signature_in(const char *line)
+{
+    g_autoptr(GString) text = g_string_new(line);
+
+    g_string_replace(text, "\xc2\xa0", " ", 0);
+    g_string_replace(text, "\t", " ", 0);
+    while (g_string_replace(text, "  ", " ", 0)) {
+    }
+    for (verdict_t verdict = VERDICT_CRASH; verdict_is_bad(verdict); verdict++) {
+        g_autofree char *pattern =
+            g_strdup_printf("^ ?(?:signature: |finding \\d+[^:]*: )?(\"?)(%s[: ].*?)\\1 ?$",
+                            verdict_names[verdict]);
+        g_auto(GStrv) parts = g_regex_split_simple(pattern, text->str, G_REGEX_RAW, 0);
+
+        if (g_strv_length(parts) > 2) {
+            return g_strdup(parts[2]);
+        }
+    }
+    return NULL;
+}
+
+static bool read_ignored(const char *path, outcome_t *outcome, problem_t *problem)
+{
+    size_t size;
+    g_autofree char *data = file_read(path, MOST_IGNORE_BYTES, &size);
+
+    if (!data) {
+        return fail(
+            problem,
+            "--ignore takes `known` or a file of signatures of at most 1 MiB; cannot read %s: %s",
+            path, strerror(errno));
+    }
+
+    g_auto(GStrv) lines = text_lines(data, size);
+    for (size_t i = 0; lines && lines[i]; i++) {
+        g_autofree char *signature = signature_in(g_strstrip(lines[i]));
+
+        if (signature) {
+            strings_add(&outcome->ignored, signature);
+        } else if (*lines[i] && *lines[i] != '#') {
+            return fail(
+                problem,
+                "%s:%zu: '%.60s' is not a signature, which starts with a verdict such as `hang:`",
+                path, i + 1, lines[i]);
+        }
+    }
+    return lines || fail(problem, "%s is not a text file: save it as UTF-8", path);
+}
+
+static bool choose_ignored(const options_t *options, outcome_t *outcome, problem_t *problem)
+{
+    EACH (value, options->ignored) {
+        if (strcmp(*value, "known") == 0) {
+            outcome->ignores_known = true;
+        } else if (!read_ignored(*value, outcome, problem)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    char *mode;
+    strings_t cells, faults;
+} preview_t;
+
+#define SELF preview_t
+static const schema_t preview_schema = SCHEMA(VALUE(mode, 0), VALUES(cells, 0), VALUES(faults, 0));
+#undef SELF
+
 static int print_space(const options_t *options, const space_t *space)
 {
-    OWNED_JSON *document =
-        json_pack("{siss}", "format", RESULT_FORMAT, "mode", sweep_mode_names[space->mode]);
+    preview_t preview = {.mode = g_strdup(sweep_mode_names[space->mode])};
+    g_autofree char *lines = NULL;
 
     for (size_t i = 0; i < space->cell_count; i++) {
-        add_text(put_array(document, "cells"), space->cells[i].title);
-        if (!options->json) {
-            printf("job:   %s\n", space->cells[i].title);
-        }
+        strings_add(&preview.cells, space->cells[i].title);
+        text_append(&lines, "job:   %s\n", space->cells[i].title);
     }
     for (size_t i = 0; i < space->fault_count; i++) {
-        OWNED char *text = spec_text(&space->faults[i]);
-        add_text(put_array(document, "faults"), text);
-        if (!options->json) {
-            printf("fault: %s\n", text);
-        }
+        g_autofree char *text = spec_text(&space->faults[i]);
+
+        strings_add(&preview.faults, text);
+        text_append(&lines, "fault: %s\n", text);
     }
     if (options->json) {
-        json_print(stdout, document);
+        schema_print(stdout, &preview_schema, &preview);
+    } else {
+        text_print_safely(stdout, or_empty(lines));
     }
+    schema_clear(&preview_schema, &preview);
     return 0;
 }
 
-static int run_and_report(const options_t *options, space_t *space, store_t *store)
+static int run_and_report(const options_t *options, space_t *space, store_t *store,
+                          outcome_t *outcome)
 {
-    bool has_end = options->trials || space->mode != MODE_RANDOM;
-    sweep_limits_t limits = {.budget = options->budget ? options->budget
-                                       : has_end       ? 0
-                                                       : DEFAULT_BUDGET,
-                             .trials = options->trials,
-                             .lanes = options->parallel,
-                             .stops_at_first = options->first,
-                             .may_loop = !options->no_loop,
-                             .shrinks = !options->no_shrink,
-                             .skips_gdb = options->no_gdb,
-                             .shows_progress = isatty(STDERR_FILENO)};
-    OWNED_STRINGS strings_t directories = {0};
-    problem_t problem, unreadable;
-    sweep_end_t end = sweep_run(space, store, &limits, &problem);
+    static const int codes[] = {
+        [ANSWER_GREEN] = 0, [ANSWER_RED] = EXIT_FOUND, [ANSWER_CANNOT_TELL] = EXIT_UNTESTED};
+    bool has_end = options->trials || options->deadline || space->mode != MODE_RANDOM;
+    sweep_limits_t limits = {
+        .budget =
+            start_deadline(options, options->budget || has_end ? options->budget : DEFAULT_BUDGET),
+        .trials = options->trials,
+        .lanes = options->parallel,
+        .stops_at_first = options->first,
+        .may_loop = !options->no_loop,
+        .shrinks = !options->no_shrink,
+        .shows_progress = isatty(STDERR_FILENO)};
+    executor_t executor = executor_create(&(session_options_t){.skips_gdb = options->no_gdb}, NULL);
+    problem_t problem;
 
-    strings_add(&directories, store->directory);
-    OWNED_JSON *summary = store_summarise(&directories, &unreadable);
+    sweep_run(space, store, &limits, &executor, outcome);
+
+    g_autoptr(summary_t) summary = summarise(&(strings_t){&store->directory, 1}, outcome, &problem);
     if (!summary) {
-        return complain(&unreadable, EXIT_UNTESTED);
+        return complain(&problem, EXIT_UNTESTED);
     }
-    if (end == SWEEP_CONTROL_FAILED && !interrupted_by()) {
-        put_text(summary, "untested", problem.text);
-    } else if (end == SWEEP_BROKE || interrupted_by()) {
-        add_text(get(summary, "notes"), "the sweep was cut short; go on with --resume");
-    } else if (get_int(summary, "trials") == 0) {
-        add_text(get(summary, "notes"),
-                 "no trial ran: the job reaches none of these faults, or the budget is too short");
-    }
-    if (end != SWEEP_DONE && !interrupted_by()) {
+    if (options->json && !interrupted_by() && (*outcome->untested || *outcome->cut_short)) {
+        fail(&problem, "%s", *outcome->untested ? outcome->untested : outcome->cut_short);
         complain(&problem, 0);
     }
-    print_document(options, summary);
-    return unless_interrupted(json_array_size(get(summary, "findings"))              ? EXIT_FOUND
-                              : end != SWEEP_DONE || get_int(summary, "trials") == 0 ? EXIT_UNTESTED
-                                                                                     : 0);
+    print_document(options, &(document_t){.sweep = summary});
+    return unless_interrupted(codes[summary->answer]);
 }
 
 int command_sweep(const options_t *options)
 {
-    OWNED_JSON *definition = define(options);
-    OWNED char *resumed = options->resume ? find_resumable(options, &definition) : NULL;
+    definition_t definition = define(options);
+    g_autofree char *resumed = options->resume ? find_resumable(options, &definition) : NULL;
     space_t space = {0};
     store_t store = {.log = -1};
+    outcome_t outcome = {0};
     problem_t problem;
     int code;
 
     interrupts_catch();
     if (!check_usage(options, resumed != NULL, &problem) ||
-        !space_build(definition, &space, &problem)) {
+        !choose_ignored(options, &outcome, &problem) ||
+        !space_build(&definition, &space, &problem)) {
         code = complain(&problem, EXIT_USAGE);
     } else if (options->dry_run) {
         code = print_space(options, &space);
     } else if (resumed ? store_reopen(&store, resumed, &problem)
-                       : store_create(&store, options->out, definition, &problem)) {
+                       : store_create(&store, options->out, &definition, &problem)) {
         if (options->resume && !resumed) {
             fprintf(stderr, "chaos: %s has no such sweep to resume, so it starts afresh\n",
                     options->out);
         }
-        code = run_and_report(options, &space, &store);
+        code = run_and_report(options, &space, &store, &outcome);
     } else {
         code = complain(&problem, EXIT_UNTESTED);
     }
     store_close(&store);
     space_clear(&space);
+    schema_clear(&outcome_schema, &outcome);
+    schema_clear(&definition_schema, &definition);
     return code;
-}
-
-static int report_shrunk(const options_t *options, const shrink_t *shrink,
-                         const schedule_t *schedule, const char *directory)
-{
-    OWNED char *path = text_format("%s/" SCHEDULE_FILE, directory);
-    OWNED_JSON *document = json_pack("{si}", "format", RESULT_FORMAT);
-    problem_t problem;
-
-    if (!schedule_save(path, schedule, &problem)) {
-        return complain(&problem, EXIT_UNTESTED);
-    }
-    OWNED_JSON *result = shrink_demonstrate(schedule, directory, options->no_gdb);
-    put_text(document, "verdict", get_text(result, "verdict"));
-    put_text(document, "signature", shrink->signature);
-    put_text(document, "schedule", path);
-    put_text(document, "dir", directory);
-    put_int(document, "np", schedule->np);
-    put_int(document, "runs", shrink->runs);
-    put_int(document, "reproduced", shrink->reproduced);
-    put_int(document, "launches", shrink->launches);
-    OWNED char *replay = report_replay_command(document);
-    OWNED char *text =
-        text_format("%s\nreproduces %u of %u times with %d ranks and:\n", shrink->signature,
-                    shrink->reproduced, shrink->runs, schedule->np);
-    put_array(document, "specs");
-    for (size_t i = 0; i < schedule->spec_count; i++) {
-        OWNED char *spec = spec_text(&schedule->specs[i]);
-        add_text(get(document, "specs"), spec);
-        text_append(&text, "  %s\n", spec);
-    }
-    if (2 * shrink->reproduced < shrink->runs) {
-        text_append(&text,
-                    "it fails too seldom to shrink well: try a longer --budget, or a sweep\n");
-    }
-    text_append(&text, "%sreplay: %s\n", schedule->spec_count ? "" : "  no fault at all\n", replay);
-    if (options->json) {
-        json_print(stdout, document);
-    } else {
-        text_print_safely(stdout, text);
-    }
-    return 0;
-}
-
-int command_shrink(const options_t *options)
-{
-    OWNED_SCHEDULE schedule_t schedule;
-    problem_t problem = {"which schedule? usage: chaos shrink FILE"};
-
-    schedule_init(&schedule);
-    interrupts_catch();
-    if (options->operands.count == 0 ||
-        !schedule_from_options(options, options->operands.items[0], &schedule, &problem)) {
-        return complain(&problem, EXIT_USAGE);
-    }
-    if (options->dry_run) {
-        return print_dry_run(options, &schedule);
-    }
-    OWNED char *directory = directory_make_unique(options->out, "shrink", &problem);
-    if (!directory) {
-        return complain(&problem, EXIT_UNTESTED);
-    }
-    OWNED char *scratch = text_format("%s/scratch", directory);
-    shrink_t shrink = {.scratch = scratch,
-                       .deadline = clock_after(options->budget ? options->budget : DEFAULT_BUDGET)};
-    int code = EXIT_UNTESTED;
-
-    if (shrink_schedule(&shrink, &schedule)) {
-        code = report_shrunk(options, &shrink, &schedule, directory);
-    } else {
-        OWNED_JSON *document =
-            json_pack("{sisisi}", "format", RESULT_FORMAT, "runs", shrink.runs, "reproduced", 0);
-        fail(&problem, "the schedule did not fail in %u runs of %s, so there is nothing to shrink",
-             shrink.runs, schedule.job ? schedule.job : schedule.argv.items[0]);
-        complain(&problem, 0);
-        directory_remove(directory);
-        if (options->json) {
-            json_print(stdout, document);
-        }
-    }
-    free(shrink.signature);
-    return unless_interrupted(code);
 }

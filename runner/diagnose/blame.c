@@ -1,14 +1,29 @@
 #include "runner/diagnose/blame.h"
 
+#include "runner/diagnose/threads.h"
+
 #include <stdlib.h>
 
 const char *cause_name(cause_t cause)
 {
-    static const char *const names[CAUSE_COUNT] = {
-        "unknown",      "dead_rank",          "stopped_rank",          "stalled_rank",
-        "blocked_rank", "lost_completion",    "lost_message",          "blocked_link",
-        "exited_early", "unmatched_receive",  "unmatched_send",        "lock_deadlock",
-        "deadlock",     "skipped_collective", "mismatched_collective", "slow_rank"};
+    static const char *const names[CAUSE_COUNT] = {"unknown",
+                                                   "dead_rank",
+                                                   "stopped_rank",
+                                                   "stalled_rank",
+                                                   "blocked_rank",
+                                                   "starved_worker",
+                                                   "concurrent_collectives",
+                                                   "lost_completion",
+                                                   "lost_message",
+                                                   "blocked_link",
+                                                   "exited_early",
+                                                   "unmatched_receive",
+                                                   "unmatched_send",
+                                                   "lock_deadlock",
+                                                   "deadlock",
+                                                   "skipped_collective",
+                                                   "mismatched_collective",
+                                                   "slow_rank"};
     return names[cause];
 }
 
@@ -44,6 +59,53 @@ static const wait_t *find_wait(const waits_t *waits, int32_t rank, awaiting_t aw
     return NULL;
 }
 
+/* MPI still waits for a request that UCP has finished with. */
+static const wait_t *missed_completion(const blame_t *blame, int32_t rank)
+{
+    const wait_t *waits = waits_of(&blame->waits, rank);
+
+    for (size_t i = 0; i < waits_count_of(&blame->waits, rank); i++) {
+        call_kind_t kind = waits[i].request ? call_kind(waits[i].request->call) : KIND_NONE;
+
+        if ((kind == KIND_SEND || kind == KIND_RECEIVE) && !waits[i].op &&
+            blame->scene->ranks[rank]->count.ops == 0 &&
+            !(blame->scene->ranks[rank]->rank.head.flags & RANK_OP_OVERFLOW)) {
+            return &waits[i];
+        }
+    }
+    return NULL;
+}
+
+/* A window cannot be freed, by a call or by MPI_Finalize, while a lock on it is held. */
+static bool keeps_lock(const blame_t *blame, int32_t rank)
+{
+    const wait_t *wait = waits_of(&blame->waits, rank);
+
+    return blame->scene->ranks[rank]->count.locks && wait &&
+           (wait->awaiting == AWAIT_FINALIZE || wait->call == CALL_MPI_Win_free);
+}
+
+static bool any_keeps_lock(const blame_t *blame)
+{
+    bool found = false;
+
+    for (int32_t rank = 0; rank < blame->scene->np && !found; rank++) {
+        found = keeps_lock(blame, rank);
+    }
+    return found;
+}
+
+/* It polls, but not the worker on which messages wait to be read or sent. */
+static bool starves_worker(const blame_t *blame, int32_t rank)
+{
+    const snapshot_t *snapshot = blame->scene->ranks[rank];
+
+    return (snapshot->rank.head.flags & RANK_STARVES_WORKER) &&
+           call_is_mpi(blame->key_wait[rank]->call) &&
+           !find_wait(&blame->waits, rank, AWAIT_LOCK) && !blame->scene->has_spin &&
+           (blame->scene->missing[rank] > 0 || link_to(snapshot, NO_PEER, false));
+}
+
 /* With every rank polling and none moving, nothing is still on its way: what
  * was sent and has not arrived is lost. */
 static cause_t cause_of_loss(blame_t *blame, int32_t rank)
@@ -54,34 +116,34 @@ static cause_t cause_of_loss(blame_t *blame, int32_t rank)
     if (scene->stop != STOP_HANG || scene->has_halted_rank) {
         return CAUSE_NONE;
     }
+    if (starves_worker(blame, rank)) {
+        return any_keeps_lock(blame) ? CAUSE_NONE : CAUSE_STARVED_WORKER;
+    }
     if (link_to(scene->ranks[rank], NO_PEER, true)) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_COMPLETION))) {
-            blame->telling[rank] = wait;
+            blame->key_wait[rank] = wait;
         }
         return CAUSE_LOST_COMPLETION;
     }
     /* MPICH waits for its launcher without polling, so what it was sent only lies unread. */
-    bool is_deaf = scene_state(scene, rank) == STATE_IN_FENCE &&
-                   !(scene->ranks[rank]->rank.head.flags & RANK_HAS_SHIM);
+    bool is_deaf =
+        scene_state(scene, rank) == STATE_IN_FENCE && !scene_model(scene, rank)->polls_while_ending;
     if (scene->missing[rank] > 0 && !is_deaf) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_REPLY)) ||
             (wait = find_wait(&blame->waits, rank, AWAIT_MESSAGE))) {
-            blame->telling[rank] = wait;
+            blame->key_wait[rank] = wait;
         }
         return CAUSE_LOST_MESSAGE;
     }
-    /* MPI still waits for a request that UCP has finished with. */
-    wait = blame->telling[rank];
-    if (wait->call >= CALL_MPI_Wait && wait->call <= CALL_MPI_Waitsome &&
-        scene->ranks[rank]->count.ops == 0 &&
-        !(scene->ranks[rank]->rank.head.flags & RANK_OP_OVERFLOW)) {
+    if ((wait = missed_completion(blame, rank))) {
+        blame->key_wait[rank] = wait;
         return CAUSE_LOST_COMPLETION;
     }
     const link_entry_t *link = link_to(scene->ranks[rank], NO_PEER, false);
-    if (link && link->pending &&
+    if (link && link->pending && !any_keeps_lock(blame) &&
         (!scene_has_rank(scene, link->peer) || scene->missing[link->peer] <= 0)) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_RESOURCES))) {
-            blame->telling[rank] = wait;
+            blame->key_wait[rank] = wait;
         }
         return CAUSE_BLOCKED_LINK;
     }
@@ -123,7 +185,7 @@ static bool blame_near_misses(blame_t *blame, cycle_t cycle)
                 scene_envelope(blame->scene, rank, waits[j].near_miss->tag, UINT64_MAX, &arrived) &&
                 (waits[j].peer == NO_PEER || arrived.source == waits[j].peer)) {
                 blame->causes[rank] = CAUSE_UNMATCHED_RECEIVE;
-                blame->telling[rank] = &waits[j];
+                blame->key_wait[rank] = &waits[j];
                 found = true;
             }
         }
@@ -219,9 +281,43 @@ static void blame_straggler(blame_t *blame, cycle_t cycle, int32_t rank)
                                   : wait->awaiting == AWAIT_RECEIVE ? CAUSE_UNMATCHED_SEND
                                                                     : CAUSE_DEADLOCK;
         }
-        blame->telling[rank] = wait;
+        blame->key_wait[rank] = wait;
         return;
     }
+}
+
+static bool blame_kept_locks(blame_t *blame, cycle_t cycle)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < cycle.count; i++) {
+        int32_t rank = cycle.ranks[i];
+
+        if (keeps_lock(blame, rank)) {
+            blame->causes[rank] = CAUSE_LOCK_DEADLOCK;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* In a neighbourhood collective, a rank has a block that it does not expect and lacks one that it
+ * does. */
+static bool blame_wrong_neighbors(blame_t *blame, cycle_t cycle)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < cycle.count; i++) {
+        const wait_t *wait = find_wait(&blame->waits, cycle.ranks[i], AWAIT_MESSAGE);
+
+        if (wait && call_kind(wait_origin(wait)) == KIND_NEIGHBORS &&
+            unread_block(blame->scene, wait) != NO_PEER) {
+            blame->causes[wait->rank] = CAUSE_UNMATCHED_RECEIVE;
+            blame->key_wait[wait->rank] = wait;
+            found = true;
+        }
+    }
+    return found;
 }
 
 static void blame_cycle(blame_t *blame, cycle_t cycle)
@@ -232,6 +328,10 @@ static void blame_cycle(blame_t *blame, cycle_t cycle)
     for (size_t i = 0; i < cycle.count; i++) {
         in_collective += is_in_collective(blame, cycle.ranks[i]);
         has_lock = has_lock || find_wait(&blame->waits, cycle.ranks[i], AWAIT_LOCK);
+    }
+    if (blame_wrong_neighbors(blame, cycle) ||
+        (in_collective == cycle.count && blame_kept_locks(blame, cycle))) {
+        return;
     }
     if (in_collective == cycle.count) {
         blame_odd_collective(blame, cycle);
@@ -249,8 +349,8 @@ static void blame_cycle(blame_t *blame, cycle_t cycle)
 static void blame_cycles(blame_t *blame)
 {
     const graph_t *graph = &blame->graph;
-    OWNED size_t *ends = zeroed(graph->count + 1, sizeof(size_t));
-    OWNED int32_t *ranks = zeroed((size_t)blame->scene->np, sizeof(int32_t));
+    g_autofree size_t *ends = g_malloc0_n(graph->count + 1, sizeof(size_t));
+    g_autofree int32_t *ranks = g_malloc0_n((size_t)blame->scene->np, sizeof(int32_t));
 
     /* A counting sort of the ranks by component. */
     for (int32_t rank = 0; rank < blame->scene->np; rank++) {
@@ -269,17 +369,51 @@ static void blame_cycles(blame_t *blame)
     }
 }
 
+/* Once ranks pair different collectives, all that follows is out of step, so the waits themselves
+ * say little. Returns whether that has happened. */
+static bool blame_out_of_step(blame_t *blame)
+{
+    const disagreement_t *found = &blame->disagreement;
+    bool overlaps = false;
+
+    for (int32_t rank = 0; rank < blame->scene->np; rank++) {
+        g_autofree char *overlap = collectives_overlap(blame->scene, rank);
+
+        blame->causes[rank] =
+            overlap && !blame->causes[rank] ? CAUSE_CONCURRENT_COLLECTIVES : blame->causes[rank];
+        overlaps = overlaps || overlap;
+    }
+    if (overlaps) {
+        return true;
+    }
+    blame->disagreement = disagreement_find(blame->scene, &blame->waits);
+    for (const member_t *member = found->members;
+         found->sequence && member < found->members + found->count; member++) {
+        const collective_entry_t *own = collective_at(member->comm, found->sequence);
+
+        if (own && (found->is_tie || disagreement_of(found, member))) {
+            bool is_same_call =
+                own->call == collective_at(found->usual->comm, found->sequence)->call;
+
+            blame->causes[member->rank] = found->is_tie || is_same_call
+                                              ? CAUSE_MISMATCHED_COLLECTIVE
+                                              : CAUSE_SKIPPED_COLLECTIVE;
+        }
+    }
+    return found->sequence > 0;
+}
+
 blame_t blame_assign(const scene_t *scene)
 {
     size_t np = (size_t)scene->np;
     blame_t blame = {.scene = scene,
                      .waits = waits_find(scene),
-                     .causes = zeroed(np, sizeof(cause_t)),
-                     .telling = zeroed(np, sizeof(void *))};
-    OWNED bool *is_root = zeroed(np, sizeof(bool));
+                     .causes = g_malloc0_n(np, sizeof(cause_t)),
+                     .key_wait = g_malloc0_n(np, sizeof(void *))};
+    g_autofree bool *is_root = g_malloc0_n(np, sizeof(bool));
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        blame.telling[rank] = waits_of(&blame.waits, rank);
+        blame.key_wait[rank] = waits_of(&blame.waits, rank);
         blame.causes[rank] = cause_of_state(scene, &blame.waits, rank);
         if (!blame.causes[rank]) {
             blame.causes[rank] = cause_of_loss(&blame, rank);
@@ -295,7 +429,8 @@ blame_t blame_assign(const scene_t *scene)
         }
     }
     /* In a job that still moves, a cycle is only a moment's picture. */
-    if (scene->stop == STOP_HANG || scene->quiet_seconds >= 0.2) {
+    if ((scene->stop == STOP_HANG || scene->quiet_seconds >= 0.2) &&
+        (scene->has_halted_rank || !blame_out_of_step(&blame))) {
         blame_cycles(&blame);
     }
     for (int32_t rank = 0; rank < scene->np; rank++) {
@@ -311,5 +446,5 @@ void blame_clear(blame_t *blame)
     waits_clear(&blame->waits);
     graph_clear(&blame->graph);
     free(blame->causes);
-    free(blame->telling);
+    free(blame->key_wait);
 }

@@ -3,6 +3,7 @@
 #ifndef CHAOS_DIAGNOSE_BLAME_H
 #define CHAOS_DIAGNOSE_BLAME_H
 
+#include "runner/diagnose/collectives.h"
 #include "runner/diagnose/graph.h"
 
 /* The first that any rank has names the hang. */
@@ -12,6 +13,8 @@ typedef enum {
     CAUSE_STOPPED,
     CAUSE_STALLED,
     CAUSE_BLOCKED,
+    CAUSE_STARVED_WORKER,
+    CAUSE_CONCURRENT_COLLECTIVES,
     CAUSE_LOST_COMPLETION,
     CAUSE_LOST_MESSAGE,
     CAUSE_BLOCKED_LINK,
@@ -30,8 +33,9 @@ typedef struct {
     const scene_t *scene;
     waits_t waits;
     graph_t graph;
-    cause_t *causes;        /* by rank */
-    const wait_t **telling; /* by rank: the wait that shows its cause, or NULL */
+    disagreement_t disagreement; /* where that is the cause */
+    cause_t *causes;             /* by rank */
+    const wait_t **key_wait;     /* by rank: the wait that shows its cause, or NULL */
     cause_t cause;
 } blame_t;
 

@@ -3,7 +3,8 @@
 #include "protocol/hash.h"
 #include "runner/base/files.h"
 #include "runner/base/unit.h"
-#include "runner/diagnose/explain.h"
+#include "runner/diagnose/waiting.h"
+#include "runner/watch/records.h"
 
 enum { WORLD = 1, MANY = 20000 };
 
@@ -86,16 +87,16 @@ UNIT(a_collective_behind_a_stuck_send_is_not_called_mismatched)
 UNIT(damaged_records_are_refused_or_diagnosed)
 {
     size_t size, diagnosed = 0;
-    OWNED char *sample = file_read("bats/formats/1/run/" RECORDS_FILE, 1 << 20, &size);
+    g_autofree char *sample = file_read("bats/formats/1/run/" RECORDS_FILE, 1 << 20, &size);
     schedule_t schedule;
 
     assert_non_null(sample);
     schedule_init(&schedule);
     for (uint64_t seed = 0; seed < 300; seed++) {
-        OWNED char *data = cloned(sample, size);
-        OWNED_JSON *result = json_object();
+        g_autofree char *data = g_memdup2(sample, size);
+        g_autoptr(result_t) result = g_new0(result_t, 1);
         snapshots_t list = {0};
-        scene_t scene = {.schedule = &schedule, .stop = STOP_HANG};
+        scene_t scene = {.schedule = &schedule, .run_dir = "/nonexistent", .stop = STOP_HANG};
         problem_t problem;
 
         for (uint64_t i = 0; i < seed % 24; i++) {
@@ -103,8 +104,9 @@ UNIT(damaged_records_are_refused_or_diagnosed)
         }
         if (snapshots_parse(data, size - (seed % 50 == 49), &list, &problem)) {
             scene_index(&scene, &list, 0);
-            explain_waiting(&scene, "hang", result);
-            assert_true(text_starts_with(get_text(result, "explanation"), "hang"));
+            result->verdict = VERDICT_HANG;
+            explain_waiting(&scene, result);
+            assert_true(g_str_has_prefix(result->explanation, "hang"));
             scene_clear(&scene);
             diagnosed++;
         }

@@ -1,15 +1,14 @@
-/* Why a culprit is one, in words. The fault log only adds who did it. */
-#include "runner/diagnose/explain.h"
+#include "runner/diagnose/culprit.h"
 
 #include <stdlib.h>
 
 static char *fault_that(const scene_t *scene, const firing_entry_t *firing)
 {
-    OWNED char *title = scene_spec_title(scene, firing->spec);
+    g_autofree char *title = scene_spec_title(scene, firing->spec);
     action_t action = firing->spec < scene->schedule->spec_count
                           ? fault_at(scene->schedule->specs[firing->spec].fault)->action
                           : ACTION_DROP;
-    return text_format("; %s %s it", title, action == ACTION_DROP ? "dropped" : "holds");
+    return g_strdup_printf("; %s %s it", title, action == ACTION_DROP ? "dropped" : "holds");
 }
 
 static bool is_lasting(const scene_t *scene, const firing_entry_t *firing)
@@ -19,7 +18,7 @@ static bool is_lasting(const scene_t *scene, const firing_entry_t *firing)
     }
     const spec_words_t *words = &scene->schedule->specs[firing->spec];
     return fault_at(words->fault)->action == ACTION_DROP ||
-           text_starts_with(words->values[KEY_FOR], "forever");
+           g_str_has_prefix(words->values[KEY_FOR], "forever");
 }
 
 /* The latest firing at `rank` that took something away for good. */
@@ -66,30 +65,32 @@ static char *lost_message(const scene_t *scene, int32_t rank, const wait_t *wait
         }
         message_t message = firing ? firing->point : event->message;
         bool is_awaited = wait && wait->awaiting == AWAIT_REPLY && wait->step == message;
-        OWNED char *cause =
-            firing ? fault_that(scene, firing) : text_copy(", and it never arrived");
-        return text_format(
+        g_autofree char *cause =
+            firing ? fault_that(scene, firing) : g_strdup(", and it never arrived");
+        return g_strdup_printf(
             "rank %d sent %s%s at %.3f s%s", sender, is_awaited ? "it" : "the ",
             is_awaited ? "" : message_title(message),
             snapshot_seconds(scene->ranks[sender], firing ? firing->time : event->time), cause);
     }
-    return text_format("%d of the messages sent to it never arrived", (int)scene->missing[rank]);
+    return g_strdup_printf("%d of the messages sent to it never arrived",
+                           (int)scene->missing[rank]);
 }
 
 static char *lost_on_link(const scene_t *scene, int32_t rank, bool is_completion)
 {
     const link_entry_t *link = link_to(scene->ranks[rank], NO_PEER, is_completion);
     if (!link && is_completion) {
-        return text_copy("UCP has nothing pending for this request: MPI missed its completion");
+        return g_strdup("UCP has nothing pending for this request: MPI missed its completion");
     }
     int32_t other = link ? link->peer : peer_of_queued_send(scene, rank);
     const firing_entry_t *firing = lasting_firing(scene, rank, other);
-    OWNED char *cause = firing ? fault_that(scene, firing) : text_copy("");
-    OWNED char *peer = other == NO_PEER ? text_copy("a peer") : text_format("rank %d", other);
+    g_autofree char *cause = firing ? fault_that(scene, firing) : g_strdup("");
+    g_autofree char *peer =
+        other == NO_PEER ? g_strdup("a peer") : g_strdup_printf("rank %d", other);
 
     return is_completion
-               ? text_format("an operation on its link to %s never completed%s", peer, cause)
-               : text_format("its link to %s takes nothing more%s", peer, cause);
+               ? g_strdup_printf("an operation on its link to %s never completed%s", peer, cause)
+               : g_strdup_printf("its link to %s takes nothing more%s", peer, cause);
 }
 
 static char *stalled(const scene_t *scene, int32_t rank)
@@ -97,37 +98,37 @@ static char *stalled(const scene_t *scene, int32_t rank)
     const snapshot_t *snapshot = scene->ranks[rank];
     for (size_t i = 0; i < snapshot->count.threads; i++) {
         if (snapshot->threads[i].paused_until == FOREVER) {
-            OWNED char *title = scene_spec_title(scene, snapshot->threads[i].paused_spec);
-            return text_format("it makes no progress: %s holds it at %s", title,
-                               point_table[snapshot->threads[i].paused_point].name);
+            g_autofree char *title = scene_spec_title(scene, snapshot->threads[i].paused_spec);
+            return g_strdup_printf("it makes no progress: %s holds it at %s", title,
+                                   point_info(snapshot->threads[i].paused_point)->name);
         }
     }
-    return text_copy("it makes no progress");
+    return g_strdup("it makes no progress");
 }
 
 static char *with_last_fault(const scene_t *scene, int32_t rank, const char *text, bool by_fault)
 {
     const snapshot_t *snapshot = scene->ranks[rank];
     if (!by_fault || snapshot->count.firings == 0) {
-        return text_copy(text);
+        return g_strdup(text);
     }
     const firing_entry_t *firing = &snapshot->firings[snapshot->count.firings - 1];
-    OWNED char *title = scene_spec_title(scene, firing->spec);
-    return text_format("%s; %s did that at %s", text, title, point_table[firing->point].name);
+    g_autofree char *title = scene_spec_title(scene, firing->spec);
+    return g_strdup_printf("%s; %s did that at %s", text, title, point_info(firing->point)->name);
 }
 
 static char *near_miss(const scene_t *scene, const wait_t *wait)
 {
     envelope_t arrived;
     scene_envelope(scene, wait->rank, wait->near_miss->tag, UINT64_MAX, &arrived);
-    return text_format("nothing matches; near miss: rank %d sent tag %d (%s)%s", arrived.source,
-                       arrived.tag, text_bytes(wait->near_miss->bytes).text,
-                       arrived.comm != wait->comm ? " on another communicator" : "");
+    return g_strdup_printf("nothing matches; near miss: rank %d sent tag %d (%s)%s", arrived.source,
+                           arrived.tag, text_bytes(wait->near_miss->bytes).text,
+                           arrived.comm != wait->comm ? " on another communicator" : "");
 }
 
 static char *lock_holders(const scene_t *scene, const wait_t *wait)
 {
-    OWNED int32_t *holders = NULL;
+    g_autofree int32_t *holders = NULL;
     size_t count = 0;
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
@@ -136,10 +137,10 @@ static char *lock_holders(const scene_t *scene, const wait_t *wait)
         }
     }
     if (count == 0) {
-        return text_copy("no rank is known to hold the lock");
+        return g_strdup("no rank is known to hold the lock");
     }
-    OWNED char *list = text_rank_list(holders, count);
-    return text_format("deadlock: the lock is held by rank%s %s", count > 1 ? "s" : "", list);
+    g_autofree char *list = text_rank_list(holders, count);
+    return g_strdup_printf("deadlock: the lock is held by rank%s %s", count > 1 ? "s" : "", list);
 }
 
 /* The collective that others wait in and that this rank has not joined. */
@@ -152,9 +153,7 @@ static const wait_t *missed_collective(const blame_t *blame, int32_t rank)
         for (size_t j = 0;
              wait->awaiting == AWAIT_COLLECTIVE && wait->comm && j < snapshot->count.comms; j++) {
             const comm_entry_t *ours = &snapshot->comms[j];
-            if (ours->id == wait->comm->id && (ours->collectives < wait->comm->collectives ||
-                                               (ours->collectives == wait->comm->collectives &&
-                                                ours->last_collective != wait->call))) {
+            if (ours->id == wait->comm->id && collective_is_missed(wait, ours)) {
                 return wait;
             }
         }
@@ -166,73 +165,132 @@ static char *about_peer(const blame_t *blame, const wait_t *wait, const char *te
 {
     const wait_t *theirs =
         wait && wait->peer != NO_PEER ? waits_of(&blame->waits, wait->peer) : NULL;
-    return theirs ? text_format("%s; rank %d is in %s", text, wait->peer, call_name(theirs->call))
-                  : text_copy(text);
+    return theirs
+               ? g_strdup_printf("%s; rank %d is in %s", text, wait->peer, call_name(theirs->call))
+               : g_strdup(text);
+}
+
+static char *held_lock(const scene_t *scene, int32_t rank)
+{
+    if (scene->ranks[rank]->count.locks == 0) {
+        return g_strdup("deadlock: it waits for a rank that wants an RMA lock");
+    }
+
+    const lock_entry_t *lock = scene->ranks[rank]->locks;
+    int32_t target = scene_world_rank(scene, scene_comm(scene, rank, lock->window), lock->target);
+    g_autofree char *whose =
+        target == NO_PEER ? g_strdup("every rank's") : g_strdup_printf("rank %d's", target);
+    return g_strdup_printf("deadlock: it still holds %s lock on %s window",
+                           lock->exclusive ? "an exclusive" : "a shared", whose);
+}
+
+/* Names both calls. In a tie, a rank on the usual side is set against the others. */
+static char *other_collective(const blame_t *blame, int32_t rank)
+{
+    const disagreement_t *found = &blame->disagreement;
+    const member_t *own = NULL, *other = found->usual;
+
+    for (size_t i = 0; i < found->count; i++) {
+        own = found->members[i].rank == rank ? &found->members[i] : own;
+    }
+    for (size_t i = 0; own && !disagreement_of(found, own) && i < found->count; i++) {
+        other = disagreement_of(found, &found->members[i]) ? &found->members[i] : other;
+    }
+
+    const collective_entry_t *ours = own ? collective_at(own->comm, found->sequence) : NULL,
+                             *theirs = collective_at(other->comm, found->sequence);
+    if (!ours) {
+        return g_strdup("its collective calls are out of step");
+    }
+    g_autofree char *made = collective_text(blame->scene, rank, ours, ours->call == theirs->call);
+    g_autofree char *due =
+        collective_text(blame->scene, other->rank, theirs, ours->call == theirs->call);
+    return g_strdup_printf("it called %s instead of %s, as rank %d%s did", made, due, other->rank,
+                           found->is_tie || found->count < 3 ? "" : " and most others");
+}
+
+static char *unmatched_receive(const blame_t *blame, const wait_t *wait)
+{
+    int32_t sender =
+        call_kind(wait_origin(wait)) == KIND_NEIGHBORS ? unread_block(blame->scene, wait) : NO_PEER;
+
+    return sender != NO_PEER ? g_strdup_printf("its neighbours do not match: it waits for rank %d, "
+                                               "and rank %d's block lies unread",
+                                               wait->peer, sender)
+           : wait->near_miss ? near_miss(blame->scene, wait)
+                             : about_peer(blame, wait, "nothing matches this receive");
 }
 
 static char *reason(const blame_t *blame, int32_t rank)
 {
     const scene_t *scene = blame->scene;
     const record_head_t *head = &scene->ranks[rank]->rank.head;
-    const wait_t *wait = blame->telling[rank], *missed = missed_collective(blame, rank);
+    const wait_t *wait = blame->key_wait[rank], *missed = missed_collective(blame, rank);
 
+    if (blame->disagreement.sequence && (blame->causes[rank] == CAUSE_SKIPPED_COLLECTIVE ||
+                                         blame->causes[rank] == CAUSE_MISMATCHED_COLLECTIVE)) {
+        return other_collective(blame, rank);
+    }
     switch (blame->causes[rank]) {
+    case CAUSE_STARVED_WORKER:
+        return g_strdup(
+            "it does not progress the pml worker, on which a point-to-point message waits");
+    case CAUSE_CONCURRENT_COLLECTIVES:
+        return collectives_overlap(scene, rank);
     case CAUSE_DEAD:
         return scene_state(scene, rank) == STATE_HOST_LOST
-                   ? text_format("its host %s has vanished", head->host)
+                   ? g_strdup_printf("its host %s has vanished", head->host)
                    : with_last_fault(scene, rank, "it is dead", head->ending.kind == END_INJECTED);
     case CAUSE_STOPPED:
         return with_last_fault(scene, rank, "it is stopped by a signal", head->flags & RANK_FROZEN);
     case CAUSE_STALLED:
         return stalled(scene, rank);
     case CAUSE_BLOCKED:
-        return text_copy("all its threads wait on locks of the program's own");
+        return g_strdup("all its threads wait on locks of the program's own");
     case CAUSE_LOST_MESSAGE:
         return lost_message(scene, rank, wait);
     case CAUSE_LOST_COMPLETION:
     case CAUSE_BLOCKED_LINK:
         return lost_on_link(scene, rank, blame->causes[rank] == CAUSE_LOST_COMPLETION);
     case CAUSE_EXITED_EARLY:
-        return text_copy(wait ? "it finished early, while another rank still needs it"
-                              : "it exited early, while another rank still needs it");
+        return g_strdup(wait ? "it finished early, while another rank still needs it"
+                             : "it exited early, while another rank still needs it");
     case CAUSE_UNMATCHED_RECEIVE:
-        return wait->near_miss ? near_miss(scene, wait)
-                               : about_peer(blame, wait, "nothing matches this receive");
+        return unmatched_receive(blame, wait);
     case CAUSE_UNMATCHED_SEND:
         return about_peer(blame, wait, "no receive matches this send");
     case CAUSE_LOCK_DEADLOCK:
-        return wait->awaiting == AWAIT_LOCK
-                   ? lock_holders(scene, wait)
-                   : text_copy("deadlock: it holds an RMA lock that is wanted");
+        return wait->awaiting == AWAIT_LOCK ? lock_holders(scene, wait) : held_lock(scene, rank);
     case CAUSE_DEADLOCK:
         return about_peer(blame, wait, "deadlock: it is in a cycle of waits");
     case CAUSE_SKIPPED_COLLECTIVE:
         return missed
-                   ? text_format("it skipped the %s that others wait in", call_name(missed->call))
-                   : text_copy("the other ranks skipped this collective");
+                   ? g_strdup_printf("it skipped the %s that others wait in, and called %s",
+                                     call_name(wait_origin(missed)), call_name(wait_origin(wait)))
+                   : g_strdup("the other ranks skipped this collective");
     case CAUSE_MISMATCHED_COLLECTIVE:
-        return text_copy(
+        return g_strdup(
             wait->awaiting == AWAIT_FINALIZE
                 ? "all have joined, and wait for the launcher or for each other"
                 : "all have joined, yet none can finish: do the roots and counts agree?");
     default:
-        return text_copy(scene_state(scene, rank) == STATE_ABSENT ? "it has not started MPI yet"
-                         : wait ? "it is busy, and does not poll: slow, or in a loop"
-                                : "it is busy outside MPI: slow, not hung");
+        return g_strdup(scene_state(scene, rank) == STATE_ABSENT ? "it has not started MPI yet"
+                        : wait ? "it is busy, and does not poll: slow, or in a loop"
+                               : "it is busy outside MPI: slow, not hung");
     }
 }
 
 char *explain_culprit(const blame_t *blame, int32_t rank, const char *indent)
 {
-    OWNED char *why = reason(blame, rank);
-    char *lines = text_format("%s%s\n", indent, why);
+    g_autofree char *why = reason(blame, rank);
+    char *lines = g_strdup_printf("%s%s\n", indent, why);
     cause_t cause = blame->causes[rank];
-    const wait_t *wait = blame->telling[rank], *missed = missed_collective(blame, rank);
+    const wait_t *wait = blame->key_wait[rank], *missed = missed_collective(blame, rank);
 
     if (missed && (cause == CAUSE_UNMATCHED_RECEIVE || cause == CAUSE_UNMATCHED_SEND) &&
-        !wait->near_miss) {
+        !wait->near_miss && !call_is_collective(wait_origin(wait))) {
         text_append(&lines, "%sit has not joined, or has skipped, the %s that others wait in\n",
-                    indent, call_name(missed->call));
+                    indent, call_name(wait_origin(missed)));
     }
     return lines;
 }

@@ -1,9 +1,10 @@
-/* The report on a job in which a rank crashed, aborted or found wrong data. */
+#include "runner/diagnose/ending.h"
 #include "runner/base/files.h"
-#include "runner/diagnose/explain.h"
+#include "runner/diagnose/collectives.h"
 #include "runner/diagnose/frames.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,18 +24,18 @@ static char *describe(const scene_t *scene, int32_t rank)
 
     switch (ending->kind) {
     case END_SIGNAL:
-        return length ? text_format("%.*s", length, ending->message)
-                      : text_format("SIG%s (%s)", name ? name : "?",
-                                    name ? strsignal(ending->code) : "?");
+        return length ? g_strdup_printf("%.*s", length, ending->message)
+                      : g_strdup_printf("SIG%s (%s)", name ? name : "?",
+                                        name ? strsignal(ending->code) : "?");
     case END_ABORT:
-        return text_format("%s, code %d", ending->message, ending->code);
+        return g_strdup_printf("%s, code %d", ending->message, ending->code);
     case END_CORRUPT:
-        return text_format("%.*s", length, ending->message);
+        return g_strdup_printf("%.*s", length, ending->message);
     case END_EXIT:
-        return ending->code ? text_format("exit status %d", ending->code)
-                            : text_copy("exited early, without MPI_Finalize");
+        return ending->code ? g_strdup_printf("exit status %d", ending->code)
+                            : g_strdup("exited early, without MPI_Finalize");
     default:
-        return text_copy("killed by a signal that it could not catch");
+        return g_strdup("killed by a signal that it could not catch");
     }
 }
 
@@ -46,9 +47,9 @@ static char *without_particulars(const char *message)
     const char *end = assertion ? strstr(assertion, "' failed") : NULL;
 
     if (end) {
-        return text_format("%.*s", (int)(end + strlen("' failed") - assertion), assertion);
+        return g_strdup_printf("%.*s", (int)(end + strlen("' failed") - assertion), assertion);
     }
-    char *plain = text_copy(message), *out = plain;
+    char *plain = g_strdup(message), *out = plain;
     for (const char *c = message; *c;) {
         if (isdigit((unsigned char)*c) && (c == message || !isalnum((unsigned char)c[-1]))) {
             c += strspn(c, "0123456789abcdefx");
@@ -62,18 +63,19 @@ static char *without_particulars(const char *message)
 }
 
 static char *signature_of(const scene_t *scene, int32_t rank, const char *verdict,
-                          const json_t *frames)
+                          const frames_t *frames)
 {
     const ending_t *ending = ending_of(scene, rank);
-    OWNED char *what = describe(scene, rank);
+    g_autofree char *what = describe(scene, rank);
     bool keeps_number = ending->kind == END_EXIT || ending->kind == END_ABORT;
-    OWNED char *plain = keeps_number ? text_copy(what) : without_particulars(what);
-    const json_t *site = frames_call_site(frames);
-    OWNED char *where = ending->kind == END_SIGNAL  ? frames_summary(frames, SIGNATURE_FRAMES)
-                        : ending->kind == END_ABORT ? text_copy(get_text(site, "function"))
-                                                    : text_copy("");
+    g_autofree char *plain = keeps_number ? g_strdup(what) : without_particulars(what);
+    const frame_t *site = frames_call_site(frames);
+    g_autofree char *where =
+        ending->kind == END_SIGNAL
+            ? frames_summary(frames, SIGNATURE_FRAMES)
+            : g_strdup(ending->kind == END_ABORT && site ? site->function : "");
 
-    return text_format("%s: %s%s%s", verdict, plain, *where ? " in " : "", where);
+    return g_strdup_printf("%s: %s%s%s", verdict, plain, *where ? " in " : "", where);
 }
 
 typedef struct {
@@ -98,9 +100,9 @@ static double seconds_of_ending(const scene_t *scene, int32_t rank)
 }
 
 /* The latest first, and before others those at or toward the failing rank. */
-static void add_firings(const scene_t *scene, int32_t failed, char **text, json_t *result)
+static void add_firings(const scene_t *scene, int32_t failed, char **text, result_t *result)
 {
-    OWNED moment_t *moments = NULL;
+    g_autofree moment_t *moments = NULL;
     size_t count = 0;
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
@@ -118,93 +120,115 @@ static void add_firings(const scene_t *scene, int32_t failed, char **text, json_
     sort(moments, count, sizeof(*moments), compare_moments);
     for (size_t i = 0; i < count && i < MAX_SHOWN_FIRINGS; i++) {
         const moment_t *moment = &moments[count - 1 - i];
-        OWNED char *title = scene_spec_title(scene, moment->firing->spec);
-        OWNED char *line = text_format("%s fired on rank %d at %.3f s, at %s", title, moment->rank,
-                                       moment->seconds, point_table[moment->firing->point].name);
+        g_autofree char *title = scene_spec_title(scene, moment->firing->spec);
+        g_autofree char *line =
+            g_strdup_printf("%s fired on rank %d at %.3f s, at %s", title, moment->rank,
+                            moment->seconds, point_info(moment->firing->point)->name);
         if (moment->firing->peer != NO_PEER) {
             text_append(&line, " to rank %d", moment->firing->peer);
         }
-        add_text(put_array(result, "fired_before"), line);
+        strings_add(&result->fired_before, line);
         text_append(text, "\nbefore it: %s", line);
     }
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
-}
-
 /* Groups the ranks that failed on their own, the first one's group first. */
-static void add_groups(const scene_t *scene, int32_t first, json_t *groups)
+static void add_groups(const scene_t *scene, int32_t first, stack_groups_t *groups)
 {
-    OWNED moment_t *moments = NULL;
-    OWNED_JSON *index = json_object();
+    g_autofree moment_t *moments = NULL;
+    g_autoptr(GHashTable) index = frames_new_index();
     size_t count = 0;
 
-    *APPEND(moments, count) = (moment_t){.rank = first, .seconds = -1e9};
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        if (rank != first && get(examined_rank(scene->examined, rank), "ending")) {
-            *APPEND(moments, count) =
-                (moment_t){.rank = rank, .seconds = seconds_of_ending(scene, rank)};
+        if (scene->stacks[rank]->ending.count) {
+            *APPEND(moments, count) = (moment_t){
+                .rank = rank, .seconds = rank == first ? -1e9 : seconds_of_ending(scene, rank)};
         }
     }
     sort(moments, count, sizeof(*moments), compare_moments);
     for (size_t i = 0; i < count; i++) {
-        const json_t *raw = get(examined_rank(scene->examined, moments[i].rank), "ending");
-        OWNED_JSON *frames = frames_of_ending(raw);
-        json_t *group = raw ? frames_group(groups, index, frames, moments[i].rank) : NULL;
-        if (group && !get(group, "ending")) {
-            OWNED char *what = describe(scene, moments[i].rank);
-            put_text(group, "ending", what);
-            put_int(group, "first", moments[i].rank);
+        OWNED_FRAMES frames_t frames = frames_of_ending(&scene->stacks[moments[i].rank]->ending);
+        stack_group_t *group = frames_group(groups, index, &frames, moments[i].rank);
+
+        if (!group->ending) {
+            group->ending = describe(scene, moments[i].rank);
+            group->first = moments[i].rank;
         }
     }
-    EACH (group, groups) {
-        json_t *ranks = get(group, "ranks");
-        OWNED int32_t *sorted = zeroed(json_array_size(ranks), sizeof(int32_t));
-        EACH (rank, ranks) {
-            sorted[rank_index] = (int32_t)json_integer_value(rank);
-        }
-        sort(sorted, json_array_size(ranks), sizeof(int32_t), compare_ranks);
-        EACH (rank, ranks) {
-            json_integer_set(rank, sorted[rank_index]);
-        }
+    EACH (group, *groups) {
+        ranks_sort(&group->ranks);
     }
 }
 
-static void add_other_failures(const json_t *groups, int32_t first, char **text)
+static void add_other_failures(const stack_groups_t *groups, int32_t first, char **text)
 {
-    EACH (group, groups) {
-        size_t count = json_array_size(get(group, "ranks")) - (get_int(group, "first") == first);
-        if (count == 0 || group_index > MAX_SHOWN_OTHERS) {
-            continue;
-        }
-        if (get_int(group, "first") == first) {
+    for (size_t i = 0; i < groups->count && i <= MAX_SHOWN_OTHERS; i++) {
+        const stack_group_t *group = &groups->items[i];
+        size_t count = group->ranks.count - (group->first == first);
+
+        if (count && group->first == first) {
             text_append(text, "\n%zu more rank%s failed in the same way", count,
                         count > 1 ? "s" : "");
-        } else {
+        } else if (count) {
             text_append(text, "\nthen %zu rank%s failed in %s, first rank %d: %.80s", count,
-                        count > 1 ? "s" : "", text_at(get(group, "frames"), 0),
-                        (int)get_int(group, "first"), get_text(group, "ending"));
+                        count > 1 ? "s" : "", group->frames.count ? group->frames.items[0] : "??",
+                        group->first, group->ending);
         }
     }
 }
 
-void explain_ending(const scene_t *scene, int32_t rank, const char *verdict, json_t *result)
+static void add_truncation(const scene_t *scene, int32_t rank, char **text)
 {
-    OWNED_JSON *frames = frames_of_ending(get(examined_rank(scene->examined, rank), "ending"));
-    OWNED char *what = describe(scene, rank);
-    OWNED char *signature = signature_of(scene, rank, verdict, frames);
-    OWNED char *path = text_format(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
-    OWNED char *output = file_tail(path, OUTPUT_LINES);
-    OWNED char *text = text_format("%s: rank %d failed first, at %.3f s\n%s", verdict, rank,
-                                   seconds_of_ending(scene, rank), what);
+    const record_head_t *head = &scene->ranks[rank]->rank.head;
+    envelope_t envelope;
 
+    if (!head->truncated.sent) {
+        return;
+    }
+    text_append(text, "\na receive was truncated: it had room for %" PRIu64 " bytes, and ",
+                head->truncated.room);
+    if (!scene_envelope(scene, rank, head->truncated.tag, UINT64_MAX, &envelope) ||
+        envelope.source == NO_PEER) {
+        text_append(text, "%" PRIu64 " came", head->truncated.sent);
+    } else if (envelope.tag < 0) {
+        text_append(text, "rank %d sent %" PRIu64 " inside a collective", envelope.source,
+                    head->truncated.sent);
+    } else {
+        text_append(text, "rank %d sent %" PRIu64 " with tag %d", envelope.source,
+                    head->truncated.sent, envelope.tag);
+    }
+}
+
+static void add_overlap(const scene_t *scene, char **text)
+{
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        g_autofree char *overlap = collectives_overlap(scene, rank);
+
+        if (overlap) {
+            text_append(text, "\n%s", overlap);
+            return;
+        }
+    }
+}
+
+void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
+{
+    const char *verdict = verdict_names[result->verdict];
+    OWNED_FRAMES frames_t frames = frames_of_ending(&scene->stacks[rank]->ending);
+    const frame_t *site = frames_call_site(&frames);
+    g_autofree char *what = describe(scene, rank);
+    g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
+    char *text = g_strdup_printf("%s: rank %d failed first, at %.3f s%s%s\n%s", verdict, rank,
+                                 seconds_of_ending(scene, rank), site ? ", in " : "",
+                                 site ? frame_place(site) : "", what);
+
+    add_truncation(scene, rank, &text);
+    add_overlap(scene, &text);
     add_firings(scene, rank, &text, result);
-    add_groups(scene, rank, put_array(result, "stacks"));
-    add_other_failures(get(result, "stacks"), rank, &text);
-    add_int(put_array(result, "culprits"), rank);
-    put_text(result, "explanation", text);
-    put_text(result, "signature", signature);
-    put_text(result, "output", output);
+    add_groups(scene, rank, &result->stacks);
+    add_other_failures(&result->stacks, rank, &text);
+    *PUSH(result->culprits) = rank;
+    result->explanation = text;
+    result->signature = signature_of(scene, rank, verdict, &frames);
+    result->output = file_tail(path, OUTPUT_LINES);
 }

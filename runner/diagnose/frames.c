@@ -1,202 +1,204 @@
 #include "runner/diagnose/frames.h"
 
-#include "faults/points.h"
-
 #include <string.h>
-#include <strings.h>
 
-static bool is_in(const json_t *frame, const char *module_prefix)
+static const frame_t *frame_at(const frames_t *frames, size_t index)
 {
-    return text_starts_with(get_text(frame, "module"), module_prefix);
+    static const frame_t none = {"", "", "", false};
+
+    return index < frames->count ? &frames->items[index] : &none;
 }
 
-static bool is_named(const json_t *frame, const char *prefix)
+static bool is_ours(const frame_t *frame)
 {
-    return text_starts_with(get_text(frame, "function"), prefix);
+    return g_str_has_prefix(frame->module, "libchaos");
 }
 
-static bool is_library(const json_t *frame)
+static bool is_named(const frame_t *frame, const char *prefix)
 {
-    static const char *const prefixes[] = {"libchaos",   "libc.so",  "libc-",    "libpthread",
-                                           "libuc",      "libmpi",   "libmca_",  "mca_",
-                                           "libopen-",   "libpmix",  "libevent", "libgfortran",
-                                           "libibverbs", "ld-linux", "[vdso",    "??"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (is_in(frame, prefixes[i])) {
+    return g_str_has_prefix(frame->function, prefix);
+}
+
+static bool is_library(const frame_t *frame)
+{
+    static const char *const prefixes[] = {
+        "libchaos",   "libc.so",      "libc-",    "libpthread", "libuc",     "libmpi",
+        "libmca_",    "mca_",         "libopen-", "libpmix",    "libevent",  "libgfortran",
+        "libibverbs", "ld-linux",     "[vdso",    "??",         "libstdc++", "libgcc_s",
+        "libgomp",    "libboost_mpi", "MPI.",     "libffi"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(frame->module, prefixes[i])) {
             return true;
         }
     }
-    return false;
+    return frame->is_system;
 }
 
-/* The injector's wrappers only repeat the function below them. */
-static json_t *copy_from(const json_t *raw, size_t first)
+/* The MPI call that a frame of ours wraps, or NULL. */
+static const char *wrapped_call(const frame_t *frame)
 {
-    json_t *frames = json_array();
+    const char *name = frame->function + (is_named(frame, "wrap_") ? strlen("wrap_") : 0);
 
-    for (size_t i = first; i < json_array_size(raw); i++) {
-        json_t *frame = json_array_get(raw, i);
-        const json_t *last = json_array_get(frames, json_array_size(frames) - 1);
-        bool is_mpi_wrapper = is_named(frame, "MPI_") || is_named(frame, "PMPI_");
-        if (is_in(frame, "libchaos") && i > first &&
-            (!is_mpi_wrapper ||
-             strstr(get_text(last, "function"), get_text(frame, "function") + 1))) {
+    return g_str_has_prefix(name + (*name == 'P'), "MPI_") ? name : NULL;
+}
+
+/* The injector's wrappers mostly repeat the function below them. */
+static frames_t copy_from(const frames_t *raw, size_t first)
+{
+    frames_t frames = {0};
+
+    for (size_t i = first; i < raw->count; i++) {
+        frame_t frame = raw->items[i];
+        const char *call = is_ours(&frame) ? wrapped_call(&frame) : NULL;
+
+        if (is_ours(&frame) &&
+            (call ? strstr(frame_at(&frames, frames.count - 1)->function, call + 1) != NULL
+                  : i > first)) {
             continue;
         }
-        json_array_append(frames, frame);
-        if (text_is(frame, "function", "main")) {
+        frame.function = call ? (char *)call : frame.function;
+        frames_add(&frames, &frame);
+        if (strcmp(frame.function, "main") == 0) {
             break;
         }
     }
     return frames;
 }
 
-static size_t skip_while_in(const json_t *raw, size_t index, const char *module_prefix)
+static size_t skip_ours(const frames_t *raw, size_t index)
 {
-    while (index + 1 < json_array_size(raw) && is_in(json_array_get(raw, index), module_prefix)) {
+    while (index + 1 < raw->count && is_ours(&raw->items[index])) {
         index++;
     }
     return index;
 }
 
-json_t *frames_of_ending(const json_t *raw)
+frames_t frames_of_ending(const frames_t *raw)
 {
-    size_t first = skip_while_in(raw, 0, "libchaos");
-    bool is_signal =
-        first > 0 && text_is(json_array_get(raw, first - 1), "function", "on_fatal_signal");
+    size_t first = skip_ours(raw, 0);
 
-    first += is_signal; /* the kernel's trampoline */
-    for (size_t i = first; i < json_array_size(raw) && is_library(json_array_get(raw, i)); i++) {
-        const json_t *frame = json_array_get(raw, i);
-        if (is_named(frame, "ucs_fatal_error") ||
-            word_listed("abort __GI_abort raise __GI_raise gsignal", get_text(frame, "function"))) {
+    first += is_named(frame_at(raw, first - 1), "on_fatal_signal"); /* the kernel's trampoline */
+    for (size_t i = first; i < raw->count && is_library(&raw->items[i]); i++) {
+        if (is_named(&raw->items[i], "ucs_fatal_error") ||
+            word_listed("abort __GI_abort raise __GI_raise gsignal", raw->items[i].function)) {
             first = i + 1;
         }
     }
-    while (is_named(json_array_get(raw, first), "chaos_corrupt") ||
-           is_named(json_array_get(raw, first), "ucs_fault_hit")) {
+    while (is_named(frame_at(raw, first), "chaos_corrupt") ||
+           is_named(frame_at(raw, first), "ucs_fault_hit")) {
         first++;
     }
     return copy_from(raw, first);
 }
 
-json_t *frames_of_thread(const json_t *raw)
+frames_t frames_of_thread(const frames_t *raw)
 {
     size_t first = 0;
 
-    EACH (frame, raw) {
-        if (is_in(frame, "libchaos") && is_named(frame, "rest_")) {
-            first = skip_while_in(raw, frame_index, "libchaos");
+    for (size_t i = 0; i < raw->count; i++) {
+        if (is_ours(&raw->items[i]) && is_named(&raw->items[i], "rest_")) {
+            first = skip_ours(raw, i);
             /* The outermost of those is the wrapper of a call, if any is. */
-            const json_t *wrapper = json_array_get(raw, first - 1);
-            first -= is_named(wrapper, "ucp_") || is_named(wrapper, "MPI_") ||
-                     is_named(wrapper, "PMPI_");
-        } else if (first == 0 && text_is(frame, "function", "ucp_worker_progress")) {
-            first = frame_index;
+            first -= is_named(frame_at(raw, first - 1), "ucp_") ||
+                     wrapped_call(frame_at(raw, first - 1));
+        } else if (first == 0 && strcmp(raw->items[i].function, "ucp_worker_progress") == 0) {
+            first = i;
         }
     }
-    return copy_from(raw, first + is_named(json_array_get(raw, first), "ucs_fault_hit"));
+    return copy_from(raw, first + is_named(frame_at(raw, first), "ucs_fault_hit"));
 }
 
-const json_t *frames_call_site(const json_t *frames)
+/* A library that the program uses, such as HDF5, seldom has lines, and the program mostly has. */
+const frame_t *frames_call_site(const frames_t *frames)
 {
-    EACH (frame, frames) {
-        if (!is_library(frame)) {
+    const frame_t *first = NULL;
+
+    EACH (frame, *frames) {
+        if (!is_library(frame) && strchr(frame->location, ':')) {
             return frame;
         }
+        first = first || is_library(frame) ? first : frame;
     }
-    return NULL;
+    return first;
 }
 
-char *frames_summary(const json_t *frames, size_t count)
+const char *frame_place(const frame_t *frame)
 {
-    char *summary = text_copy("");
-    for (size_t i = 0; i < count && i < json_array_size(frames); i++) {
-        text_append(&summary, "%s%s", i ? " < " : "",
-                    get_text(json_array_get(frames, i), "function"));
+    return strchr(frame->location, ':') || strcmp(frame->function, "??") == 0 ? frame->location
+                                                                              : frame->function;
+}
+
+char *frames_summary(const frames_t *frames, size_t count)
+{
+    char *summary = g_strdup("");
+
+    for (size_t i = 0; i < count && i < frames->count; i++) {
+        text_append(&summary, "%s%s", i ? " < " : "", frames->items[i].function);
     }
     return summary;
 }
 
-static bool is_poll(const json_t *frame)
+static bool is_poll(const frame_t *frame)
 {
-    return word_listed("ucp_worker_progress opal_progress", get_text(frame, "function"));
+    return word_listed("ucp_worker_progress opal_progress", frame->function);
 }
 
-static bool is_mpi_call(const json_t *frame)
+static bool is_mpi_call(const frame_t *frame)
 {
-    return strncasecmp(get_text(frame, "function"), "PMPI_", 5) == 0 || is_named(frame, "MPI_");
+    return g_ascii_strncasecmp(frame->function, "PMPI_", 5) == 0 || is_named(frame, "MPI_");
 }
 
 /* A stack that polls is told from others only from its outermost `landmark` on. */
-static char *key_from(const json_t *frames, bool (*is_landmark)(const json_t *), size_t past)
+static char *key_from(const frames_t *frames, bool (*is_landmark)(const frame_t *), size_t past)
 {
-    char *key = text_copy("");
+    GString *key = g_string_new("");
     size_t first = 0;
-    bool polls = is_poll(json_array_get(frames, 0));
 
-    for (size_t i = 0; polls && i < json_array_size(frames); i++) {
-        const json_t *frame = json_array_get(frames, i);
-        first = is_landmark(frame) ? i + past : first;
-        if (!is_library(frame)) {
-            break;
+    for (size_t i = 0;
+         is_poll(frame_at(frames, 0)) && i < frames->count && is_library(&frames->items[i]); i++) {
+        first = is_landmark(&frames->items[i]) ? i + past : first;
+    }
+    for (size_t i = first; i < frames->count; i++) {
+        const frame_t *frame = &frames->items[i];
+
+        g_string_append_printf(key, "%s %s;", frame->function,
+                               is_library(frame) ? "" : frame->location);
+    }
+    return g_string_free(key, false);
+}
+
+GHashTable *frames_new_index(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+void frames_set_apart(GHashTable *index, const frames_t *frames)
+{
+    g_hash_table_insert(index, key_from(frames, is_poll, 1), NULL);
+}
+
+stack_group_t *frames_group(stack_groups_t *groups, GHashTable *index, const frames_t *frames,
+                            int32_t rank)
+{
+    /* Ranks that wait in one call from one line are alike, wherever inside the library each was
+     * caught. */
+    g_autofree char *loop = key_from(frames, is_poll, 1);
+    g_autofree char *key =
+        g_hash_table_contains(index, loop) ? g_strdup(loop) : key_from(frames, is_mpi_call, 0);
+    size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(index, key)); /* counted from 1 */
+    stack_group_t *group = number ? &groups->items[number - 1] : PUSH(*groups);
+
+    if (!number) {
+        g_hash_table_insert(index, g_steal_pointer(&key), GSIZE_TO_POINTER(groups->count));
+        group->first = -1;
+        EACH (frame, *frames) {
+            strings_add(&group->frames, frame->function);
+            strings_add(&group->locations, frame->location);
         }
     }
-    for (size_t i = first; i < json_array_size(frames); i++) {
-        const json_t *frame = json_array_get(frames, i);
-        text_append(&key, "%s %s;", get_text(frame, "function"),
-                    is_library(frame) ? "" : get_text(frame, "location"));
-    }
-    return key;
-}
-
-/* Ranks that wait in one call from one line are alike, wherever inside the
- * library each was caught. */
-static char *key_of_call(const json_t *frames)
-{
-    return key_from(frames, is_mpi_call, 0);
-}
-
-static char *key_of_loop(const json_t *frames)
-{
-    return key_from(frames, is_poll, 1);
-}
-
-void frames_set_apart(json_t *index, const json_t *frames)
-{
-    OWNED char *key = key_of_loop(frames);
-
-    put_bool(index, key, true);
-}
-
-json_t *frames_group(json_t *groups, json_t *index, const json_t *frames, int32_t rank)
-{
-    OWNED char *loop = key_of_loop(frames);
-    OWNED char *call = key_of_call(frames);
-    const char *key = get(index, loop) ? loop : call;
-    json_t *group = get(index, key);
-
-    if (!json_is_object(group)) {
-        group = add_object(groups);
-        json_object_set(index, key, group);
-        put_array(group, "ranks");
-        put_array(group, "frames");
-        EACH (frame, frames) {
-            json_array_append(get(group, "frames"), get(frame, "function"));
-            json_array_append(put_array(group, "locations"), get(frame, "location"));
-        }
-    }
-    json_t *ranks = get(group, "ranks");
-    if (json_array_size(ranks) == 0 ||
-        json_integer_value(json_array_get(ranks, json_array_size(ranks) - 1)) != rank) {
-        add_int(ranks, rank);
+    if (group->ranks.count == 0 || group->ranks.items[group->ranks.count - 1] != rank) {
+        *PUSH(group->ranks) = rank;
     }
     return group;
-}
-
-const json_t *examined_rank(const json_t *examined, int32_t rank)
-{
-    char key[16];
-    snprintf(key, sizeof(key), "%d", rank);
-    return get(get(examined, "stacks"), key);
 }

@@ -2,27 +2,28 @@
 #ifndef CHAOS_DIAGNOSE_FRAMES_H
 #define CHAOS_DIAGNOSE_FRAMES_H
 
-#include "runner/base/json.h"
+#include "runner/model/result.h"
+#include "runner/model/stack.h"
 
-/* Both return a new array. The first starts at the code that failed. The
+/* Both return a new list. The first starts at the code that failed. The
  * second leaves out where in its polling loop a thread happened to be. */
-json_t *frames_of_ending(const json_t *raw);
-json_t *frames_of_thread(const json_t *raw);
+frames_t frames_of_ending(const frames_t *raw);
+frames_t frames_of_thread(const frames_t *raw);
 
-/* The program's frame that called MPI or UCP, or its innermost; else NULL. */
-const json_t *frames_call_site(const json_t *frames);
-
+/* The program's own innermost frame, past libraries, bindings and their headers; else NULL. */
+const frame_t *frames_call_site(const frames_t *frames);
+/* Its file:line, or its function where it has none. */
+const char *frame_place(const frame_t *frame);
 /* The first few functions, joined by " < ". The caller frees it. */
-char *frames_summary(const json_t *frames, size_t count);
+char *frames_summary(const frames_t *frames, size_t count);
 
-/* Adds the rank to the entry of `groups` that has this stack, or adds one.
- * `index` is a JSON object that the caller keeps between calls. */
-json_t *frames_group(json_t *groups, json_t *index, const json_t *frames, int32_t rank);
+/* From a stack's key to its group, kept by the caller between the calls below. */
+GHashTable *frames_new_index(void);
+/* Adds the rank to the group that has this stack, or adds a group. It lasts until the next call. */
+stack_group_t *frames_group(stack_groups_t *groups, GHashTable *index, const frames_t *frames,
+                            int32_t rank);
 /* Before any is added: gives this stack a group of its own, which others in the
  * same MPI call join only if they poll from the same place inside it. */
-void frames_set_apart(json_t *index, const json_t *frames);
-
-/* What host_examine() found of one rank. */
-const json_t *examined_rank(const json_t *examined, int32_t rank);
+void frames_set_apart(GHashTable *index, const frames_t *frames);
 
 #endif

@@ -3,16 +3,13 @@
 #include "runner/base/unit.h"
 
 /* `functions` lists a stack inside MPI, innermost first. */
-static json_t *stack_of(const char *functions)
+static frames_t stack_of(const char *functions)
 {
-    OWNED char *copy = text_copy(functions);
-    json_t *frames = json_array();
+    g_auto(GStrv) names = g_strsplit(functions, " ", -1);
+    frames_t frames = {0};
 
-    for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
-        json_t *frame = add_object(frames);
-        put_text(frame, "function", name);
-        put_text(frame, "module", "libmpi.so");
-        put_text(frame, "location", "");
+    for (char **name = names; *name; name++) {
+        frames_add(&frames, &(frame_t){.function = *name, .location = "", .module = "libmpi.so"});
     }
     return frames;
 }
@@ -23,21 +20,23 @@ static void assert_groups(bool sets_rank_1_apart, const char *expected)
                                          "ucp_worker_progress close MPI_Finalize",
                                          "ucp_worker_progress pml opal_progress close MPI_Finalize",
                                          "opal_progress barrier MPI_Finalize"};
-    OWNED_JSON *index = json_object();
-    OWNED_JSON *groups = json_array();
-    OWNED_JSON *apart = stack_of(stacks[1]);
-    OWNED char *found = text_copy("");
+    g_autoptr(GHashTable) index = frames_new_index();
+    g_autoptr(result_t) result = g_new0(result_t, 1);
+    OWNED_FRAMES frames_t apart = stack_of(stacks[1]);
+    g_autofree char *found = g_strdup("");
 
     if (sets_rank_1_apart) {
-        frames_set_apart(index, apart);
+        frames_set_apart(index, &apart);
     }
-    for (size_t rank = 0; rank < COUNT_OF(stacks); rank++) {
-        OWNED_JSON *frames = stack_of(stacks[rank]);
-        frames_group(groups, index, frames, (int32_t)rank);
+    for (size_t rank = 0; rank < G_N_ELEMENTS(stacks); rank++) {
+        OWNED_FRAMES frames_t frames = stack_of(stacks[rank]);
+
+        frames_group(&result->stacks, index, &frames, (int32_t)rank);
     }
-    EACH (group, groups) {
-        OWNED char *ranks = json_rank_list(get(group, "ranks"));
-        text_append(&found, "[%s] %s ", ranks, text_at(get(group, "frames"), 1));
+    EACH (group, result->stacks) {
+        g_autofree char *ranks = ranks_text(&group->ranks);
+
+        text_append(&found, "[%s] %s ", ranks, group->frames.items[1]);
     }
     assert_string_equal(found, expected);
 }

@@ -1,5 +1,7 @@
 #include "runner/diagnose/graph.h"
 
+#include "runner/diagnose/collectives.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,7 +9,7 @@ typedef struct {
     const scene_t *scene;
     const waits_t *waits;
     graph_t graph;
-    json_t *shared; /* the extra nodes, by what they stand for */
+    GHashTable *shared; /* the extra nodes, by what they stand for */
 } builder_t;
 
 static void add_edge(builder_t *builder, int32_t from, int32_t to)
@@ -36,13 +38,10 @@ bool lock_blocks(const scene_t *scene, const wait_t *wait, int32_t holder)
 /* Is this member of the wait's communicator one that the wait needs? */
 static bool is_needed(const builder_t *builder, const wait_t *wait, const member_t *member)
 {
-    const comm_entry_t *ours = wait->comm, *theirs = member->comm;
-
     if (wait->awaiting == AWAIT_LOCK) {
         return lock_blocks(builder->scene, wait, member->rank);
     }
-    return wait->awaiting != AWAIT_COLLECTIVE || theirs->collectives < ours->collectives ||
-           (theirs->collectives == ours->collectives && theirs->last_collective != wait->call);
+    return wait->awaiting != AWAIT_COLLECTIVE || collective_is_missed(wait, member->comm);
 }
 
 static void connect_shared(builder_t *builder, const wait_t *wait, int32_t node)
@@ -75,18 +74,18 @@ static int32_t shared_node(builder_t *builder, const wait_t *wait)
     char key[96];
 
     snprintf(key, sizeof(key), "%" PRIx64 " %" PRIu64 " %d %d", wait->comm ? wait->comm->id : 0,
-             wait->awaiting == AWAIT_COLLECTIVE && wait->comm ? wait->comm->collectives : 0,
-             is_joint  ? (int)wait->call
+             wait->sequence,
+             is_joint  ? (int)wait_origin(wait)
              : is_lock ? -1 - wait->is_exclusive
                        : 0,
              is_lock ? wait->peer : 0);
-    if (!get(builder->shared, key)) {
+    if (!g_hash_table_contains(builder->shared, key)) {
         int32_t node = (int32_t)builder->graph.count;
         APPEND(builder->graph.nodes, builder->graph.count);
-        put_int(builder->shared, key, node);
+        g_hash_table_insert(builder->shared, g_strdup(key), GINT_TO_POINTER(node));
         connect_shared(builder, wait, node);
     }
-    return (int32_t)get_int(builder->shared, key);
+    return GPOINTER_TO_INT(g_hash_table_lookup(builder->shared, key));
 }
 
 /* Returns whether the wait led anywhere. */
@@ -135,8 +134,8 @@ typedef struct {
 /* Tarjan's algorithm, without recursion: a chain may be as long as the job. */
 static void find_components(graph_t *graph)
 {
-    OWNED visit_t *visits = zeroed(graph->count, sizeof(visit_t));
-    OWNED int32_t *open = zeroed(graph->count, sizeof(int32_t));
+    g_autofree visit_t *visits = g_malloc0_n(graph->count, sizeof(visit_t));
+    g_autofree int32_t *open = g_malloc0_n(graph->count, sizeof(int32_t));
     size_t open_count = 0;
     int32_t order = 0;
 
@@ -173,7 +172,7 @@ static void find_components(graph_t *graph)
 
 static void mark_stuck(graph_t *graph)
 {
-    OWNED bool *has_way_out = zeroed(graph->count, sizeof(bool));
+    g_autofree bool *has_way_out = g_malloc0_n(graph->count, sizeof(bool));
 
     for (size_t i = 0; i < graph->count; i++) {
         const node_t *node = &graph->nodes[i];
@@ -190,7 +189,8 @@ static void mark_stuck(graph_t *graph)
 
 graph_t graph_build(const scene_t *scene, const waits_t *waits, const bool *is_root)
 {
-    builder_t builder = {scene, waits, {0}, json_object()};
+    builder_t builder = {
+        scene, waits, {0}, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         APPEND(builder.graph.nodes, builder.graph.count)->group = -1;
@@ -200,7 +200,7 @@ graph_t graph_build(const scene_t *scene, const waits_t *waits, const bool *is_r
             connect_rank(&builder, rank);
         }
     }
-    json_decref(builder.shared);
+    g_hash_table_unref(builder.shared);
     find_components(&builder.graph);
     mark_stuck(&builder.graph);
     return builder.graph;

@@ -1,20 +1,14 @@
-/* What happened before the end: the timeline, and a survey's coverage. */
-#include "runner/diagnose/result.h"
+#include "runner/diagnose/history.h"
 
 #include <stdlib.h>
 
 enum { TIMELINE_RANKS = 8, EVENTS_PER_RANK = 24, FIRINGS_PER_RANK = 8 };
 
-static json_t *add_moment(json_t *timeline, const snapshot_t *snapshot, uint64_t time,
-                          const char *kind, const char *what, int32_t peer)
+static void add_moment(result_t *result, const snapshot_t *snapshot, uint64_t time,
+                       moment_kind_t kind, const char *what, int32_t peer)
 {
-    json_t *moment = add_object(timeline);
-    put_int(moment, "rank", snapshot->rank.head.rank);
-    put_real(moment, "seconds", snapshot_seconds(snapshot, time));
-    put_text(moment, "kind", kind);
-    put_text(moment, "what", what);
-    json_object_set_new(moment, "peer", peer == NO_PEER ? json_null() : json_integer(peer));
-    return moment;
+    *PUSH(result->timeline) = (timeline_entry_t){
+        snapshot->rank.head.rank, peer, snapshot_seconds(snapshot, time), kind, g_strdup(what)};
 }
 
 static size_t first_of_last(size_t count, size_t kept)
@@ -22,24 +16,25 @@ static size_t first_of_last(size_t count, size_t kept)
     return count > kept ? count - kept : 0;
 }
 
-static void add_rank(const scene_t *scene, const snapshot_t *snapshot, json_t *timeline)
+static void add_rank(const scene_t *scene, const snapshot_t *snapshot, result_t *result)
 {
     const ending_t *ending = &snapshot->rank.head.ending;
 
     for (size_t i = first_of_last(snapshot->count.events, EVENTS_PER_RANK);
          i < snapshot->count.events; i++) {
         const event_t *event = &snapshot->events[i];
-        add_moment(timeline, snapshot, event->time, event->kind == EVENT_SENT ? "sent" : "received",
+        add_moment(result, snapshot, event->time,
+                   event->kind == EVENT_SENT ? MOMENT_SENT : MOMENT_RECEIVED,
                    message_title(event->message), event->peer);
     }
     for (size_t i = first_of_last(snapshot->count.firings, FIRINGS_PER_RANK);
          i < snapshot->count.firings; i++) {
-        OWNED char *title = scene_spec_title(scene, snapshot->firings[i].spec);
-        add_moment(timeline, snapshot, snapshot->firings[i].time, "fault", title,
+        g_autofree char *title = scene_spec_title(scene, snapshot->firings[i].spec);
+        add_moment(result, snapshot, snapshot->firings[i].time, MOMENT_FAULT, title,
                    snapshot->firings[i].peer);
     }
     if (ending_is_bad(ending->kind, ending->code)) {
-        add_moment(timeline, snapshot, ending->time, "failure", "the rank failed", NO_PEER);
+        add_moment(result, snapshot, ending->time, MOMENT_FAILURE, "the rank failed", NO_PEER);
     }
 }
 
@@ -55,16 +50,14 @@ static void choose(int32_t *chosen, size_t *count, const scene_t *scene, int32_t
     }
 }
 
-void result_add_timeline(const scene_t *scene, json_t *result)
+void result_add_timeline(const scene_t *scene, result_t *result)
 {
     int32_t chosen[TIMELINE_RANKS];
     size_t count = 0;
 
     /* The culprits, then whoever last talked to the first, then the rest. */
-    EACH (culprit, get(result, "culprits")) {
-        if (culprit_index < TIMELINE_RANKS / 2) {
-            choose(chosen, &count, scene, (int32_t)json_integer_value(culprit));
-        }
+    for (size_t i = 0; i < result->culprits.count && i < TIMELINE_RANKS / 2; i++) {
+        choose(chosen, &count, scene, result->culprits.items[i]);
     }
     for (int32_t rank = 0; count > 0 && rank < scene->np; rank++) {
         const snapshot_t *snapshot = scene->ranks[rank];
@@ -78,51 +71,39 @@ void result_add_timeline(const scene_t *scene, json_t *result)
         choose(chosen, &count, scene, rank);
     }
     for (size_t i = 0; i < count; i++) {
-        add_rank(scene, scene->ranks[chosen[i]], put_array(result, "timeline"));
+        add_rank(scene, scene->ranks[chosen[i]], result);
     }
 }
 
-static void keep_largest(json_t *object, const char *key, uint64_t value)
+void result_add_coverage(const scene_t *scene, coverage_t *coverage)
 {
-    if ((int64_t)value > get_int(object, key)) {
-        put_int(object, key, (int64_t)value);
+    for (point_t point = 0; point < point_count(); point++) {
+        uint64_t most = 0;
+        bool has_fired = false;
+
+        for (int32_t rank = 0; rank < scene->np; rank++) {
+            const survey_t *survey = scene->ranks[rank]->surveys;
+
+            most = survey ? MAX(most, survey->hits[point]) : most;
+            has_fired = has_fired || (survey && point_set_has(&survey->fired, point));
+        }
+        count_raise(&coverage->points, point_info(point)->name, (int64_t)most);
+        if (has_fired) {
+            strings_add(&coverage->fired, point_info(point)->name);
+        }
     }
-}
-
-void result_add_coverage(const scene_t *scene, json_t *result)
-{
-    json_t *coverage = put_object(result, "coverage");
-    uint64_t orders[ORDER_BITS / 64] = {0};
-
-    /* For each point and pool, the most that any one rank had. */
     for (int32_t rank = 0; rank < scene->np; rank++) {
         const snapshot_t *snapshot = scene->ranks[rank];
-        const survey_t *survey = snapshot->surveys;
-        for (point_t point = 0; survey && point < POINT_COUNT; point++) {
-            keep_largest(put_object(coverage, "points"), point_table[point].name,
-                         survey->hits[point]);
-            if (point_set_has(&survey->fired, point)) {
-                put_bool(put_object(coverage, "fired"), point_table[point].name, true);
-            }
+
+        for (size_t i = 0; snapshot->surveys && i < MAX_POOLS; i++) {
+            count_raise(&coverage->pools, snapshot->surveys->pools[i].name,
+                        (int64_t)snapshot->surveys->pools[i].grown);
         }
-        for (size_t i = 0; survey && i < MAX_POOLS; i++) {
-            keep_largest(put_object(coverage, "pools"), survey->pools[i].name,
-                         survey->pools[i].grown);
-        }
-        for (size_t i = 0; survey && i < COUNT_OF(orders); i++) {
-            orders[i] |= survey->orders[i];
-        }
-        keep_largest(coverage, "threads", snapshot->rank.head.thread_count);
+        coverage->threads = MAX(coverage->threads, (int32_t)snapshot->rank.head.program_threads);
         for (size_t i = 0; i < snapshot->count.sent && scene->np <= 256; i++) {
             if (snapshot->sent[i].peer != rank) {
-                json_array_append_new(put_array(coverage, "links"),
-                                      json_pack("[ii]", rank, snapshot->sent[i].peer));
+                *PUSH(coverage->links) = (rank_pair_t){rank, snapshot->sent[i].peer};
             }
-        }
-    }
-    for (size_t bit = 0; bit < ORDER_BITS; bit++) {
-        if (orders[bit / 64] >> bit % 64 & 1) {
-            add_int(put_array(coverage, "orders"), (int64_t)bit);
         }
     }
 }

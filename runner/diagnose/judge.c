@@ -1,7 +1,7 @@
-/* The verdict on a scene: which bad event came first, if any. */
 #include "runner/diagnose/judge.h"
 #include "runner/base/files.h"
-#include "runner/diagnose/explain.h"
+#include "runner/diagnose/ending.h"
+#include "runner/diagnose/waiting.h"
 #include "runner/layout/run_dir.h"
 
 #include <signal.h>
@@ -12,16 +12,15 @@
 /* Seconds by which the times of two hosts may disagree, after their clocks are matched. */
 #define CLOCK_DOUBT 0.1
 
-static verdict_t conclude(json_t *result, verdict_t verdict, const char *why)
+static void conclude(result_t *result, verdict_t verdict, const char *why)
 {
-    OWNED char *text = text_format("%s: %s", verdict_names[verdict], why);
-    put_text(result, "explanation", text);
-    return verdict;
+    result->verdict = verdict;
+    result->explanation = g_strdup_printf("%s: %s", verdict_names[verdict], why);
 }
 
 static char *launcher_output(const scene_t *scene, unsigned lines)
 {
-    OWNED char *path = text_format("%s/" LAUNCHER_OUTPUT, scene->run_dir);
+    g_autofree char *path = g_strdup_printf("%s/" LAUNCHER_OUTPUT, scene->run_dir);
     return file_tail(path, lines);
 }
 
@@ -33,16 +32,10 @@ static bool launcher_failed(const scene_t *scene)
 
 static int32_t named_by_launcher(const scene_t *scene)
 {
-    static const char *const phrases[] = {"process rank " /* mpirun */, ": task " /* srun */};
-    OWNED char *output = launcher_output(scene, 400);
+    g_autofree char *output = launcher_output(scene, 400);
+    const char *mention = scene->rank_phrase ? strstr(output, scene->rank_phrase) : NULL;
 
-    for (size_t i = 0; i < COUNT_OF(phrases); i++) {
-        const char *mention = strstr(output, phrases[i]);
-        if (mention) {
-            return (int32_t)strtol(mention + strlen(phrases[i]), NULL, 10);
-        }
-    }
-    return NO_PEER;
+    return mention ? (int32_t)strtol(mention + strlen(scene->rank_phrase), NULL, 10) : NO_PEER;
 }
 
 /* A rank that a signal killed with no trace in its record. Those that the
@@ -80,7 +73,8 @@ static int32_t first_to_fail(const scene_t *scene)
     for (int32_t rank = 0; rank < scene->np; rank++) {
         const record_head_t *head = &scene->ranks[rank]->rank.head;
         bool left_early = head->ending.kind == END_EXIT && needs_finalize &&
-                          (head->flags & (RANK_HAS_SHIM | RANK_FINALIZED)) == RANK_HAS_SHIM;
+                          scene_model(scene, rank)->needs_finalize &&
+                          !(head->flags & RANK_FINALIZED);
         double seconds = snapshot_seconds(scene->ranks[rank], head->ending.time);
         if ((ending_is_bad(head->ending.kind, head->ending.code) || left_early) &&
             (first == NO_PEER || seconds < earliest)) {
@@ -123,7 +117,7 @@ static const char *why_untested(const scene_t *scene, int32_t rank)
 }
 
 /* A bad end counts once any rank is under test; a good one only if all are. */
-static bool is_untested(const scene_t *scene, bool ended_well, json_t *result)
+static bool is_untested(const scene_t *scene, bool ended_well, result_t *result)
 {
     int32_t first = NO_PEER, count = 0;
 
@@ -133,20 +127,20 @@ static bool is_untested(const scene_t *scene, bool ended_well, json_t *result)
             count++;
         }
     }
-    if (scene->np > 0 &&
-        (ended_well ? count == 0 : count < scene->np || get_int(result, "fired"))) {
+    if (scene->np > 0 && (ended_well ? count == 0 : count < scene->np || result->fired)) {
         return false;
     }
-    OWNED char *output = launcher_output(scene, 16);
-    OWNED char *path =
-        text_format(OUTPUT_FILE_FORMAT, scene->run_dir, first == NO_PEER ? 0 : first);
-    OWNED char *why =
+    g_autofree char *output = launcher_output(scene, 16);
+    g_autofree char *path =
+        g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, first == NO_PEER ? 0 : first);
+    g_autofree char *why =
         launcher_failed(scene) && (first == NO_PEER || scene_state(scene, first) == STATE_ABSENT)
-            ? text_copy("the job did not start, or ended before it used MPI or UCX")
-            : text_format("rank %d %s", first == NO_PEER ? 0 : first,
-                          first == NO_PEER ? "never used MPI or UCX" : why_untested(scene, first));
-    OWNED char *own = file_tail(path, 8);
-    put_text(result, "output", *own ? own : output);
+            ? g_strdup("the job did not start, or ended before it used MPI or UCX")
+            : g_strdup_printf("rank %d %s", first == NO_PEER ? 0 : first,
+                              first == NO_PEER ? "never used MPI or UCX"
+                                               : why_untested(scene, first));
+    g_autofree char *own = file_tail(path, 8);
+    result->output = g_strdup(*own ? own : output);
     conclude(result, VERDICT_UNTESTED, why);
     return true;
 }
@@ -180,112 +174,112 @@ static int32_t lost_first(const scene_t *scene, int32_t failed)
                                                                                      : lost;
 }
 
-static verdict_t judge_lost_host(const scene_t *scene, int32_t lost, json_t *result)
+static void judge_lost_host(const scene_t *scene, int32_t lost, result_t *result)
 {
     for (int32_t rank = 0; rank < scene->np; rank++) {
         if (scene_state(scene, rank) == STATE_HOST_LOST) {
-            add_int(get(result, "culprits"), rank);
+            *PUSH(result->culprits) = rank;
         }
     }
-    OWNED char *ranks = json_rank_list(get(result, "culprits"));
-    OWNED char *why =
-        text_format("host %s has vanished, or its watcher was ended; ranks %s are lost",
-                    scene->ranks[lost]->rank.head.host, ranks);
-    put_text(result, "signature", "error: a host vanished");
-    put_text(result, "lost_host", scene->ranks[lost]->rank.head.host);
-    return conclude(result, VERDICT_ERROR, why);
+    result->lost_host = g_strdup(scene->ranks[lost]->rank.head.host);
+    result->signature = g_strdup("error: a host vanished");
+
+    g_autofree char *ranks = ranks_text(&result->culprits);
+    g_autofree char *why =
+        g_strdup_printf("host %s has vanished, or its watcher was ended; ranks %s are lost",
+                        result->lost_host, ranks);
+    conclude(result, VERDICT_ERROR, why);
 }
 
-static verdict_t judge_launcher(const scene_t *scene, json_t *result)
+/* Returns whether the launcher's end makes the run a bad one. */
+static bool judge_launcher(const scene_t *scene, result_t *result)
 {
-    OWNED char *output = launcher_output(scene, 8);
     size_t finished = 0;
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         finished += scene->ranks[rank]->rank.head.ending.kind == END_EXIT;
         if (scene->ranks[rank]->rank.head.ending.kind == END_INJECTED) {
-            add_int(get(result, "culprits"), rank);
+            *PUSH(result->culprits) = rank;
         }
     }
-    size_t killed = json_array_size(get(result, "culprits"));
+
+    size_t killed = result->culprits.count;
     if (!launcher_failed(scene) || (killed && finished + killed == (size_t)scene->np)) {
-        json_array_clear(get(result, "culprits"));
-        return VERDICT_PASS;
+        result->culprits.count = 0;
+        return false;
     }
-    OWNED char *why =
-        scene->guard_was_lost ? text_copy("the process that guards the job was killed")
-        : killed              ? text_copy("the launcher ended the job after a fault killed a rank")
+    g_autofree char *why =
+        scene->guard_was_lost ? g_strdup("the process that guards the job was killed")
+        : killed              ? g_strdup("the launcher ended the job after a fault killed a rank")
         : WIFSIGNALED(scene->launcher_status)
-            ? text_format("the launcher was killed by signal %d", WTERMSIG(scene->launcher_status))
-            : text_format("the launcher exited with status %d",
-                          WEXITSTATUS(scene->launcher_status));
+            ? g_strdup_printf("the launcher was killed by signal %d",
+                              WTERMSIG(scene->launcher_status))
+            : g_strdup_printf("the launcher exited with status %d",
+                              WEXITSTATUS(scene->launcher_status));
     verdict_t verdict = WIFEXITED(scene->launcher_status) &&
                                 WEXITSTATUS(scene->launcher_status) == scene->schedule->corrupt_exit
                             ? VERDICT_CORRUPT
                             : VERDICT_ERROR;
     conclude(result, verdict, why);
-    put_text(result, "signature", get_text(result, "explanation"));
-    put_text(result, "output", output);
-    return verdict;
+    result->signature = g_strdup(result->explanation);
+    result->output = launcher_output(scene, 8);
+    return true;
 }
 
-static verdict_t judge_firings(const scene_t *scene, json_t *result)
+static void judge_firings(const scene_t *scene, result_t *result)
 {
     for (size_t i = 0; i < scene->schedule->spec_count; i++) {
-        const json_t *entry = json_array_get(get(result, "faults"), i);
+        const fault_report_t *fault = &result->faults.items[i];
         const char *advice = fault_at(scene->schedule->specs[i].fault)->if_unreached;
-        if (get_int(entry, "fired") > 0) {
-            continue;
+
+        if (fault->fired == 0) {
+            g_autofree char *why =
+                fault->reached > 0
+                    ? g_strdup_printf("%s never fired: its triggers chose none of the %lld hits "
+                                      "that passed its filters",
+                                      fault->spec, (long long)fault->reached)
+                    : g_strdup_printf("%s never fired: the job never reached its point with a hit "
+                                      "that passed its filters%s%s",
+                                      fault->spec, advice ? "\n" : "", or_empty(advice));
+
+            conclude(result, VERDICT_NOT_FIRED, why);
+            return;
         }
-        OWNED char *why = text_format("%s never fired: ", get_text(entry, "spec"));
-        if (get_int(entry, "reached") > 0) {
-            text_append(&why, "its triggers chose none of the %lld hits that passed its filters",
-                        (long long)get_int(entry, "reached"));
-        } else {
-            text_append(&why,
-                        "the job never reached its point with a hit that passed its filters%s%s",
-                        advice ? "\n" : "", advice ? advice : "");
-        }
-        return conclude(result, VERDICT_NOT_FIRED, why);
     }
-    OWNED char *summary = text_format("%d ranks finished in %.2f s", scene->np, scene->seconds);
-    return conclude(result, VERDICT_PASS, summary);
+
+    g_autofree char *summary =
+        g_strdup_printf("%d ranks finished in %.2f s", scene->np, scene->seconds);
+    conclude(result, VERDICT_PASS, summary);
 }
 
-verdict_t judge(const scene_t *scene, json_t *result)
+void judge(const scene_t *scene, result_t *result)
 {
     int32_t failed = scene->stop == STOP_INTERRUPTED ? NO_PEER : first_to_fail(scene);
     int32_t lost = lost_first(scene, failed);
-    bool is_waiting = scene->stop == STOP_HANG || scene->stop == STOP_TIMEOUT ||
-                      scene->stop == STOP_INTERRUPTED || scene->stop == STOP_INSPECTED;
-    verdict_t verdict;
+    bool is_waiting =
+        scene->stop == STOP_HANG || scene->stop == STOP_TIMEOUT || scene->stop == STOP_INTERRUPTED;
 
     if (scene->stop == STOP_INSPECTED) {
-        explain_waiting(scene, "running", result);
-        return VERDICT_TIMEOUT;
+        result->verdict = VERDICT_RUNNING;
+        explain_waiting(scene, result);
+    } else if (lost != NO_PEER) {
+        judge_lost_host(scene, lost, result);
+    } else if (is_untested(scene, failed == NO_PEER && !is_waiting && !launcher_failed(scene),
+                           result)) {
+        return;
+    } else if (failed != NO_PEER) {
+        result->verdict = verdict_of_ending(scene, &scene->ranks[failed]->rank.head.ending);
+        explain_ending(scene, failed, result);
+    } else if (is_waiting) {
+        result->verdict = scene->stop == STOP_HANG ? VERDICT_HANG : VERDICT_TIMEOUT;
+        explain_waiting(scene, result);
+    } else if (!judge_launcher(scene, result)) {
+        judge_firings(scene, result);
     }
-    if (lost != NO_PEER) {
-        return judge_lost_host(scene, lost, result);
-    }
-    if (is_untested(scene, failed == NO_PEER && !is_waiting && !launcher_failed(scene), result)) {
-        return VERDICT_UNTESTED;
-    }
-    if (failed != NO_PEER) {
-        verdict = verdict_of_ending(scene, &scene->ranks[failed]->rank.head.ending);
-        explain_ending(scene, failed, verdict_names[verdict], result);
-        return verdict;
-    }
-    if (is_waiting) {
-        verdict = scene->stop == STOP_HANG ? VERDICT_HANG : VERDICT_TIMEOUT;
-        explain_waiting(scene, verdict_names[verdict], result);
-        return verdict;
-    }
-    verdict = judge_launcher(scene, result);
-    return verdict != VERDICT_PASS ? verdict : judge_firings(scene, result);
 }
 
 /* Under a failure: is the job still held by what the fault does? */
-static bool cause_lasts(const scene_t *scene, const json_t *result)
+static bool cause_lasts(const scene_t *scene, const result_t *result)
 {
     for (int32_t rank = 0; rank < scene->np; rank++) {
         const snapshot_t *snapshot = scene->ranks[rank];
@@ -295,24 +289,24 @@ static bool cause_lasts(const scene_t *scene, const json_t *result)
             return true;
         }
     }
-    EACH (fault, get(result, "faults")) {
-        size_t index = fault_find(get_text(fault, "name"));
-        if (get_int(fault, "fired") && strstr(get_text(fault, "spec"), "for=forever") &&
-            fault_at(index)->class == CLASS_LEGAL) {
+    EACH (fault, result->faults) {
+        if (fault->fired && strstr(fault->spec, "for=forever") &&
+            fault_at(fault_find(fault->name))->class == CLASS_LEGAL) {
             return true;
         }
     }
     return scene->has_halted_rank;
 }
 
-bool judge_is_bug(const scene_t *scene, verdict_t verdict, fault_class_t class,
-                  const json_t *result)
+bool judge_is_bug(const scene_t *scene, const result_t *result)
 {
-    if (!verdict_is_bad(verdict) || verdict == VERDICT_TIMEOUT || class == CLASS_VIOLATION ||
-        get(result, "lost_host")) {
+    verdict_t verdict = result->verdict;
+
+    if (!verdict_is_bad(verdict) || verdict == VERDICT_TIMEOUT ||
+        result->class == CLASS_VIOLATION || result->lost_host) {
         return false;
     }
-    if (class == CLASS_LEGAL || verdict == VERDICT_CORRUPT) {
+    if (result->class != CLASS_FAILURE || verdict == VERDICT_CORRUPT) {
         return true;
     }
     if (verdict == VERDICT_CRASH) {

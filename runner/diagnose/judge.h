@@ -1,14 +1,13 @@
-/* What result.c asks of judge.c. */
+/* The verdict on a scene: which bad event came first, if any. */
 #ifndef CHAOS_DIAGNOSE_JUDGE_H
 #define CHAOS_DIAGNOSE_JUDGE_H
 
-#include "runner/diagnose/result.h"
+#include "runner/diagnose/scene.h"
+#include "runner/model/result.h"
 
-/* Also explains the verdict in `result`, whose firings are counted already. */
-verdict_t judge(const scene_t *scene, json_t *result);
-
+/* Sets the verdict and explains it. The result's firings are counted already. */
+void judge(const scene_t *scene, result_t *result);
 /* Is this end a bug, under the worst class of fault that fired? */
-bool judge_is_bug(const scene_t *scene, verdict_t verdict, fault_class_t class,
-                  const json_t *result);
+bool judge_is_bug(const scene_t *scene, const result_t *result);
 
 #endif

@@ -1,46 +1,65 @@
-/* Every rank's waits and pending state, and the wait-for graph, as JSON. */
-#include "runner/diagnose/explain.h"
+#include "runner/diagnose/pending.h"
+
+#include "runner/diagnose/frames.h"
 
 enum { MAX_LISTED_PER_RANK = 16, MAX_DRAWN_GROUPS = 24 };
 
-static void put_rank(json_t *object, const char *key, int32_t rank)
+const char *explain_call_site(const scene_t *scene, int32_t rank, int32_t tid)
 {
-    json_object_set_new(object, key, rank == NO_PEER ? json_null() : json_integer(rank));
+    const record_head_t *head = &scene->ranks[rank]->rank.head;
+
+    if (*head->script && (tid == 0 || tid == head->script_tid)) {
+        return head->script;
+    }
+    EACH (thread, scene->stacks[rank]->threads) {
+        const frame_t *site = frames_call_site(&thread->frames);
+
+        if (site && (tid == 0 || thread->tid == tid)) {
+            return frame_place(site);
+        }
+    }
+    return "";
 }
 
-static json_t *add_wait(json_t *list, const wait_t *wait, const char *op)
+static wait_report_t *add_wait(wait_reports_t *list, const wait_t *wait, const char *op)
 {
-    json_t *entry = add_object(list);
+    wait_report_t *entry = PUSH(*list);
 
-    put_int(entry, "rank", wait->rank);
-    put_text(entry, "op", op);
-    put_rank(entry, "peer", wait->peer);
-    json_object_set_new(entry, "tag", wait->tag < 0 ? json_null() : json_integer(wait->tag));
-    put_int(entry, "bytes", wait->op ? (int64_t)(wait->op->bytes & INT64_MAX) : 0);
-    put_text(entry, "awaiting", wait_awaiting_name(wait));
+    *entry = (wait_report_t){.rank = wait->rank,
+                             .op = g_strdup(op),
+                             .peer = wait->peer,
+                             .tag = wait->tag,
+                             .bytes = wait->op ? (int64_t)(wait->op->bytes & INT64_MAX) : 0,
+                             .awaiting = g_strdup(wait_awaiting_name(wait))};
     return entry;
 }
 
-static void add_waits(const blame_t *blame, int32_t rank, json_t *list)
+static void add_waits(const blame_t *blame, int32_t rank, wait_reports_t *list)
 {
-    const wait_t *waits = waits_of(&blame->waits, rank), *telling = blame->telling[rank];
+    const wait_t *waits = waits_of(&blame->waits, rank), *key_wait = blame->key_wait[rank];
     size_t listed = 0;
 
-    /* The one that tells most comes first. */
+    /* The one that shows the cause comes first. */
     for (size_t i = 0; i <= waits_count_of(&blame->waits, rank) && listed < MAX_LISTED_PER_RANK;
          i++) {
-        const wait_t *wait = i == 0 ? telling : &waits[i - 1];
-        if (wait && (i == 0 || (wait != telling && !wait->is_inside_collective))) {
-            json_t *entry = add_wait(list, wait, call_name(wait->call));
-            OWNED char *where = explain_call_site(blame->scene, rank, wait->tid, "location");
-            put_text(entry, "where", where);
-            put_text(entry, "operation", wait->op ? op_name(wait->op) : NULL);
+        const wait_t *wait = i == 0 ? key_wait : &waits[i - 1];
+
+        if (wait && (i == 0 || (wait != key_wait && !wait->is_inside_collective))) {
+            wait_report_t *entry = add_wait(list, wait, call_name(wait->call));
+
+            entry->where = g_strdup(explain_call_site(blame->scene, rank, wait->tid));
+            entry->posted_at = wait->request
+                                   ? g_strdup(scene_site(blame->scene, rank, wait->request->site))
+                                   : NULL;
+            entry->operation = g_strdup(wait->op        ? op_name(wait->op)
+                                        : wait->request ? call_name(wait_origin(wait))
+                                                        : NULL);
             listed++;
         }
     }
 }
 
-static void add_unexpected(const scene_t *scene, int32_t rank, json_t *list)
+static void add_unexpected(const scene_t *scene, int32_t rank, wait_reports_t *list)
 {
     const snapshot_t *snapshot = scene->ranks[rank];
 
@@ -48,6 +67,7 @@ static void add_unexpected(const scene_t *scene, int32_t rank, json_t *list)
         envelope_t envelope;
         bool is_known =
             scene_envelope(scene, rank, snapshot->unexpected[i].tag, UINT64_MAX, &envelope);
+
         if (!is_known || envelope.tag >= 0) {
             add_wait(list,
                      &(wait_t){.rank = rank,
@@ -60,12 +80,13 @@ static void add_unexpected(const scene_t *scene, int32_t rank, json_t *list)
     }
 }
 
-static void add_pending(const scene_t *scene, int32_t rank, json_t *list)
+static void add_pending(const scene_t *scene, int32_t rank, wait_reports_t *list)
 {
     const snapshot_t *snapshot = scene->ranks[rank];
 
     for (size_t i = 0; i < snapshot->count.ops && i < MAX_LISTED_PER_RANK; i++) {
         wait_t wait = wait_for_op(scene, rank, &snapshot->ops[i]);
+
         add_wait(list, &wait, op_name(wait.op));
     }
     add_unexpected(scene, rank, list);
@@ -77,87 +98,89 @@ static void add_pending(const scene_t *scene, int32_t rank, json_t *list)
                        .awaiting = link->wiring_up               ? AWAIT_WIREUP
                                    : link->pending || link->held ? AWAIT_RESOURCES
                                                                  : AWAIT_COMPLETION};
-        json_t *entry = add_wait(list, &wait, "endpoint");
-        put_int(entry, "queued_requests", link->pending);
-        put_int(entry, "held_messages", link->held);
-        put_int(entry, "completions", link->completions);
+        wait_report_t *entry = add_wait(list, &wait, "endpoint");
+
+        entry->queued_requests = link->pending;
+        entry->held_messages = link->held;
+        entry->completions = link->completions;
     }
 }
 
 /* Each culprit is a node of its own; the others are joined by their call. */
-static size_t place_rank(const blame_t *blame, int32_t rank, json_t *nodes, json_t *index)
+static int32_t place_rank(const blame_t *blame, int32_t rank, result_t *result, GHashTable *index)
 {
-    const wait_t *wait = blame->telling[rank];
+    const wait_t *wait = blame->key_wait[rank];
     const char *label = wait ? call_name(wait->call) : "outside MPI";
-    bool is_alone = blame->causes[rank] && json_array_size(nodes) < MAX_DRAWN_GROUPS;
-    OWNED char *key = text_format("%s %d %d", label, blame->causes[rank], is_alone ? rank : -1);
+    bool is_alone = blame->causes[rank] && result->graph.count < MAX_DRAWN_GROUPS;
+    g_autofree char *key =
+        g_strdup_printf("%s %d %d", label, blame->causes[rank], is_alone ? rank : -1);
 
-    if (!get(index, key)) {
-        put_int(index, key, (int64_t)json_array_size(nodes));
-        json_t *node = add_object(nodes);
-        put_text(node, "op", label);
-        put_text(node, "cause", blame->causes[rank] ? cause_name(blame->causes[rank]) : NULL);
-        put_array(node, "waits_for");
+    if (!g_hash_table_contains(index, key)) {
+        g_hash_table_insert(index, g_strdup(key), GSIZE_TO_POINTER(result->graph.count));
+        *PUSH(result->graph) = (graph_node_t){
+            .op = g_strdup(label),
+            .cause = g_strdup(blame->causes[rank] ? cause_name(blame->causes[rank]) : "")};
     }
-    size_t position = (size_t)get_int(index, key);
-    add_int(put_array(json_array_get(nodes, position), "ranks"), rank);
+
+    int32_t position = GPOINTER_TO_INT(g_hash_table_lookup(index, key));
+    *PUSH(result->graph.items[position].ranks) = rank;
     return position;
 }
 
-static void link_nodes(json_t *nodes, size_t from, size_t to)
+static void link_nodes(result_t *result, int32_t from, int32_t to)
 {
-    json_t *targets = get(json_array_get(nodes, from), "waits_for");
-    EACH (target, targets) {
-        if ((size_t)json_integer_value(target) == to) {
+    graph_node_t *node = &result->graph.items[from];
+
+    EACH (target, node->waits_for) {
+        if (*target == to) {
             return;
         }
     }
     if (from != to) {
-        add_int(targets, (int64_t)to);
+        *PUSH(node->waits_for) = to;
     }
 }
 
-static void add_graph(const blame_t *blame, json_t *nodes)
+static void add_graph(const blame_t *blame, result_t *result)
 {
     const graph_t *graph = &blame->graph;
     int32_t np = blame->scene->np;
-    OWNED size_t *places = zeroed(graph->count, sizeof(size_t));
-    OWNED_JSON *index = json_object();
-    OWNED_JSON *expanded = json_object();
+    g_autofree int32_t *places = g_new0(int32_t, graph->count);
+    g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) expanded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (int32_t rank = 0; rank < np; rank++) {
-        places[rank] = place_rank(blame, rank, nodes, index);
+        places[rank] = place_rank(blame, rank, result, index);
     }
     for (int32_t rank = 0; rank < np; rank++) {
-        const wait_t *wait = blame->telling[rank];
+        const wait_t *wait = blame->key_wait[rank];
+
         if (graph->nodes[rank].count == 0 && wait && wait->peer != NO_PEER) {
-            link_nodes(nodes, places[rank], places[wait->peer]);
+            link_nodes(result, places[rank], places[wait->peer]);
         }
         for (size_t i = 0; i < graph->nodes[rank].count; i++) {
             int32_t target = graph->nodes[rank].targets[i];
-            char key[48];
-            snprintf(key, sizeof(key), "%zu %d", places[rank], target);
+
             if (target < np) {
-                link_nodes(nodes, places[rank], places[target]);
-            } else if (!get(expanded, key)) {
-                put_bool(expanded, key, true);
+                link_nodes(result, places[rank], places[target]);
+            } else if (g_hash_table_add(expanded, g_strdup_printf("%d %d", places[rank], target))) {
                 for (size_t j = 0; j < graph->nodes[target].count; j++) {
-                    link_nodes(nodes, places[rank], places[graph->nodes[target].targets[j]]);
+                    link_nodes(result, places[rank], places[graph->nodes[target].targets[j]]);
                 }
             }
         }
     }
 }
 
-void explain_pending(const blame_t *blame, json_t *result)
+void explain_pending(const blame_t *blame, result_t *result)
 {
     for (int culprits_first = 1; culprits_first >= 0; culprits_first--) {
         for (int32_t rank = 0; rank < blame->scene->np; rank++) {
             if ((blame->causes[rank] != CAUSE_NONE) == culprits_first) {
-                add_waits(blame, rank, put_array(result, "waits"));
-                add_pending(blame->scene, rank, put_array(result, "pending"));
+                add_waits(blame, rank, &result->waits);
+                add_pending(blame->scene, rank, &result->pending);
             }
         }
     }
-    add_graph(blame, put_array(result, "graph"));
+    add_graph(blame, result);
 }

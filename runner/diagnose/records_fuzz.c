@@ -1,6 +1,8 @@
 /* For libFuzzer. Any file of records is refused, or diagnosed with culprits that
  * are ranks of the job. */
-#include "runner/diagnose/result.h"
+#include "runner/diagnose/diagnose.h"
+#include "runner/diagnose/history.h"
+#include "runner/watch/records.h"
 
 #include <assert.h>
 
@@ -24,12 +26,13 @@ static void diagnose(const snapshots_t *list, stop_t stop)
     schedule.ucx = UCX_SYSTEM;
     scene_index(&scene, list, 0);
     if (scene.np <= MOST_RANKS) {
-        OWNED_JSON *result = result_diagnose(&scene);
+        g_autoptr(result_t) result = result_diagnose(&scene);
+
         result_add_timeline(&scene, result);
-        result_add_coverage(&scene, result);
-        assert(text_starts_with(get_text(result, "explanation"), get_text(result, "verdict")));
-        EACH (culprit, get(result, "culprits")) {
-            assert(scene_has_rank(&scene, (int32_t)json_integer_value(culprit)));
+        result_add_coverage(&scene, &result->coverage);
+        assert(g_str_has_prefix(result->explanation, verdict_names[result->verdict]));
+        EACH (culprit, result->culprits) {
+            assert(scene_has_rank(&scene, *culprit));
         }
     }
     scene_clear(&scene);

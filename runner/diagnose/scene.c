@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SOURCE_BITS = 20, TAG_SHIFT = CONTEXT_BITS + SOURCE_BITS };
-
 static int compare_members(const void *first, const void *second)
 {
     const comm_entry_t *a = ((const member_t *)first)->comm, *b = ((const member_t *)second)->comm;
@@ -33,6 +31,7 @@ static void count_messages(scene_t *scene, int32_t rank)
 void scene_index(scene_t *scene, const snapshots_t *snapshots, int32_t np)
 {
     static const snapshot_t absent;
+    static const rank_stacks_t no_stacks;
 
     for (size_t i = 0; i < snapshots->count; i++) {
         const record_head_t *head = &snapshots->items[i].rank.head;
@@ -40,10 +39,17 @@ void scene_index(scene_t *scene, const snapshots_t *snapshots, int32_t np)
         np = head->world_size > np && head->world_size <= MAX_RANKS ? head->world_size : np;
     }
     scene->np = np > 0 ? np : 0;
-    scene->ranks = zeroed((size_t)scene->np, sizeof(void *));
-    scene->missing = zeroed((size_t)scene->np, sizeof(*scene->missing));
+    scene->ranks = g_malloc0_n((size_t)scene->np, sizeof(void *));
+    scene->missing = g_malloc0_n((size_t)scene->np, sizeof(*scene->missing));
+    scene->stacks = g_malloc0_n((size_t)scene->np, sizeof(void *));
     for (int32_t rank = 0; rank < scene->np; rank++) {
         scene->ranks[rank] = &absent;
+        scene->stacks[rank] = &no_stacks;
+    }
+    EACH (stacks, scene->evidence.ranks) {
+        if (scene_has_rank(scene, stacks->rank)) {
+            scene->stacks[stacks->rank] = stacks;
+        }
     }
     for (size_t i = 0; i < snapshots->count; i++) {
         scene->ranks[snapshots->items[i].rank.head.rank] = &snapshots->items[i];
@@ -76,7 +82,8 @@ void scene_clear(scene_t *scene)
     free(scene->ranks);
     free(scene->missing);
     free(scene->members);
-    json_decref(scene->examined);
+    free(scene->stacks);
+    schema_clear(&evidence_schema, &scene->evidence);
 }
 
 const comm_entry_t *scene_comm(const scene_t *scene, int32_t rank, uint64_t handle)
@@ -130,31 +137,40 @@ bool scene_envelope(const scene_t *scene, int32_t rank, uint64_t tag, uint64_t m
                     envelope_t *envelope)
 {
     const snapshot_t *snapshot = scene->ranks[rank];
-    int32_t context = (int32_t)(tag & ((1U << CONTEXT_BITS) - 1));
+    const model_t *model = scene_model(scene, rank);
 
     *envelope = (envelope_t){.source = NO_PEER, .any_source = true, .any_tag = true};
-    if (!(snapshot->rank.head.flags & RANK_HAS_SHIM)) {
+    if (!model->read_tag) {
         return false;
     }
+
+    tag_parts_t parts = model->read_tag(tag, mask);
     for (size_t i = 0; i < snapshot->count.comms; i++) {
-        if (snapshot->comms[i].context == context) {
+        if (snapshot->comms[i].context == parts.context) {
             envelope->comm = &snapshot->comms[i];
         }
     }
-    envelope->tag = (int32_t)((int64_t)tag >> TAG_SHIFT);
-    envelope->any_tag = !(mask >> TAG_SHIFT & 1);
-    envelope->any_source = !(mask >> CONTEXT_BITS & 1);
-    if (!envelope->any_source) {
-        envelope->source = scene_world_rank(
-            scene, envelope->comm, (int32_t)(tag >> CONTEXT_BITS & ((1U << SOURCE_BITS) - 1)));
-    }
+    envelope->tag = parts.tag;
+    envelope->any_tag = parts.any_tag;
+    envelope->any_source = parts.source == NO_PEER;
+    envelope->source = scene_world_rank(scene, envelope->comm, parts.source);
     return true;
+}
+
+const char *scene_site(const scene_t *scene, int32_t rank, uint64_t address)
+{
+    EACH (site, scene->stacks[rank]->sites) {
+        if ((uint64_t)site->address == address) {
+            return site->location;
+        }
+    }
+    return "";
 }
 
 char *scene_spec_title(const scene_t *scene, size_t index)
 {
     if (index >= scene->schedule->spec_count) {
-        return text_copy("a fault armed through libfiu");
+        return g_strdup("a fault armed through libfiu");
     }
     char *title = spec_text(&scene->schedule->specs[index]);
     char *words = strchr(title, ':');
@@ -164,7 +180,7 @@ char *scene_spec_title(const scene_t *scene, size_t index)
     for (char *c = words; (c = strchr(c, ':'));) {
         *c = ' ';
     }
-    char *result = text_format("%.*s (%s)", (int)(words - title), title, words + 1);
+    char *result = g_strdup_printf("%.*s (%s)", (int)(words - title), title, words + 1);
     free(title);
     return result;
 }

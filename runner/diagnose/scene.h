@@ -2,7 +2,8 @@
 #ifndef CHAOS_DIAGNOSE_SCENE_H
 #define CHAOS_DIAGNOSE_SCENE_H
 
-#include "runner/base/json.h"
+#include "runner/diagnose/model.h"
+#include "runner/model/stack.h"
 #include "runner/parse/schedule.h"
 #include "runner/watch/snapshot.h"
 
@@ -14,7 +15,7 @@ typedef enum {
     STOP_TIMEOUT,
     STOP_INTERRUPTED,
     STOP_HOST_LOST,
-    STOP_TURN_ENDED, /* every rank has come back to chaos_loop() */
+    STOP_ROUND_ENDED, /* every rank has come back to chaos_loop() */
     STOP_INSPECTED
 } stop_t;
 
@@ -32,13 +33,16 @@ typedef struct {
     double seconds, quiet_seconds;
     int launcher_status; /* as from waitpid; 0 while it runs */
     bool guard_was_lost;
-    bool has_spin;    /* atomics kept flowing through the quiet period */
-    json_t *examined; /* from cluster_examine(); may be NULL */
+    bool has_spin; /* atomics kept flowing through the quiet period */
+    const char
+        *rank_phrase; /* after which the launcher names a rank that a signal killed; may be NULL */
+    evidence_t evidence; /* from cluster_examine(); the scene owns it */
 
     /* Set by scene_index(). */
     int32_t np;
-    const snapshot_t **ranks; /* by rank; one with no record is all zeros */
-    int64_t *missing;         /* messages sent to each rank that never arrived */
+    const snapshot_t **ranks;     /* by rank; one with no record is all zeros */
+    const rank_stacks_t **stacks; /* by rank; one with none has empty lists */
+    int64_t *missing;             /* messages sent to each rank that never arrived */
     int64_t missing_kinds[MESSAGE_COUNT];
     member_t *members;
     size_t member_count;
@@ -54,6 +58,11 @@ static inline rank_state_t scene_state(const scene_t *scene, int32_t rank)
     return (rank_state_t)scene->ranks[rank]->rank.state;
 }
 
+static inline const model_t *scene_model(const scene_t *scene, int32_t rank)
+{
+    return model_of(scene->ranks[rank]->rank.head.flags);
+}
+
 static inline bool scene_has_rank(const scene_t *scene, int32_t rank)
 {
     return rank >= 0 && rank < scene->np;
@@ -67,7 +76,7 @@ const member_t *scene_members(const scene_t *scene, uint64_t id, size_t *count);
 /* The world rank of a peer as named on `comm`; NO_PEER if it is not known. */
 int32_t scene_world_rank(const scene_t *scene, const comm_entry_t *comm, int32_t peer);
 
-/* A UCP tag as pml/ucx packs it. */
+/* A UCP tag in the program's terms. */
 typedef struct {
     const comm_entry_t *comm;
     int32_t source; /* world rank, or NO_PEER */
@@ -75,9 +84,12 @@ typedef struct {
     bool any_source, any_tag;
 } envelope_t;
 
-/* False where the rank's MPI is not Open MPI. */
+/* False where the rank's programming model does not say what its tags mean. */
 bool scene_envelope(const scene_t *scene, int32_t rank, uint64_t tag, uint64_t mask,
                     envelope_t *envelope);
+
+/* file:line of a return address in the rank's record, or "". The scene owns it. */
+const char *scene_site(const scene_t *scene, int32_t rank, uint64_t address);
 
 /* A SPEC as reports name it: drop_ats (nth=3). The caller frees it. */
 char *scene_spec_title(const scene_t *scene, size_t index);

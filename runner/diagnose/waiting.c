@@ -1,32 +1,25 @@
-/* The report on a job that waits: who, for what, and who is only behind them. */
-#include "runner/diagnose/explain.h"
+#include "runner/diagnose/waiting.h"
+
+#include "runner/base/files.h"
+#include "runner/diagnose/culprit.h"
 #include "runner/diagnose/frames.h"
+#include "runner/diagnose/pending.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* So that the report fits one screen; result.json has the rest. */
-enum { MAX_SHOWN_CULPRITS = 4, MAX_SHOWN_GROUPS = 3, MAX_SHOWN_LIST = 48 };
-
-char *explain_call_site(const scene_t *scene, int32_t rank, int32_t tid, const char *field)
-{
-    EACH (thread, get(examined_rank(scene->examined, rank), "threads")) {
-        const json_t *site = frames_call_site(get(thread, "frames"));
-        if (site && (tid == 0 || get_int(thread, "tid") == tid)) {
-            /* With no debug information, the function says more than the file. */
-            bool has_line = strchr(get_text(site, "location"), ':');
-            return text_copy(get_text(site, has_line ? field : "function"));
-        }
-    }
-    return NULL;
-}
+enum { MAX_SHOWN_CULPRITS = 4, MAX_SHOWN_GROUPS = 3, MAX_SHOWN_LIST = 48, OUTPUT_LINES = 4 };
 
 static char *describe_wait(const wait_t *wait)
 {
-    char *text = text_copy(call_name(wait->call));
+    char *text = g_strdup(call_name(wait->call));
     bool is_receive = wait->op ? wait->op->kind == OP_RECV : wait->awaiting == AWAIT_MESSAGE;
     bool has_bytes = wait->op && wait->op->bytes && wait->op->bytes < UINT64_C(1) << 60;
 
+    if (wait->request && wait->request->call) {
+        text_append(&text, " for %s", call_name(wait->request->call));
+    }
     if (wait_is_joint(wait)) {
         return text;
     }
@@ -36,9 +29,9 @@ static char *describe_wait(const wait_t *wait)
     }
     if (wait->peer != NO_PEER) {
         text_append(&text, " %s rank %d",
-                    is_receive             ? "from"
-                    : op_is_send(wait->op) ? "to"
-                                           : "on",
+                    is_receive                                                ? "from"
+                    : op_is_send(wait->op) || wait->awaiting == AWAIT_RECEIVE ? "to"
+                                                                              : "on",
                     wait->peer);
     } else if (is_receive && wait->tag != NO_TAG) { /* without the shim, nothing is known */
         text_append(&text, " from any rank");
@@ -56,20 +49,23 @@ static char *describe_wait(const wait_t *wait)
 static void add_culprit(const blame_t *blame, int32_t rank, char **text)
 {
     const scene_t *scene = blame->scene;
-    const wait_t *wait = blame->telling[rank];
+    const wait_t *wait = blame->key_wait[rank];
     cause_t cause = blame->causes[rank];
-    OWNED char *label = text_format("rank %d  ", rank);
-    OWNED char *indent = text_format("%*s", (int)strlen(label), "");
-    OWNED char *where = explain_call_site(scene, rank, wait ? wait->tid : 0, "location");
-    OWNED char *why = explain_culprit(blame, rank, indent);
-    OWNED char *doing =
-        !wait ? text_copy(state_is_gone(scene_state(scene, rank)) ? "gone" : "outside MPI")
+    g_autofree char *label = g_strdup_printf("rank %d  ", rank);
+    g_autofree char *indent = g_strdup_printf("%*s", (int)strlen(label), "");
+    const char *where = explain_call_site(scene, rank, wait ? wait->tid : 0);
+    const char *posted_at =
+        wait && wait->request ? scene_site(scene, rank, wait->request->site) : "";
+    g_autofree char *why = explain_culprit(blame, rank, indent);
+    g_autofree char *doing =
+        !wait ? g_strdup(state_is_gone(scene_state(scene, rank)) ? "gone" : "outside MPI")
         : cause <= CAUSE_BLOCKED
-            ? text_format("%s in %s", cause == CAUSE_STALLED ? "stalled" : "stopped",
-                          call_name(wait->call))
+            ? g_strdup_printf("%s in %s", cause == CAUSE_STALLED ? "stalled" : "stopped",
+                              call_name(wait->call))
             : describe_wait(wait);
 
-    text_append(text, "%s%s%s%s\n%s", label, doing, where ? "     " : "", where ? where : "", why);
+    text_append(text, "%s%s%s%s%s%s\n%s", label, doing, *where ? "     " : "", where,
+                *posted_at ? ", posted at " : "", posted_at, why);
 }
 
 static char *shortened_list(const int32_t *ranks, size_t count)
@@ -86,14 +82,14 @@ static char *shortened_list(const int32_t *ranks, size_t count)
 static void add_followers(const blame_t *blame, const char *culprits, char **text)
 {
     int32_t np = blame->scene->np;
-    OWNED int32_t *ranks = zeroed((size_t)np, sizeof(int32_t));
+    g_autofree int32_t *ranks = g_malloc0_n((size_t)np, sizeof(int32_t));
     size_t shown = 0, left_out = 0;
 
     for (unsigned call = CALL_nothing + 1; call < CALL_COUNT; call++) {
         size_t count = 0;
         for (int32_t rank = 0; rank < np; rank++) {
-            if (!blame->causes[rank] && blame->telling[rank] &&
-                blame->telling[rank]->call == call) {
+            if (!blame->causes[rank] && blame->key_wait[rank] &&
+                blame->key_wait[rank]->call == call) {
                 ranks[count++] = rank;
             }
         }
@@ -101,10 +97,14 @@ static void add_followers(const blame_t *blame, const char *culprits, char **tex
             left_out += count;
             continue;
         }
-        OWNED char *list = shortened_list(ranks, count);
-        OWNED char *one = count == 1 ? describe_wait(blame->telling[ranks[0]]) : NULL;
-        text_append(text, "%zu %s%s in %s: %s\n", count, count == 1 ? "rank waits" : "ranks wait",
-                    culprits, call_name(call), list);
+        g_autofree char *list = shortened_list(ranks, count);
+        g_autofree char *one = count == 1 ? describe_wait(blame->key_wait[ranks[0]]) : NULL;
+        const char *where =
+            explain_call_site(blame->scene, ranks[0], blame->key_wait[ranks[0]]->tid);
+
+        text_append(text, "%zu %s%s in %s: %s%s%s\n", count,
+                    count == 1 ? "rank waits" : "ranks wait", culprits, call_name(call), list,
+                    *where ? "     " : "", where);
         if (one && strchr(one, ',')) {
             text_append(text, "  (%s)\n", strchr(one, ',') + 2);
         }
@@ -114,58 +114,54 @@ static void add_followers(const blame_t *blame, const char *culprits, char **tex
     }
 }
 
-static const json_t *threads_of(const blame_t *blame, int32_t rank)
+static void add_stacks(const blame_t *blame, result_t *result)
 {
-    return get(examined_rank(blame->scene->examined, rank), "threads");
-}
+    const scene_t *scene = blame->scene;
+    g_autoptr(GHashTable) index = frames_new_index();
+    stack_groups_t groups = {0};
 
-/* Where inside MPI a culprit waits is the clue, so it is not merged away. */
-static json_t *index_of_culprits(const blame_t *blame)
-{
-    json_t *index = json_object();
+    /* Where inside MPI a culprit waits is the clue, so it is not merged away. */
+    EACH (culprit, result->culprits) {
+        EACH (thread, scene->stacks[*culprit]->threads) {
+            OWNED_FRAMES frames_t frames = frames_of_thread(&thread->frames);
 
-    for (int32_t rank = 0; rank < blame->scene->np; rank++) {
-        EACH (thread, blame->causes[rank] ? threads_of(blame, rank) : NULL) {
-            OWNED_JSON *frames = frames_of_thread(get(thread, "frames"));
-            frames_set_apart(index, frames);
+            frames_set_apart(index, &frames);
         }
     }
-    return index;
-}
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        EACH (thread, scene->stacks[rank]->threads) {
+            OWNED_FRAMES frames_t frames = frames_of_thread(&thread->frames);
 
-static void add_stacks(const blame_t *blame, json_t *result)
-{
-    OWNED_JSON *index = index_of_culprits(blame);
-    OWNED_JSON *ordered = json_array();
-    OWNED_JSON *groups = json_array();
-
-    for (int32_t rank = 0; rank < blame->scene->np; rank++) {
-        EACH (thread, threads_of(blame, rank)) {
-            OWNED_JSON *frames = frames_of_thread(get(thread, "frames"));
-            json_t *group = frames_group(groups, index, frames, rank);
-            if (blame->causes[rank]) {
-                put_bool(group, "has_culprit", true);
-            }
+            frames_group(&groups, index, &frames, rank)->has_culprit |=
+                blame->causes[rank] != CAUSE_NONE;
         }
     }
     for (int culprits_first = 1; culprits_first >= 0; culprits_first--) {
         EACH (group, groups) {
-            if (get_bool(group, "has_culprit") == culprits_first) {
-                json_array_append(ordered, group);
+            if (group->has_culprit == culprits_first) {
+                *PUSH(result->stacks) = *group;
             }
         }
     }
-    json_object_set(result, "stacks", ordered);
+    g_free(groups.items);
 }
 
-static void add_signature(const blame_t *blame, const char *verdict, json_t *result)
+static char *signature_of(const blame_t *blame, const result_t *result)
 {
-    OWNED char *signature = text_format("%s: %s", verdict, cause_name(blame->cause));
+    char *signature =
+        g_strdup_printf("%s: %s", verdict_names[result->verdict], cause_name(blame->cause));
 
-    /* Where a halted rank or a loss was caught is chance, not identity. */
-    for (int32_t rank = 0; blame->cause >= CAUSE_EXITED_EARLY && rank < blame->scene->np; rank++) {
-        if (blame->causes[rank] == blame->cause && blame->telling[rank]) {
-            text_append(&signature, " in %s", call_name(blame->telling[rank]->call));
+    EACH (rank, result->culprits) {
+        const wait_t *wait = blame->causes[*rank] == blame->cause ? blame->key_wait[*rank] : NULL;
+
+        /* Where a halted rank or a loss was caught is chance, not identity. */
+        if (wait && blame->cause >= CAUSE_EXITED_EARLY) {
+            text_append(&signature, " in %s", call_name(wait->call));
+            break;
+        }
+        if (wait && blame->cause == CAUSE_LOST_COMPLETION && !wait->op &&
+            call_manner(wait_origin(wait)) == MANNER_PREPARES) {
+            text_append(&signature, " of a persistent request");
             break;
         }
     }
@@ -176,11 +172,11 @@ static void add_signature(const blame_t *blame, const char *verdict, json_t *res
             break;
         }
     }
-    put_text(result, "signature", signature);
+    return signature;
 }
 
-/* Work of less than a microsecond between polls cannot be told from none. */
-static void note_pollers(const scene_t *scene, json_t *result)
+/* What ends a loop may lie in memory or files that no sample covers. */
+static void note_pollers(const scene_t *scene, result_t *result)
 {
     for (int32_t rank = 0; scene->stop == STOP_HANG && rank < scene->np; rank++) {
         const snapshot_t *snapshot = scene->ranks[rank];
@@ -188,52 +184,129 @@ static void note_pollers(const scene_t *scene, json_t *result)
              i++) {
             const thread_entry_t *thread = &snapshot->threads[i];
             if (thread->polled_call && (!thread->call || thread->call == thread->polled_call)) {
-                OWNED char *note = text_format(
+                strings_add_format(
+                    &result->notes,
                     "rank %d loops on %s; if that loop ends by itself, raise --hang-timeout", rank,
                     call_name(thread->polled_call));
-                add_text(put_array(result, "notes"), note);
                 return;
             }
         }
     }
 }
 
-void explain_waiting(const scene_t *scene, const char *verdict, json_t *result)
+/* What was not seen of this rank, or NULL. */
+static const char *unseen_of(const blame_t *blame, int32_t rank)
 {
-    blame_t blame = blame_assign(scene);
-    OWNED int32_t *culprits = NULL;
-    size_t count = 0;
-    OWNED char *text =
-        scene->stop == STOP_HANG
-            ? text_format("%s: no progress for %.1f s\n", verdict, scene->quiet_seconds)
-            : text_format("%s: %s after %.1f s\n", verdict,
-                          scene->stop == STOP_INTERRUPTED ? "interrupted" : "still working",
-                          scene->seconds);
+    const snapshot_t *snapshot = blame->scene->ranks[rank];
+    const wait_t *waits = waits_of(&blame->waits, rank);
 
-    for (int32_t rank = 0; rank < scene->np; rank++) {
-        if (blame.causes[rank]) {
-            *APPEND(culprits, count) = rank;
-            add_int(put_array(result, "culprits"), rank);
-            if (count <= MAX_SHOWN_CULPRITS) {
-                add_culprit(&blame, rank, &text);
+    if (snapshot->rank.patience > 1 && scene_state(blame->scene, rank) == STATE_WAITING) {
+        return "whether a loop that does no work would end by itself";
+    }
+    /* A rank that cannot move, or has lost something, is to blame whatever the others wait for. */
+    if (blame->cause != CAUSE_NONE && blame->cause < CAUSE_EXITED_EARLY) {
+        return NULL;
+    }
+    for (size_t i = 0; i < waits_count_of(&blame->waits, rank); i++) {
+        if (waits[i].unseen && !scene_model(blame->scene, rank)->blind_spot) {
+            return waits[i].unseen;
+        }
+    }
+    return snapshot->rank.head.flags & RANK_AWAITED_OVERFLOW
+               ? "all the requests that a wait is for"
+               : scene_model(blame->scene, rank)->blind_spot;
+}
+
+static char *why_only_a_guess(const blame_t *blame)
+{
+    for (int32_t rank = 0; blame->scene->stop == STOP_HANG && rank < blame->scene->np; rank++) {
+        if (unseen_of(blame, rank)) {
+            return g_strdup_printf("not seen on rank %d: %s", rank, unseen_of(blame, rank));
+        }
+    }
+    return NULL;
+}
+
+/* A rank that left has often said why, so one of those comes first. */
+static void add_output(const blame_t *blame, result_t *result, char **text)
+{
+    for (int left_only = 1; left_only >= 0; left_only--) {
+        for (size_t i = 0; i < result->culprits.count && i < MAX_SHOWN_CULPRITS; i++) {
+            int32_t rank = result->culprits.items[i];
+            g_autofree char *path =
+                g_strdup_printf(OUTPUT_FILE_FORMAT, blame->scene->run_dir, rank);
+            g_autofree char *output = file_tail(path, OUTPUT_LINES);
+
+            if (*output && (!left_only || blame->causes[rank] == CAUSE_EXITED_EARLY)) {
+                g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+
+                text_append(text, "rank %d last printed:\n", rank);
+                for (char **line = lines; *line; line++) {
+                    text_append(text, "  | %.160s\n", *line);
+                }
+                result->output = g_steal_pointer(&output);
+                return;
             }
         }
     }
+}
+
+static char *headline(const blame_t *blame, const result_t *result, const char *culprits)
+{
+    const scene_t *scene = blame->scene;
+    const char *verdict = verdict_names[result->verdict];
+
+    if (scene->stop != STOP_HANG) {
+        return g_strdup_printf("%s: %s after %.1f s\n", verdict,
+                               scene->stop == STOP_INTERRUPTED ? "interrupted" : "still working",
+                               scene->seconds);
+    }
+    g_autofree char *cause = g_strdelimit(g_strdup(cause_name(blame->cause)), "_", ' ');
+    return g_strdup_printf("%s: %s%s%s%s; no progress for %.1f s\n", verdict,
+                           result->guess ? "probably " : "", cause,
+                           result->culprits.count > 1 ? ", ranks "
+                           : result->culprits.count   ? ", rank "
+                                                      : "",
+                           culprits, scene->quiet_seconds);
+}
+
+void explain_waiting(const scene_t *scene, result_t *result)
+{
+    blame_t blame = blame_assign(scene);
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        if (blame.causes[rank]) {
+            *PUSH(result->culprits) = rank;
+        }
+    }
+    result->guess = why_only_a_guess(&blame);
+
+    size_t count = result->culprits.count;
+    g_autofree char *list = shortened_list(result->culprits.items, count);
+    g_autofree char *behind =
+        count == 0 ? g_strdup("")
+        : count > MAX_SHOWN_CULPRITS
+            ? g_strdup(" behind them")
+            : g_strdup_printf(" behind rank%s %s", count > 1 ? "s" : "", list);
+    char *text = headline(&blame, result, list);
+
+    for (size_t i = 0; i < count && i < MAX_SHOWN_CULPRITS; i++) {
+        add_culprit(&blame, result->culprits.items[i], &text);
+    }
     if (count > MAX_SHOWN_CULPRITS) {
-        OWNED char *rest =
-            shortened_list(culprits + MAX_SHOWN_CULPRITS, count - MAX_SHOWN_CULPRITS);
+        g_autofree char *rest =
+            shortened_list(result->culprits.items + MAX_SHOWN_CULPRITS, count - MAX_SHOWN_CULPRITS);
+
         text_append(&text, "%zu more culprits: %s\n", count - MAX_SHOWN_CULPRITS, rest);
     }
-    OWNED char *list = shortened_list(culprits, count);
-    OWNED char *behind = count == 0 ? text_copy("")
-                         : count > MAX_SHOWN_CULPRITS
-                             ? text_copy(" behind them")
-                             : text_format(" behind rank%s %s", count > 1 ? "s" : "", list);
     add_followers(&blame, behind, &text);
-    text[strlen(text) - 1] = '\0';
-    put_text(result, "explanation", text);
-    put_text(result, "cause", cause_name(blame.cause));
-    add_signature(&blame, verdict, result);
+    add_output(&blame, result, &text);
+    if (result->guess) {
+        text_append(&text, "the cause is a guess; %s\n", result->guess);
+    }
+    result->explanation = g_strchomp(text);
+    result->cause = g_strdup(cause_name(blame.cause));
+    result->signature = signature_of(&blame, result);
     note_pollers(scene, result);
     add_stacks(&blame, result);
     explain_pending(&blame, result);

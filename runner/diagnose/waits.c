@@ -117,7 +117,7 @@ static void find_send_step(const scene_t *scene, wait_t *wait)
 }
 
 /* Prefers the same sender with another tag. */
-static void find_near_miss(const scene_t *scene, wait_t *wait)
+void wait_find_near_miss(const scene_t *scene, wait_t *wait)
 {
     const snapshot_t *snapshot = scene->ranks[wait->rank];
 
@@ -138,7 +138,7 @@ static void find_near_miss(const scene_t *scene, wait_t *wait)
 }
 
 /* What holds up the link comes before what the operation needs next. */
-static void check_link(const scene_t *scene, wait_t *wait)
+void wait_check_link(const scene_t *scene, wait_t *wait)
 {
     const snapshot_t *snapshot = scene->ranks[wait->rank];
     const link_entry_t *link = link_to(snapshot, wait->peer, false);
@@ -181,9 +181,9 @@ wait_t wait_for_op(const scene_t *scene, int32_t rank, const op_entry_t *op)
         wait.awaiting = AWAIT_REPLY;
         wait.step = op->kind == OP_GET ? MESSAGE_GET_REP : MESSAGE_ATOMIC_REP;
     }
-    check_link(scene, &wait);
+    wait_check_link(scene, &wait);
     if (wait.awaiting == AWAIT_MESSAGE && wait.tag != NO_TAG) {
-        find_near_miss(scene, &wait);
+        wait_find_near_miss(scene, &wait);
     }
     if (!scene_has_rank(scene, wait.peer)) {
         wait.peer = NO_PEER;
@@ -204,102 +204,17 @@ int32_t peer_of_queued_send(const scene_t *scene, int32_t rank)
     return NO_PEER;
 }
 
-static bool is_awaited(const op_entry_t *op, const thread_entry_t *thread, size_t slot,
-                       bool by_request)
+int32_t unread_block(const scene_t *scene, const wait_t *wait)
 {
-    for (uint32_t i = 0; by_request && i < thread->request_count; i++) {
-        if (thread->requests[i] == op->request) {
-            return true;
+    const snapshot_t *snapshot = scene->ranks[wait->rank];
+    envelope_t wanted, arrived;
+
+    for (size_t i = 0; wait->op && i < snapshot->count.unexpected; i++) {
+        if (scene_envelope(scene, wait->rank, wait->op->tag, wait->op->tag_mask, &wanted) &&
+            scene_envelope(scene, wait->rank, snapshot->unexpected[i].tag, UINT64_MAX, &arrived) &&
+            arrived.comm == wanted.comm && arrived.tag == wanted.tag) {
+            return arrived.source;
         }
     }
-    return !by_request && op->thread == slot && op->serial == thread->serial;
-}
-
-/* With no `thread`, takes every pending operation. Returns how many it added. */
-static size_t add_ops(const scene_t *scene, waits_t *waits, const wait_t *call,
-                      const thread_entry_t *thread, size_t slot)
-{
-    const snapshot_t *snapshot = scene->ranks[call->rank];
-    size_t before = waits->count;
-
-    for (size_t i = 0; i < snapshot->count.ops; i++) {
-        const op_entry_t *op = &snapshot->ops[i];
-        if (!thread || is_awaited(op, thread, slot, call_kind(call->call) == KIND_REQUESTS)) {
-            wait_t wait = wait_for_op(scene, call->rank, op);
-            wait.call = call->call;
-            wait.tid = call->tid;
-            wait.is_inside_collective = wait_is_joint(call);
-            if (wait.peer == NO_PEER && call_kind(call->call) >= KIND_RMA) {
-                wait.peer = call->peer;
-            }
-            *APPEND(waits->items, waits->count) = wait;
-        }
-    }
-    return waits->count - before;
-}
-
-static void add_thread(const scene_t *scene, waits_t *waits, int32_t rank, size_t slot)
-{
-    const thread_entry_t *thread = &scene->ranks[rank]->threads[slot];
-    bool polls = thread->call == CALL_nothing || thread->call == thread->polled_call;
-    unsigned call = polls ? thread->polled_call : thread->call;
-    call_kind_t kind = call_kind(call);
-    const comm_entry_t *comm = scene_comm(scene, rank, thread->object);
-    wait_t wait = {.rank = rank,
-                   .tid = thread->tid,
-                   .call = (call_t)call,
-                   .comm = comm,
-                   .tag = NO_TAG,
-                   .peer = comm || thread->object ? scene_world_rank(scene, comm, thread->peer)
-                           : scene_has_rank(scene, thread->peer) ? thread->peer
-                                                                 : NO_PEER};
-
-    if (kind == KIND_NONE || !thread->tid || (polls && scene_state(scene, rank) == STATE_WORKING)) {
-        return;
-    }
-    if (kind == KIND_COLLECTIVE || kind == KIND_FINALIZE || kind == KIND_INIT ||
-        kind == KIND_LOOP) {
-        wait.awaiting = kind == KIND_COLLECTIVE ? AWAIT_COLLECTIVE : AWAIT_FINALIZE;
-        *APPEND(waits->items, waits->count) = wait;
-        add_ops(scene, waits, &wait, thread, slot);
-        return;
-    }
-    if (kind == KIND_PROBE) {
-        wait.awaiting = AWAIT_MESSAGE;
-        wait.tag = thread->tag < 0 ? ANY_TAG : thread->tag;
-        find_near_miss(scene, &wait);
-    } else if (kind == KIND_LOCK) {
-        wait.awaiting = AWAIT_LOCK;
-        wait.is_exclusive = thread->tag;
-    } else if (add_ops(scene, waits, &wait, thread, slot) ||
-               ((kind == KIND_REQUESTS || kind == KIND_SLEEP) &&
-                add_ops(scene, waits, &wait, NULL, 0))) {
-        return;
-    } else if (kind == KIND_FLUSH) {
-        wait.awaiting = AWAIT_FLUSH;
-        check_link(scene, &wait);
-        wait.peer = scene_has_rank(scene, wait.peer) ? wait.peer : NO_PEER;
-    }
-    *APPEND(waits->items, waits->count) = wait;
-}
-
-waits_t waits_find(const scene_t *scene)
-{
-    waits_t waits = {.first = zeroed((size_t)scene->np + 1, sizeof(size_t))};
-
-    for (int32_t rank = 0; rank < scene->np; rank++) {
-        for (size_t slot = 0;
-             !state_is_gone(scene_state(scene, rank)) && slot < scene->ranks[rank]->count.threads;
-             slot++) {
-            add_thread(scene, &waits, rank, slot);
-        }
-        waits.first[rank + 1] = waits.count;
-    }
-    return waits;
-}
-
-void waits_clear(waits_t *waits)
-{
-    free(waits->items);
-    free(waits->first);
+    return NO_PEER;
 }

@@ -3,6 +3,7 @@
 #include "runner/base/files.h"
 #include "runner/base/nearest.h"
 #include "runner/layout/install.h"
+#include "runner/parse/schedule.h"
 #include "runner/parse/values.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@
 
 const job_t *job_find(const char *name, problem_t *problem)
 {
-    OWNED char *wanted = name_normalised(name);
+    g_autofree char *wanted = name_normalised(name);
     nearest_t nearest = {.word = wanted};
 
     for (size_t i = 0; i < job_count; i++) {
@@ -26,7 +27,7 @@ const job_t *job_find(const char *name, problem_t *problem)
 
 strings_t scenario_names(void)
 {
-    OWNED char *directory = install_path(SCENARIO_DIR);
+    g_autofree char *directory = install_path(SCENARIO_DIR);
     OWNED_STRINGS strings_t files = directory_list(directory);
     strings_t names = {0};
 
@@ -43,11 +44,11 @@ strings_t scenario_names(void)
 char *scenario_find(const char *name, problem_t *problem)
 {
     OWNED_STRINGS strings_t names = scenario_names();
-    OWNED char *wanted = name_normalised(name);
+    g_autofree char *wanted = name_normalised(name);
     nearest_t nearest = {.word = wanted};
 
     if (strings_has(&names, wanted)) {
-        OWNED char *relative = text_format(SCENARIO_DIR "/%s" SCHEDULE_SUFFIX, wanted);
+        g_autofree char *relative = g_strdup_printf(SCENARIO_DIR "/%s" SCHEDULE_SUFFIX, wanted);
         return install_path(relative);
     }
     for (size_t i = 0; i < names.count; i++) {
@@ -55,5 +56,25 @@ char *scenario_find(const char *name, problem_t *problem)
     }
     fail(problem, "unknown scenario '%s'; did you mean %s? (see `chaos list scenarios`)", name,
          nearest.best ? nearest.best : "none");
+    return NULL;
+}
+
+char *scenario_knowing(const char *signature)
+{
+    OWNED_STRINGS strings_t names = scenario_names();
+
+    EACH (name, names) {
+        OWNED_SCHEDULE schedule_t scenario;
+        problem_t listed_as_damaged;
+        g_autofree char *path = scenario_find(*name, &listed_as_damaged);
+
+        schedule_init(&scenario);
+        schedule_load(path, &scenario, &listed_as_damaged);
+        EACH (glob, scenario.known) {
+            if (g_pattern_match_simple(*glob, signature)) {
+                return g_strdup(*name);
+            }
+        }
+    }
     return NULL;
 }

@@ -3,11 +3,14 @@
 #define CHAOS_LAUNCH_BUILTIN_H
 
 #include "mpi-jobs/jobs.h"
-#include "runner/base/text.h"
+#include "runner/base/list.h"
 
 const job_t *job_find(const char *name, problem_t *problem);
 /* Its path, which the caller frees. */
 char *scenario_find(const char *name, problem_t *problem);
 strings_t scenario_names(void);
+
+/* The scenario of the stack's own bug that has this signature, or NULL. The caller frees it. */
+char *scenario_knowing(const char *signature);
 
 #endif

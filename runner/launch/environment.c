@@ -20,10 +20,10 @@ typedef struct {
 /* Each of these gives way to what the caller has set. */
 static void suggest(const builder_t *builder, const char *assignments)
 {
-    OWNED char *copy = text_copy(assignments);
+    g_autofree char *copy = g_strdup(assignments);
     for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
-        OWNED char *name = text_format("%.*s", (int)strcspn(word, "="), word);
-        if (!getenv(name)) {
+        g_autofree char *name = g_strdup_printf("%.*s", (int)strcspn(word, "="), word);
+        if (*word && !getenv(name)) {
             settings_put(builder->settings, word, false);
         }
     }
@@ -31,7 +31,7 @@ static void suggest(const builder_t *builder, const char *assignments)
 
 static void set(const builder_t *builder, const char *name, const char *value, bool overwrite)
 {
-    OWNED char *assignment = text_format("%s=%s", name, value);
+    g_autofree char *assignment = g_strdup_printf("%s=%s", name, value);
     settings_put(builder->settings, assignment, overwrite);
 }
 
@@ -45,9 +45,16 @@ static const char *value_of(const builder_t *builder, const char *name)
 static void prepend(const builder_t *builder, const char *name, const char *first)
 {
     const char *rest = value_of(builder, name);
-    OWNED char *value = text_format("%s%s%s", first, rest && *rest ? ":" : "", rest ? rest : "");
+    g_autofree char *value =
+        g_strdup_printf("%s%s%s", first, rest && *rest ? ":" : "", rest ? rest : "");
 
     set(builder, name, value, true);
+}
+
+/* A program's buffers may be on a GPU, which UCX reaches through transports of their own. */
+static bool may_have_gpu(const builder_t *builder)
+{
+    return !builder->schedule->job;
 }
 
 static void choose_transport(const builder_t *builder)
@@ -55,20 +62,26 @@ static void choose_transport(const builder_t *builder)
     int transport = builder->schedule->transport;
 
     if (transport == TRANSPORT_VERBS) {
-        OWNED char *port = machine_verbs_port();
-        suggest(builder, "UCX_TLS=rc_verbs,ud_verbs,self");
+        g_autofree char *port = machine_verbs_port();
+        suggest(builder,
+                may_have_gpu(builder)
+                    ? "UCX_TLS=rc_verbs,ud_verbs,self,cuda,rocm,ze UCX_WARN_INVALID_CONFIG=n"
+                    : "UCX_TLS=rc_verbs,ud_verbs,self");
         if (port && !builder->leaves_host) {
             set(builder, "UCX_NET_DEVICES", port, false);
         }
-        if (port && text_starts_with(port, "rxe")) {
+        if (port && g_str_has_prefix(port, "rxe")) {
             suggest(builder, "UCX_UD_VERBS_ETH_DGID_CHECK=n"); /* or UD times out */
         }
         return;
     }
     /* With cma the receiver fetches a large message, so ATS messages flow. */
-    suggest(builder, transport == TRANSPORT_TCP ? "UCX_TLS=tcp,self"
-                     : builder->leaves_host     ? "UCX_TLS=posix,cma,self,tcp"
-                                                : "UCX_TLS=posix,cma,self");
+    g_autofree char *transports = g_strconcat(transport == TRANSPORT_TCP ? "UCX_TLS=tcp,self"
+                                              : builder->leaves_host ? "UCX_TLS=posix,cma,self,tcp"
+                                                                     : "UCX_TLS=posix,cma,self",
+                                              may_have_gpu(builder) ? ",cuda,rocm,ze" : "", NULL);
+    suggest(builder, transports);
+    suggest(builder, may_have_gpu(builder) ? "UCX_WARN_INVALID_CONFIG=n" : "");
     if (!builder->leaves_host) {
         suggest(builder, "UCX_NET_DEVICES=lo UCX_WARN_INVALID_CONFIG=n");
     }
@@ -81,7 +94,8 @@ static void ease_crowding(const builder_t *builder)
      * devices that a job on shared memory or loopback does not use. */
     if (builder->schedule->transport != TRANSPORT_VERBS) {
         if (!settings_get(&builder->schedule->environment, "UCX_TLS")) {
-            suggest(builder, "UCX_MODULES=cma");
+            suggest(builder, may_have_gpu(builder) ? "UCX_MODULES=^ib,rdmacm,knem,xpmem,ugni"
+                                                   : "UCX_MODULES=cma");
         }
         suggest(builder,
                 "HWLOC_COMPONENTS=-pci,-linuxio "
@@ -146,10 +160,10 @@ static bool drives_system_points(const schedule_t *schedule)
 
 static void use_instrumented_ucx(const builder_t *builder)
 {
-    OWNED char *ucx = install_path(UCX_DIR);
-    OWNED char *modules = install_path(UCX_DIR "/ucx");
-    OWNED char *pml = install_path(PML_DIR);
-    OWNED char *stock = machine_stock_components(schedule_mpirun(builder->schedule));
+    g_autofree char *ucx = install_path(UCX_DIR);
+    g_autofree char *modules = install_path(UCX_DIR "/ucx");
+    g_autofree char *pml = install_path(PML_DIR);
+    g_autofree char *stock = machine_stock_components(schedule_mpirun(builder->schedule));
 
     prepend(builder, "LD_LIBRARY_PATH", ucx);
     set(builder, "UCX_MODULE_DIR", modules, true);
@@ -161,8 +175,8 @@ static void use_instrumented_ucx(const builder_t *builder)
 
 static void load_injector(const builder_t *builder)
 {
-    OWNED char *library = install_path(LIBRARY_DIR);
-    OWNED char *callers = text_copy(value_of(builder, "LD_PRELOAD"));
+    g_autofree char *library = install_path(LIBRARY_DIR);
+    g_autofree char *callers = g_strdup(value_of(builder, "LD_PRELOAD"));
     /* A sanitizer's runtime that the caller preloads has to stay first. */
     bool has_sanitizer = callers && strstr(callers, "san.so");
 
@@ -188,11 +202,12 @@ static void load_injector(const builder_t *builder)
 /* A built-in job carries no run path, so that it can follow the mpirun on PATH. */
 static void prepare_job(const builder_t *builder, const job_t *job)
 {
-    OWNED char *libraries = machine_mpi_libraries(schedule_mpirun(builder->schedule));
+    g_autofree char *libraries = machine_mpi_libraries(schedule_mpirun(builder->schedule));
 
     if (libraries) {
         const char *chosen = value_of(builder, "LD_LIBRARY_PATH");
-        OWNED char *path = chosen && *chosen ? text_format("%s:%s", chosen, libraries) : NULL;
+        g_autofree char *path =
+            chosen && *chosen ? g_strdup_printf("%s:%s", chosen, libraries) : NULL;
         set(builder, "LD_LIBRARY_PATH", path ? path : libraries, true);
     }
     /* Their sizes are chosen around the threshold that shared memory has. */

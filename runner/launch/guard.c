@@ -27,13 +27,20 @@ enum { CHANNEL = 3 };
 static _Noreturn void exec_launcher(const guard_task_t *task)
 {
     /* Inherited from an outer job, these would make the launcher a rank. */
-    static const char *const rank_variables[] = {RANK_VARIABLES, ENV_REDIRECTED};
+    static const char *const rank_variables[] = {RANK_VARIABLES, SIZE_VARIABLES,
+                                                 LOCAL_SIZE_VARIABLES, ENV_REDIRECTED};
+    g_auto(GStrv) inherited = g_listenv();
     char *const *argv = task->command->argv.items;
 
     process_reset_signals();
     prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0); /* should the command and the guard both be killed */
-    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(rank_variables); i++) {
         unsetenv(rank_variables[i]);
+    }
+    for (char **name = inherited; *name; name++) {
+        if (g_str_has_prefix(*name, "PMIX_SERVER_") || strcmp(*name, "PMIX_NAMESPACE") == 0) {
+            unsetenv(*name);
+        }
     }
     for (size_t i = 0; i < task->command->settings.count; i++) {
         putenv(task->command->settings.items[i]);
@@ -60,7 +67,7 @@ input_t guard_input(bool is_only_launch)
 
 static void redirect(const guard_task_t *task, int channel)
 {
-    OWNED char *path = text_format("%s/" LAUNCHER_OUTPUT, task->run_dir);
+    g_autofree char *path = g_strdup_printf("%s/" LAUNCHER_OUTPUT, task->run_dir);
     int nothing = open("/dev/null", O_RDWR);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
 

@@ -1,70 +1,141 @@
 #include "runner/launch/launcher.h"
 
 #include "protocol/launcher.h"
+#include "runner/launch/line.h"
+#include "runner/launch/machine.h"
+#include "runner/parse/values.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-bool schedule_has_own_launcher(const schedule_t *schedule)
+/* These run the rest of their line as a command. */
+#define WRAPPERS "env timeout time nice nohup stdbuf taskset numactl"
+
+/* Open MPI passes only its own variables to other hosts. It takes more through -x or through
+ * mca_base_env_list, and refuses both at once. */
+static strings_t export_to_open_mpi(const char *program, const strings_t *line, strings_t *settings)
 {
-    return schedule->argv.count &&
-           word_listed("mpirun mpiexec orterun prterun srun mpirun.openmpi "
-                       "mpiexec.openmpi mpiexec.hydra mpirun.mpich mpiexec.mpich",
-                       text_base_name(schedule->argv.items[0]));
+    g_autofree char *list = machine_env_list(program, line, settings);
+    bool has_list = list && *list;
+    strings_t words = {0};
+
+    EACH (setting, *settings) {
+        g_autofree char *name = g_strndup(*setting, strcspn(*setting, "="));
+
+        if (!g_str_has_prefix(name, "OMPI_") && !g_str_has_prefix(name, "PRTE_")) {
+            strings_add(&words, "-x");
+            strings_add(&words, name);
+            text_append(&list, ";%s", name);
+        }
+    }
+    if (has_list) {
+        g_autofree char *assignment = g_strconcat("OMPI_MCA_" ENV_LIST "=", list, NULL);
+
+        settings_put(settings, assignment, true);
+        strings_clear(&words);
+    }
+    return words;
+}
+
+enum { OPEN_MPI, HYDRA };
+
+static const launcher_t launchers[] = {
+    [OPEN_MPI] = {.name = "mpirun",
+                  .programs = "mpirun mpiexec orterun prterun mpirun.openmpi mpiexec.openmpi",
+                  .rank_phrase = "process rank ",
+                  .belongs_to_mpi = true,
+                  .export = export_to_open_mpi},
+    [HYDRA] = {.name = "mpiexec.hydra",
+               .programs = "mpiexec.hydra mpirun.mpich mpiexec.mpich",
+               .belongs_to_mpi = true},
+    {.name = "srun",
+     .programs = "srun",
+     .options = "--mpi=pmix --kill-on-bad-exit",
+     .rank_phrase = ": task ",
+     .leaves_host = true},
+};
+
+static const launcher_t *launcher_called(const char *program)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        if (word_listed(launchers[i].programs, text_base_name(program))) {
+            return &launchers[i];
+        }
+    }
+    return NULL;
+}
+
+bool launcher_check(const schedule_t *schedule, problem_t *problem)
+{
+    const char *names[G_N_ELEMENTS(launchers)];
+    int index;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        names[i] = launchers[i].name;
+    }
+    return !schedule->launcher || parse_choice(schedule->launcher, "launcher", names,
+                                               G_N_ELEMENTS(names), &index, problem);
+}
+
+int launcher_position(const strings_t *argv)
+{
+    bool is_wrapped = argv->count && word_listed(WRAPPERS, text_base_name(argv->items[0]));
+
+    for (size_t i = 0; i < argv->count && (i == 0 || is_wrapped); i++) {
+        if (!strchr(argv->items[i], '=') && launcher_called(argv->items[i])) {
+            return (int)i;
+        }
+    }
+    return UNSET;
 }
 
 const char *schedule_launcher(const schedule_t *schedule)
 {
-    if (schedule_has_own_launcher(schedule)) {
-        return schedule->argv.items[0];
-    }
-    return schedule->launcher == LAUNCHER_SRUN ? "srun" : "mpirun";
+    int position = launcher_position(&schedule->argv);
+
+    return position != UNSET    ? schedule->argv.items[position]
+           : schedule->launcher ? schedule->launcher
+                                : launchers[OPEN_MPI].name;
 }
 
-bool schedule_uses_srun(const schedule_t *schedule)
+const launcher_t *launcher_of(const schedule_t *schedule)
 {
-    return strcmp(text_base_name(schedule_launcher(schedule)), "srun") == 0;
+    const launcher_t *launcher = launcher_called(schedule_launcher(schedule));
+
+    /* MPICH also has an mpirun. */
+    return launcher->belongs_to_mpi && machine_mpi_flavour(schedule_launcher(schedule)) == MPI_HYDRA
+               ? &launchers[HYDRA]
+               : launcher;
 }
 
 const char *schedule_mpirun(const schedule_t *schedule)
 {
-    return schedule_uses_srun(schedule) ? "mpirun" : schedule_launcher(schedule);
+    return launcher_of(schedule)->belongs_to_mpi ? schedule_launcher(schedule) : "mpirun";
 }
 
-static bool names_hosts(const strings_t *words)
+static bool is_host_option(const char *word)
 {
-    for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->items[i];
-        OWNED char *option = text_copy(word + strspn(word, "-"));
-        option[strcspn(option, "=")] = '\0';
-        if (*word == '-' &&
-            word_listed("H host hosts hostfile machinefile default-hostfile rankfile rf", option)) {
-            return true;
-        }
-    }
-    return false;
+    const char *name = word + strspn(word, "-");
+    g_autofree char *option = g_strndup(name, strcspn(name, "="));
+
+    return *word == '-' &&
+           word_listed("H host hosts hostfile machinefile default-hostfile rankfile rf", option);
 }
 
-int launcher_ranks_in_line(const strings_t *argv)
+static bool names_hosts(const schedule_t *schedule)
 {
-    long total = 0, current = 0;
+    int position = launcher_position(&schedule->argv);
+    g_autofree bool *is_launchers =
+        position == UNSET ? NULL : line_launcher_words(&schedule->argv, (size_t)position);
+    bool names = false;
 
-    for (size_t i = 1; i <= argv->count; i++) {
-        const char *word = argv->items[i];
-        if (!word || strcmp(word, ":") == 0) {
-            if (current <= 0) {
-                return UNSET;
-            }
-            total += current > MAX_RANKS ? MAX_RANKS + 1 : current;
-            current = 0;
-        } else if (!current && argv->items[i + 1] &&
-                   word_listed("-n -np --n --np --ntasks", word)) {
-            current = strtol(argv->items[i + 1], NULL, 10);
-        } else if (!current && text_starts_with(word, "--ntasks=")) {
-            current = strtol(strchr(word, '=') + 1, NULL, 10);
-        }
+    EACH (word, schedule->launcher_options) {
+        names = names || is_host_option(*word);
     }
-    return (int)total;
+    for (size_t i = 0; is_launchers && i < schedule->argv.count; i++) {
+        names = names || (is_launchers[i] && is_host_option(schedule->argv.items[i]));
+    }
+    return names;
 }
 
 /* A batch script of one node runs on that node, and mpirun then stays there. */
@@ -78,10 +149,9 @@ static bool allocation_has_other_hosts(void)
 
 bool schedule_leaves_host(const schedule_t *schedule)
 {
-    return names_hosts(&schedule->launcher_options) ||
-           (schedule_has_own_launcher(schedule) && names_hosts(&schedule->argv)) ||
-           schedule_uses_srun(schedule) || allocation_has_other_hosts() || getenv("PBS_NODEFILE") ||
-           getenv("LSB_JOBID") || getenv("OMPI_MCA_orte_default_hostfile");
+    return names_hosts(schedule) || launcher_of(schedule)->leaves_host ||
+           allocation_has_other_hosts() || getenv("PBS_NODEFILE") || getenv("LSB_JOBID") ||
+           getenv("OMPI_MCA_orte_default_hostfile");
 }
 
 int launcher_allocated_tasks(void)

@@ -2,8 +2,9 @@
 #ifndef CHAOS_LAUNCH_MACHINE_H
 #define CHAOS_LAUNCH_MACHINE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "runner/base/list.h"
+
+#define ENV_LIST "mca_base_env_list"
 
 typedef enum { MPI_MISSING, MPI_OPEN_4, MPI_OPEN_5, MPI_HYDRA, MPI_OTHER } mpi_flavour_t;
 
@@ -17,6 +18,9 @@ static inline bool flavour_is_open_mpi(mpi_flavour_t flavour)
 
 /* The folder of libmpi, for an MPI under a prefix of its own; else NULL. */
 char *machine_mpi_libraries(const char *launcher);
+
+/* Open MPI's ENV_LIST, from the launcher's line, the environment or the site's files; else NULL. */
+char *machine_env_list(const char *launcher, const strings_t *line, const strings_t *settings);
 
 /* The folder of the stock components, if our pml/ucx was built for this
  * mpirun; else NULL. */

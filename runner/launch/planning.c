@@ -17,11 +17,11 @@ static const char *why_unavailable(unsigned flags, const schedule_t *schedule)
     }
     /* With --transport verbs the device may be on other hosts only. */
     if (flags & POINT_VERBS && schedule->transport != TRANSPORT_VERBS) {
-        OWNED char *port = machine_verbs_port();
+        g_autofree char *port = machine_verbs_port();
         return port ? NULL : "it needs an RDMA device, and this host has none";
     }
     if (flags & POINT_PML) {
-        OWNED char *stock = machine_stock_components("mpirun");
+        g_autofree char *stock = machine_stock_components("mpirun");
         return stock ? NULL
                      : "it needs points inside pml/ucx, which were not built "
                        "for the Open MPI on PATH";
@@ -32,9 +32,9 @@ static const char *why_unavailable(unsigned flags, const schedule_t *schedule)
 const char *points_why_unavailable(const point_set_t *points, const schedule_t *schedule)
 {
     const char *reason = NULL;
-    for (point_t point = 0; point < POINT_COUNT; point++) {
+    for (point_t point = 0; point < point_count(); point++) {
         if (point_set_has(points, point)) {
-            const char *why = why_unavailable(point_table[point].flags, schedule);
+            const char *why = why_unavailable(point_info(point)->flags, schedule);
             if (!why) {
                 return NULL;
             }
@@ -67,7 +67,7 @@ static void add_fiu_specs(const schedule_t *schedule, plan_t *plan)
 
 plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
 {
-    plan_t *plan = zeroed(1, sizeof(*plan));
+    plan_t *plan = g_malloc0_n(1, sizeof(*plan));
 
     plan->magic = PLAN_MAGIC;
     plan->seed = (uint64_t)schedule->seed;
@@ -76,6 +76,11 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
     for (size_t i = 0; i < schedule->spec_count; i++) {
         spec_t *spec = &plan->specs[plan->spec_count++];
         bool compiles = spec_compile(&schedule->specs[i], schedule->np, spec, problem);
+        if (compiles && point_set_is_empty(&spec->points)) {
+            compiles = fail(problem,
+                            "name one of the program's points, as point=" USER_POINT_PREFIX "NAME");
+        }
+
         const char *why = compiles ? points_why_unavailable(&spec->points, schedule) : NULL;
         if (why) {
             fail(problem, "unavailable: %s", why);
@@ -89,5 +94,6 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
     if (plan->fiu) {
         add_fiu_specs(schedule, plan);
     }
+    point_list_added(plan->added_points);
     return plan;
 }

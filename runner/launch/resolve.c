@@ -3,6 +3,7 @@
 #include "runner/base/files.h"
 #include "runner/launch/builtin.h"
 #include "runner/launch/launcher.h"
+#include "runner/launch/line.h"
 #include "runner/launch/machine.h"
 #include "runner/launch/planning.h"
 #include "runner/layout/install.h"
@@ -18,15 +19,15 @@ enum { DEFAULT_NP = 2, DEFAULT_SEED = 1 };
 static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *problem)
 {
     if (schedule_has_own_launcher(schedule)) {
-        int in_line = launcher_ranks_in_line(&schedule->argv);
+        int in_line = line_ranks(&schedule->argv, (size_t)launcher_position(&schedule->argv));
         if (in_line > MAX_RANKS) {
             return fail(problem, "a job has at most %d ranks", MAX_RANKS);
         }
-        if (in_line != UNSET && schedule->np != UNSET && in_line != schedule->np) {
+        if (in_line && schedule->np != UNSET && in_line != schedule->np) {
             return fail(problem, "--np says %d ranks and the launcher's line says %d", schedule->np,
                         in_line);
         }
-        schedule->np = in_line != UNSET ? in_line : schedule->np;
+        schedule->np = in_line ? in_line : schedule->np;
     } else if (schedule->np == UNSET) {
         int allocated = job && job->max_np ? UNSET : launcher_allocated_tasks();
         schedule->np = allocated != UNSET ? allocated : job ? job->default_np : DEFAULT_NP;
@@ -48,7 +49,7 @@ static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *proble
 static void take_environment(schedule_t *schedule)
 {
     for (char **entry = environ; *entry; entry++) {
-        if (text_starts_with(*entry, "UCX_") || text_starts_with(*entry, "OMPI_MCA_")) {
+        if (g_str_has_prefix(*entry, "UCX_") || g_str_has_prefix(*entry, "OMPI_MCA_")) {
             settings_put(&schedule->environment, *entry, true);
         }
     }
@@ -72,8 +73,8 @@ static bool check_abi(const schedule_t *schedule, problem_t *problem)
 
 static bool check_machine(const schedule_t *schedule, problem_t *problem)
 {
-    OWNED char *launcher = program_find(schedule_launcher(schedule));
-    OWNED char *port = schedule->transport == TRANSPORT_VERBS ? machine_verbs_port() : NULL;
+    g_autofree char *launcher = g_find_program_in_path(schedule_launcher(schedule));
+    g_autofree char *port = schedule->transport == TRANSPORT_VERBS ? machine_verbs_port() : NULL;
 
     if (!launcher) {
         return fail(problem, "%s is not on PATH: install Open MPI or load its module",
@@ -99,6 +100,9 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
     if (schedule->job && schedule->argv.count) {
         return fail(problem, "give a built-in job or a program, not both");
     }
+    if (!launcher_check(schedule, problem)) {
+        return false;
+    }
     if (picks_job) {
         text_replace(&schedule->job, first ? first->job : DEFAULT_JOB);
     }
@@ -107,7 +111,7 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
     }
     if (!job) {
         /* One that is gone, as on another machine, gives way to the present one. */
-        OWNED char *given = schedule->directory;
+        g_autofree char *given = schedule->directory;
         schedule->directory =
             given && access(given, X_OK) == 0 ? realpath(given, NULL) : getcwd(NULL, 0);
     }
@@ -125,6 +129,6 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
     if (!resolve_np(schedule, job, problem)) {
         return false;
     }
-    OWNED plan_t *plan = schedule_plan(schedule, problem);
+    g_autofree plan_t *plan = schedule_plan(schedule, problem);
     return plan && check_machine(schedule, problem) && check_abi(schedule, problem);
 }

@@ -20,8 +20,8 @@ enum { ABANDONED_SECONDS = 60 };
 
 char *host_dir_name(void)
 {
-    return text_format("%s/chaos-%016" PRIx64, access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp",
-                       random_bits());
+    return g_strdup_printf("%s/chaos-%08x%08x", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp",
+                           g_random_int(), g_random_int());
 }
 
 /* A record may have been scribbled on, so only the expected names count. */
@@ -35,7 +35,7 @@ static void remove_temp_files(const char *record_path)
         for (int i = 0; i < MAX_TEMP_FILES; i++) {
             temp_files[i][sizeof(temp_files[i]) - 1] = '\0';
             const char *name = text_base_name(temp_files[i]);
-            if (text_starts_with(name, "ucx_") || text_starts_with(name, "fiu-ctrl-")) {
+            if (g_str_has_prefix(name, "ucx_") || g_str_has_prefix(name, "fiu-ctrl-")) {
                 unlink(temp_files[i]);
             }
         }
@@ -50,7 +50,7 @@ static void kill_rank(const char *host_dir, const char *record_name)
 {
     const char *suffix = strchr(record_name, '.');
     pid_t pid = suffix ? (pid_t)strtol(suffix + 1, NULL, 10) : 0;
-    OWNED char *mapped = text_format("/%s/%s\n", text_base_name(host_dir), record_name);
+    g_autofree char *mapped = g_strdup_printf("/%s/%s\n", text_base_name(host_dir), record_name);
 
     if (pid > 0 && process_maps(pid, mapped)) {
         kill(pid, SIGKILL);
@@ -62,7 +62,7 @@ void host_dir_kill_ranks(const char *host_dir)
     OWNED_STRINGS strings_t names = directory_list(host_dir);
 
     for (size_t i = 0; i < names.count; i++) {
-        if (text_starts_with(names.items[i], RECORD_PREFIX)) {
+        if (g_str_has_prefix(names.items[i], RECORD_PREFIX)) {
             kill_rank(host_dir, names.items[i]);
         }
     }
@@ -73,8 +73,8 @@ void host_dir_remove(const char *host_dir)
     OWNED_STRINGS strings_t names = directory_list(host_dir);
 
     for (size_t i = 0; i < names.count; i++) {
-        if (text_starts_with(names.items[i], RECORD_PREFIX)) {
-            OWNED char *path = text_format("%s/%s", host_dir, names.items[i]);
+        if (g_str_has_prefix(names.items[i], RECORD_PREFIX)) {
+            g_autofree char *path = g_strdup_printf("%s/%s", host_dir, names.items[i]);
             remove_temp_files(path);
         }
     }
@@ -114,8 +114,9 @@ static void remove_if_abandoned(const char *host_dir)
 
 int host_dir_claim(const char *host_dir)
 {
-    OWNED char *parent = text_format("%.*s", (int)(text_base_name(host_dir) - host_dir), host_dir);
-    OWNED char *mark = text_format("%s/" CLAIM_MARK, host_dir);
+    g_autofree char *parent =
+        g_strdup_printf("%.*s", (int)(text_base_name(host_dir) - host_dir), host_dir);
+    g_autofree char *mark = g_strdup_printf("%s/" CLAIM_MARK, host_dir);
     OWNED_STRINGS strings_t names = directory_list(parent);
     struct stat status;
     problem_t stays_unmarked;
@@ -126,7 +127,7 @@ int host_dir_claim(const char *host_dir)
     }
     for (size_t i = 0; i < names.count; i++) {
         if (fnmatch("chaos-????????????????", names.items[i], 0) == 0) {
-            OWNED char *other = text_format("%s%s", parent, names.items[i]);
+            g_autofree char *other = g_strdup_printf("%s%s", parent, names.items[i]);
             remove_if_abandoned(other);
         }
     }

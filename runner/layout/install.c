@@ -17,16 +17,16 @@ const char *install_command(void)
 
 char *install_path(const char *relative)
 {
-    OWNED char *prefix = text_copy(install_command());
+    g_autofree char *prefix = g_strdup(install_command());
     for (int level = 0; level < 2 && strchr(prefix, '/'); level++) {
         *strrchr(prefix, '/') = '\0';
     }
-    return text_format("%s/%s", prefix, relative);
+    return g_strdup_printf("%s/%s", prefix, relative);
 }
 
 bool install_has_ucx(void)
 {
-    OWNED char *directory = install_path(UCX_DIR);
+    g_autofree char *directory = install_path(UCX_DIR);
     return file_exists(directory, "libucp.so.0");
 }
 

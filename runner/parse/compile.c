@@ -11,8 +11,8 @@ static bool find_points(const char *globs, point_set_t *set, problem_t *problem)
     nearest_t nearest = {.word = globs};
 
     *set = point_set_matching(globs);
-    for (point_t point = 0; point < POINT_COUNT; point++) {
-        nearest_consider(&nearest, point_table[point].name);
+    for (point_t point = 0; point < point_count(); point++) {
+        nearest_consider(&nearest, point_info(point)->name);
     }
     return !point_set_is_empty(set) ||
            fail(problem, "no point matches '%s'; did you mean %s? (see `chaos list points`)", globs,
@@ -21,21 +21,21 @@ static bool find_points(const char *globs, point_set_t *set, problem_t *problem)
 
 static bool find_messages(const char *list, point_set_t *set, problem_t *problem)
 {
-    OWNED char *copy = text_copy(list);
+    g_autofree char *copy = g_strdup(list);
 
     *set = (point_set_t){{0}};
     for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
         bool is_known = false;
-        for (point_t point = 0; point < POINT_COUNT; point++) {
-            if (word_listed(point_table[point].messages, name)) {
+        for (point_t point = 0; point < point_count(); point++) {
+            if (word_listed(point_info(point)->messages, name)) {
                 point_set_add(set, point);
                 is_known = true;
             }
         }
         if (!is_known) {
-            OWNED char *known = NULL;
+            g_autofree char *known = NULL;
             for (message_t message = 0; message < MESSAGE_COUNT; message++) {
-                text_append(&known, " %s", point_table[point_of_send(message)].messages);
+                text_append(&known, " %s", point_info(point_of_send(message))->messages);
             }
             return fail(problem, "unknown message type '%s'; choose from:%s flush", name, known);
         }
@@ -45,7 +45,7 @@ static bool find_messages(const char *list, point_set_t *set, problem_t *problem
 
 static bool narrow(spec_t *spec, const point_set_t *allowed, problem_t *problem)
 {
-    for (size_t i = 0; i < COUNT_OF(allowed->words); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(allowed->words); i++) {
         spec->points.words[i] &= allowed->words[i];
     }
     return !point_set_is_empty(&spec->points) ||
@@ -57,8 +57,8 @@ static bool narrow(spec_t *spec, const point_set_t *allowed, problem_t *problem)
 static bool narrow_to_flag(spec_t *spec, unsigned flag, problem_t *problem)
 {
     point_set_t knowing = {{0}};
-    for (point_t point = 0; point < POINT_COUNT; point++) {
-        if (point_table[point].flags & flag) {
+    for (point_t point = 0; point < point_count(); point++) {
+        if (point_info(point)->flags & flag) {
             point_set_add(&knowing, point);
         }
     }
@@ -161,8 +161,24 @@ static bool compile_value(spec_key_t key, const char *text, int np, spec_t *spec
     }
 }
 
+static bool narrow_to_action(spec_t *spec, problem_t *problem)
+{
+    const fault_t *fault = fault_at(spec->fault);
+    point_set_t able = {{0}};
+
+    for (point_t point = 0; point < point_count(); point++) {
+        if (point_info(point)->actions & 1U << fault->action) {
+            point_set_add(&able, point);
+        }
+    }
+    /* One that acts only at the program's own points has none until a point is named. */
+    return point_set_is_empty(&spec->points) || narrow(spec, &able, problem) ||
+           fail(problem, "%s cannot act at the points that this SPEC selects", fault->name);
+}
+
 bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem)
 {
+    point_set_matching(words->values[KEY_POINT]); /* registers the program's own points */
     *spec = (spec_t){.fault = (uint32_t)words->fault,
                      .points = point_set_matching(fault_at(words->fault)->points),
                      .thread = ANY_THREAD,
@@ -184,5 +200,5 @@ bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *pr
             return fail(problem, "%s needs until=POINT", spec_key_names[key]);
         }
     }
-    return true;
+    return narrow_to_action(spec, problem);
 }

@@ -38,9 +38,15 @@ const option_t option_table[] = {
     {"--core", ONE_RUN, TAKES_NOTHING, FIELD(core), "", "save the culprits' cores"},
     {"--hold", ONE_RUN, TAKES_NOTHING, FIELD(hold), "", "keep a hung or crashed job alive until Ctrl-C"},
     {"--show-output", ONE_RUN, TAKES_NOTHING, FIELD(show_output), "", "print every rank's output at the end"},
+    {"--follow", ONE_RUN, TAKES_NOTHING, FIELD(follow), "", "show the job's output while it runs"},
+    {"--repeat", "run", TAKES_COUNT, FIELD(repeat), "N", "run until the first bad end, at most this many times"},
     {"--repeat", "replay", TAKES_COUNT, FIELD(repeat), "N", "run it this many times"},
+    {"--isolate", LAUNCHING, TAKES_SWITCH, 0, "isolate=on", "give each launch a private copy of the working directory"},
+    {"--check", LAUNCHING, TAKES_SETTING, 0, "CMD", "run this shell command after a job that ends well; if it fails, the data is wrong"},
     {"--class", "sweep", TAKES_LIST, FIELD(classes), "CLASS", "legal (the default), failure or violation (repeatable)"},
     {"--budget", "sweep shrink", TAKES_TIME, FIELD(budget), "TIME", "stop searching after this long (default: 60s)"},
+    {"--deadline", "sweep shrink", TAKES_TIME, FIELD(deadline), "TIME", "end the whole command, with a report, within this long"},
+    {"--ignore", "sweep", TAKES_ITEM, FIELD(ignored), "known|FILE", "keep known bugs, or a file's signatures, out of the exit code (repeatable)"},
     {"--trials", "sweep", TAKES_COUNT, FIELD(trials), "N", "stop after this many trials"},
     {"--first", "sweep", TAKES_NOTHING, FIELD(first), "", "stop at the first finding"},
     {"--exhaustive", "sweep", TAKES_NOTHING, FIELD(exhaustive), "", "fire at the 1st, 2nd, ... hit, until nothing fires"},
@@ -72,7 +78,7 @@ const option_t option_table[] = {
 };
 /* clang-format on */
 
-const size_t option_count = COUNT_OF(option_table);
+const size_t option_count = G_N_ELEMENTS(option_table);
 
 const char *option_placeholder(const option_t *option)
 {
@@ -88,7 +94,7 @@ static const option_t *find_option(const char *command, const char *name, proble
                                              {"--machinefile", "--hostfile"}};
     nearest_t nearest = {.word = name};
 
-    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++) {
         name = strcmp(name, aliases[i][0]) == 0 ? aliases[i][1] : name;
     }
     for (size_t i = 0; i < option_count; i++) {
@@ -106,7 +112,7 @@ static const option_t *find_option(const char *command, const char *name, proble
 
 static bool take_shard(const char *value, options_t *options, problem_t *problem)
 {
-    OWNED char *copy = text_copy(value);
+    g_autofree char *copy = g_strdup(value);
     char *count = copy;
     const char *index = strsep(&count, "/");
 
@@ -120,7 +126,7 @@ static bool take_launcher_word(const option_t *option, const char *value, option
                                problem_t *problem)
 {
     bool is_file = strcmp(option->name, "--hostfile") == 0;
-    OWNED char *word = is_file ? realpath(value, NULL) : text_copy(value);
+    g_autofree char *word = is_file ? realpath(value, NULL) : g_strdup(value);
 
     if (!word) {
         return fail(problem, "cannot read %s: %s", value, strerror(errno));
@@ -133,7 +139,7 @@ static bool take_value(const option_t *option, const char *value, options_t *opt
                        problem_t *problem)
 {
     void *field = (char *)options + option->field;
-    OWNED char *copy = text_copy(option->kind == TAKES_SWITCH ? option->placeholder : value);
+    g_autofree char *copy = g_strdup(option->kind == TAKES_SWITCH ? option->placeholder : value);
     char *rest = copy;
     spec_words_t words;
 
@@ -153,6 +159,9 @@ static bool take_value(const option_t *option, const char *value, options_t *opt
             strings_add(field, strsep(&rest, ","));
         }
         return true;
+    case TAKES_ITEM:
+        strings_add(field, value);
+        return true;
     case TAKES_SETTING:
         return schedule_set(&options->given, option->name + 2, value, problem);
     case TAKES_SWITCH:
@@ -171,7 +180,7 @@ static bool take_value(const option_t *option, const char *value, options_t *opt
 static bool take_option(const char *command, char ***argv, options_t *options, problem_t *problem)
 {
     const char *word = *(*argv)++, *attached = strchr(word, '=');
-    OWNED char *name = text_format("%.*s", (int)strcspn(word, "="), word);
+    g_autofree char *name = g_strdup_printf("%.*s", (int)strcspn(word, "="), word);
     const option_t *option = find_option(command, name, problem);
 
     if (!option) {
@@ -230,4 +239,5 @@ void options_clear(options_t *options)
     strings_clear(&options->rank_counts);
     strings_clear(&options->transports);
     strings_clear(&options->classes);
+    strings_clear(&options->ignored);
 }

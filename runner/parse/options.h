@@ -4,15 +4,17 @@
 
 #include "runner/parse/schedule.h"
 
+#define DEFAULT_BUDGET (60 * SECOND)
+
 typedef struct {
     schedule_t given; /* faults and settings; they win over a file's */
     strings_t operands;
     const char *schedule_file, *scenario, *out, *gdb_script, *format, *expect;
-    bool help, json, dry_run, hold, core, no_gdb, show_output;
+    bool help, json, dry_run, hold, core, no_gdb, show_output, follow;
     uint64_t repeat, pid;
     /* For sweeps. */
-    strings_t jobs, rank_counts, transports, classes;
-    uint64_t budget, trials, parallel, shard, shard_count;
+    strings_t jobs, rank_counts, transports, classes, ignored;
+    uint64_t budget, deadline, trials, parallel, shard, shard_count;
     bool first, resume, exhaustive, matrix, no_shrink, no_loop;
 } options_t;
 
@@ -22,6 +24,7 @@ typedef enum {
     TAKES_COUNT,
     TAKES_TIME,
     TAKES_LIST,
+    TAKES_ITEM,    /* one more for a list, commas and all */
     TAKES_SETTING, /* the schedule's setting of the same name */
     TAKES_FAULT,
     TAKES_SHARD,

@@ -13,7 +13,7 @@ void schedule_init(schedule_t *schedule)
                              .np = UNSET,
                              .transport = UNSET,
                              .ucx = UNSET,
-                             .launcher = UNSET,
+                             .isolate = UNSET,
                              .corrupt_exit = UNSET,
                              .fiu = UNSET,
                              .ease = UNSET};
@@ -25,6 +25,9 @@ void schedule_clear(schedule_t *schedule)
     free(schedule->job);
     free(schedule->directory);
     free(schedule->about);
+    free(schedule->launcher);
+    free(schedule->check);
+    strings_clear(&schedule->known);
     strings_clear(&schedule->argv);
     strings_clear(&schedule->launcher_options);
     strings_clear(&schedule->environment);
@@ -49,13 +52,20 @@ void schedule_remove(schedule_t *schedule, size_t index)
 #define TAKE(field, unset)                                                                         \
     (schedule->field = over->field != (unset) ? over->field : schedule->field)
 
+static void take_text(char **text, const char *over)
+{
+    if (over) {
+        text_replace(text, over);
+    }
+}
+
 bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *problem)
 {
     TAKE(seed, UNSET);
     TAKE(np, UNSET);
     TAKE(transport, UNSET);
     TAKE(ucx, UNSET);
-    TAKE(launcher, UNSET);
+    TAKE(isolate, UNSET);
     TAKE(corrupt_exit, UNSET);
     TAKE(fiu, UNSET);
     TAKE(ease, UNSET);
@@ -67,12 +77,10 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
         strings_clear(&schedule->argv);
         strings_add_all(&schedule->argv, &over->argv);
     }
-    if (over->directory) {
-        text_replace(&schedule->directory, over->directory);
-    }
-    if (over->about) {
-        text_replace(&schedule->about, over->about);
-    }
+    take_text(&schedule->directory, over->directory);
+    take_text(&schedule->about, over->about);
+    take_text(&schedule->launcher, over->launcher);
+    take_text(&schedule->check, over->check);
     if (over->launcher_options.count) {
         strings_clear(&schedule->launcher_options);
         strings_add_all(&schedule->launcher_options, &over->launcher_options);
@@ -95,6 +103,14 @@ schedule_t schedule_copy(const schedule_t *source)
     schedule_init(&copy);
     schedule_merge(&copy, source, &cannot_happen);
     return copy;
+}
+
+schedule_t schedule_control(const schedule_t *source)
+{
+    schedule_t control = schedule_copy(source);
+
+    control.spec_count = 0;
+    return control;
 }
 
 static bool set_number(const char *value, int least, int most, int *field, problem_t *problem)
@@ -120,84 +136,122 @@ static bool check_format(const char *value, problem_t *problem)
                  SCHEDULE_FORMAT, format));
 }
 
-bool schedule_set(schedule_t *schedule, const char *name, const char *value, problem_t *problem)
+static bool set_variable(const char *value, schedule_t *schedule, problem_t *problem)
 {
-    enum {
-        FORMAT,
-        SEED,
-        NP,
-        TRANSPORT,
-        UCX,
-        LAUNCHER,
-        CORRUPT_EXIT,
-        FIU,
-        EASE,
-        TIMEOUT,
-        HANG_TIMEOUT,
-        JOB,
-        DIRECTORY,
-        ABOUT,
-        ARG,
-        LAUNCHER_ARG,
-        ENV
-    };
-    static const char *const names[] = {
-        "format",       "seed",  "np",   "transport",    "ucx",          "launcher",
-        "corrupt_exit", "fiu",   "ease", "timeout",      "hang_timeout", "job",
-        "directory",    "about", "arg",  "launcher_arg", "env"};
-    static const char *const launchers[] = {"mpirun", "srun"}, *const switches[] = {"off", "on"};
-    uint64_t seed;
-    int setting;
+    g_auto(GStrv) parts = g_strsplit(value, "=", 2);
 
-    if (!parse_choice(name, "setting", names, COUNT_OF(names), &setting, problem)) {
-        return false;
+    if (!parts[0] || !parts[1] || !*g_strstrip(parts[0]) || strpbrk(parts[0], " \t")) {
+        return fail(problem, "'%.60s' is not NAME=VALUE", value);
     }
-    switch (setting) {
-    case FORMAT:
+
+    g_autofree char *assignment = g_strjoinv("=", parts);
+    settings_put(&schedule->environment, assignment, true);
+    return true;
+}
+
+static bool set_directory(const char *value, schedule_t *schedule)
+{
+    bool is_in_home = value[0] == '~' && (value[1] == '/' || !value[1]);
+
+    g_free(schedule->directory);
+    schedule->directory = g_strconcat(is_in_home ? g_get_home_dir() : "", value + is_in_home, NULL);
+    return true;
+}
+
+typedef enum {
+    SET_FORMAT,
+    SET_SEED,
+    SET_NUMBER,
+    SET_CHOICE,
+    SET_TIME,
+    SET_NAME,
+    SET_TEXT,
+    SET_DIRECTORY,
+    SET_ITEM,
+    SET_VARIABLE
+} setting_kind_t;
+
+typedef struct {
+    const char *name;
+    setting_kind_t kind;
+    int most; /* of a number, or how many choices there are */
+    size_t field;
+    const char *const *choices;
+} setting_t;
+
+static const char *const switches[] = {"off", "on"};
+
+#define AT(field) offsetof(schedule_t, field)
+static const setting_t settings[] = {
+    {"format", SET_FORMAT, 0, 0, NULL},
+    {"seed", SET_SEED, 0, 0, NULL},
+    {"np", SET_NUMBER, MAX_RANKS, AT(np), NULL},
+    {"transport", SET_CHOICE, TRANSPORT_COUNT, AT(transport), transport_names},
+    {"ucx", SET_CHOICE, UCX_MODE_COUNT, AT(ucx), ucx_mode_names},
+    {"launcher", SET_NAME, 0, AT(launcher), NULL},
+    {"corrupt_exit", SET_NUMBER, 255, AT(corrupt_exit), NULL},
+    {"fiu", SET_CHOICE, 2, AT(fiu), switches},
+    {"ease", SET_CHOICE, 2, AT(ease), switches},
+    {"isolate", SET_CHOICE, 2, AT(isolate), switches},
+    {"timeout", SET_TIME, 0, AT(timeout), NULL},
+    {"hang_timeout", SET_TIME, 0, AT(hang_timeout), NULL},
+    {"job", SET_NAME, 0, AT(job), NULL},
+    {"directory", SET_DIRECTORY, 0, 0, NULL},
+    {"about", SET_TEXT, 0, AT(about), NULL},
+    {"check", SET_TEXT, 0, AT(check), NULL},
+    {"known", SET_ITEM, 0, AT(known), NULL},
+    {"arg", SET_ITEM, 0, AT(argv), NULL},
+    {"launcher_arg", SET_ITEM, 0, AT(launcher_options), NULL},
+    {"env", SET_VARIABLE, 0, 0, NULL},
+};
+
+static bool apply(const setting_t *setting, const char *value, schedule_t *schedule,
+                  problem_t *problem)
+{
+    void *field = (char *)schedule + setting->field;
+    uint64_t seed;
+
+    switch (setting->kind) {
+    case SET_FORMAT:
         return check_format(value, problem);
-    case SEED:
+    case SET_SEED:
         if (!parse_count(value, 0, INT64_MAX, &seed, problem)) {
             return false;
         }
         schedule->seed = (int64_t)seed;
         return true;
-    case NP:
-        return set_number(value, 1, MAX_RANKS, &schedule->np, problem);
-    case TRANSPORT:
-        return parse_choice(value, "transport", transport_names, TRANSPORT_COUNT,
-                            &schedule->transport, problem);
-    case UCX:
-        return parse_choice(value, "UCX", ucx_mode_names, UCX_MODE_COUNT, &schedule->ucx, problem);
-    case LAUNCHER:
-        return parse_choice(value, "launcher", launchers, LAUNCHER_COUNT, &schedule->launcher,
-                            problem);
-    case CORRUPT_EXIT:
-        return set_number(value, 1, 255, &schedule->corrupt_exit, problem);
-    case FIU:
-    case EASE:
-        return parse_choice(value, "value", switches, 2,
-                            setting == FIU ? &schedule->fiu : &schedule->ease, problem);
-    case TIMEOUT:
-        return set_time(value, &schedule->timeout, problem);
-    case HANG_TIMEOUT:
-        return set_time(value, &schedule->hang_timeout, problem);
-    case JOB:
-        free(schedule->job);
-        schedule->job = name_normalised(value);
+    case SET_NUMBER:
+        return set_number(value, 1, setting->most, field, problem);
+    case SET_CHOICE:
+        return parse_choice(value, setting->choices == switches ? "value" : setting->name,
+                            setting->choices, (size_t)setting->most, field, problem);
+    case SET_TIME:
+        return set_time(value, field, problem);
+    case SET_NAME:
+        g_free(*(char **)field);
+        *(char **)field = name_normalised(value);
         return true;
-    case DIRECTORY:
-    case ABOUT:
-        text_replace(setting == ABOUT ? &schedule->about : &schedule->directory, value);
+    case SET_TEXT:
+        text_replace(field, value);
         return true;
-    case ARG:
-    case LAUNCHER_ARG:
-        strings_add(setting == ARG ? &schedule->argv : &schedule->launcher_options, value);
+    case SET_DIRECTORY:
+        return set_directory(value, schedule);
+    case SET_ITEM:
+        strings_add(field, value);
         return true;
     default:
-        if (!strchr(value, '=') || *value == '=') {
-            return fail(problem, "'%.60s' is not NAME=VALUE", value);
-        }
-        settings_put(&schedule->environment, value, true);
-        return true;
+        return set_variable(value, schedule, problem);
     }
+}
+
+bool schedule_set(schedule_t *schedule, const char *name, const char *value, problem_t *problem)
+{
+    const char *names[G_N_ELEMENTS(settings)];
+    int index;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        names[i] = settings[i].name;
+    }
+    return parse_choice(name, "setting", names, G_N_ELEMENTS(names), &index, problem) &&
+           apply(&settings[index], value, schedule, problem);
 }

@@ -3,12 +3,12 @@
 #ifndef CHAOS_PARSE_SCHEDULE_H
 #define CHAOS_PARSE_SCHEDULE_H
 
+#include "runner/base/list.h"
 #include "runner/parse/spec.h"
 
 enum { SCHEDULE_FORMAT = 1, MAX_SCHEDULE_BYTES = 4 << 20, UNSET = -1 };
 
 typedef enum { UCX_INSTRUMENTED, UCX_SYSTEM, UCX_MODE_COUNT } ucx_mode_t;
-typedef enum { LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_COUNT } launcher_t;
 
 extern const char *const ucx_mode_names[UCX_MODE_COUNT];
 
@@ -17,14 +17,16 @@ typedef struct {
     size_t spec_count;
     int64_t seed;
     /* A number is UNSET, and text NULL, until something gives it a value. */
-    int np, transport, ucx, launcher, corrupt_exit, fiu, ease;
+    int np, transport, ucx, corrupt_exit, fiu, ease, isolate;
     uint64_t timeout, hang_timeout; /* 0 until given */
-    char *job;
+    char *job, *launcher;
+    char *check;     /* a shell command that judges a run that ended well */
     char *directory; /* where the program was started */
     char *about;     /* one line on what the schedule shows */
     strings_t argv;
     strings_t launcher_options;
     strings_t environment; /* NAME=VALUE */
+    strings_t known;       /* of a scenario: globs for the signatures of its bug; never saved */
 } schedule_t;
 
 void schedule_init(schedule_t *schedule);
@@ -46,6 +48,8 @@ bool schedule_set(schedule_t *schedule, const char *name, const char *value, pro
 bool schedule_parse(const char *text, size_t size, const char *origin, schedule_t *schedule,
                     problem_t *problem);
 bool schedule_load(const char *path, schedule_t *schedule, problem_t *problem);
+/* Of all but its faults. */
+schedule_t schedule_control(const schedule_t *source);
 
 char *schedule_text(const schedule_t *schedule);
 bool schedule_save(const char *path, const schedule_t *schedule, problem_t *problem);

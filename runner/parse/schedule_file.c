@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,13 +11,6 @@
 #define BLANKS " \t"
 
 enum { MAX_SPEC_LINE = 8192, MAX_LIST_ITEMS = 16384 };
-
-static void trim_end(char *text)
-{
-    for (size_t end = strlen(text); end > 0 && strchr(BLANKS, text[end - 1]); end--) {
-        text[end - 1] = '\0';
-    }
-}
 
 /* Undoes write_quoted(), in place. */
 static bool unquote(char *text, problem_t *problem)
@@ -45,19 +37,39 @@ static bool unquote(char *text, problem_t *problem)
     return !*c || *c == '#' || fail(problem, "there is text after the closing quote");
 }
 
+/* People write NAME = value and NAME="a value", as they would for a shell or for make. */
+static bool tidy_variable(char *text, problem_t *problem)
+{
+    char *value = strchr(text, '=');
+
+    if (!value || value > text + strcspn(text, "#")) {
+        text[strcspn(text, "#")] = '\0';
+        return true;
+    }
+    if (*g_strchug(++value) == '"') {
+        return unquote(value, problem);
+    }
+    value[strcspn(value, "#")] = '\0';
+    g_strchomp(value);
+    return true;
+}
+
 static bool parse_setting(char *line, schedule_t *schedule, problem_t *problem)
 {
     size_t length = strcspn(line, BLANKS "=");
     char *value = line + length + strspn(line + length, BLANKS "=");
-    OWNED char *name = text_format("%.*s", (int)length, line);
+    g_autofree char *name = g_strndup(line, length);
 
-    if (*value != '"') {
+    if (*value == '"' || g_ascii_strcasecmp(name, "env") == 0) {
+        if (!(*value == '"' ? unquote : tidy_variable)(value, problem)) {
+            return false;
+        }
+    } else {
         value[strcspn(value, "#")] = '\0';
-        trim_end(value);
-    } else if (!unquote(value, problem)) {
-        return false;
+        g_strchomp(value);
     }
-    if (schedule->argv.count + schedule->environment.count + schedule->launcher_options.count >=
+    if (schedule->argv.count + schedule->environment.count + schedule->launcher_options.count +
+            schedule->known.count >=
         MAX_LIST_ITEMS) {
         return fail(problem, "a schedule holds at most %d arguments and variables", MAX_LIST_ITEMS);
     }
@@ -84,44 +96,18 @@ static bool parse_line(char *line, schedule_t *schedule, problem_t *problem)
            (spec_parse(line, &words, problem) && schedule_add(schedule, &words, problem));
 }
 
-/* Windows tools save UTF-16 with a byte-order mark. NULL if it is not text. */
-static char *as_utf8(const char *text, size_t size)
-{
-    if (size < 2 || (memcmp(text, "\xff\xfe", 2) != 0 && memcmp(text, "\xfe\xff", 2) != 0)) {
-        return memchr(text, '\0', size) ? NULL : text_format("%.*s", (int)size, text);
-    }
-    size_t room = 2 * size;
-    char *converted = zeroed(room + 1, 1), *in = (char *)text, *out = converted;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-
-    if ((intptr_t)converter == -1 || iconv(converter, &in, &size, &out, &room) == (size_t)-1 ||
-        converted + strlen(converted) != out) {
-        text_replace(&converted, NULL);
-    }
-    if ((intptr_t)converter != -1) {
-        iconv_close(converter);
-    }
-    return converted;
-}
-
 bool schedule_parse(const char *text, size_t size, const char *origin, schedule_t *schedule,
                     problem_t *problem)
 {
-    OWNED char *copy = as_utf8(text, size);
+    g_auto(GStrv) lines = text_lines(text, size);
 
-    if (!copy) {
+    if (!lines) {
         return fail(problem, "%s is not a text file: save it as UTF-8", origin);
     }
-    char *line = copy;
-    for (unsigned number = 1; *line; number++) {
-        line += text_starts_with(line, "\xef\xbb\xbf") ? 3 : 0;
-        char *end = line + strcspn(line, "\r\n");
-        char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
-        *end = '\0';
-        if (!parse_line(line, schedule, problem)) {
-            return fail_within(problem, "%s:%u", origin, number);
+    for (size_t i = 0; lines[i]; i++) {
+        if (!parse_line(lines[i], schedule, problem)) {
+            return fail_within(problem, "%s:%zu", origin, i + 1);
         }
-        line = next;
     }
     return true;
 }
@@ -129,7 +115,7 @@ bool schedule_parse(const char *text, size_t size, const char *origin, schedule_
 bool schedule_load(const char *path, schedule_t *schedule, problem_t *problem)
 {
     size_t size;
-    OWNED char *text = file_read(path, MAX_SCHEDULE_BYTES, &size);
+    g_autofree char *text = file_read(path, MAX_SCHEDULE_BYTES, &size);
 
     if (!text && errno == EFBIG) {
         return fail(problem, "%s is too large: a schedule has at most %d MiB", path,
@@ -193,7 +179,8 @@ char *schedule_text(const schedule_t *schedule)
     if (schedule->ucx != UNSET) {
         write_word(out, "ucx", true, ucx_mode_names[schedule->ucx]);
     }
-    write_word(out, "launcher", schedule->launcher == LAUNCHER_SRUN, "srun");
+    write_word(out, "launcher", schedule->launcher, schedule->launcher);
+    write_word(out, "isolate", schedule->isolate == true, "on");
     write_word(out, "fiu", schedule->fiu == true, "on");
     write_word(out, "ease", schedule->ease == false, "off");
     write_number(out, "corrupt_exit", schedule->corrupt_exit);
@@ -202,11 +189,12 @@ char *schedule_text(const schedule_t *schedule)
                text_duration(schedule->hang_timeout).text);
     write_quoted(out, "job", schedule->job);
     write_quoted(out, "directory", schedule->directory);
+    write_quoted(out, "check", schedule->check);
     write_list(out, "launcher_arg", &schedule->launcher_options);
     write_list(out, "arg", &schedule->argv);
     write_list(out, "env", &schedule->environment);
     for (size_t i = 0; i < schedule->spec_count; i++) {
-        OWNED char *spec = spec_text(&schedule->specs[i]);
+        g_autofree char *spec = spec_text(&schedule->specs[i]);
         fprintf(out, "%s\n", spec);
     }
     fclose(out);
@@ -215,6 +203,6 @@ char *schedule_text(const schedule_t *schedule)
 
 bool schedule_save(const char *path, const schedule_t *schedule, problem_t *problem)
 {
-    OWNED char *text = schedule_text(schedule);
+    g_autofree char *text = schedule_text(schedule);
     return file_write(path, text, strlen(text), problem);
 }

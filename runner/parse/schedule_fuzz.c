@@ -16,12 +16,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     schedule_init(&first);
     schedule_init(&second);
     if (!schedule_parse((const char *)data, size, "input", &first, &problem)) {
-        assert(text_starts_with(problem.text, "input"));
+        assert(g_str_has_prefix(problem.text, "input"));
         return 0;
     }
-    OWNED char *saved = schedule_text(&first);
+    g_autofree char *saved = schedule_text(&first);
     bool is_read = schedule_parse(saved, strlen(saved), "saved", &second, &problem);
-    OWNED char *saved_again = schedule_text(&second);
+    g_autofree char *saved_again = schedule_text(&second);
     assert(is_read && strcmp(saved, saved_again) == 0);
     return 0;
 }

@@ -11,7 +11,7 @@ static char *reread(const char *text, size_t size)
 
     schedule_init(&schedule);
     return schedule_parse(text, size, "f", &schedule, &problem) ? schedule_text(&schedule)
-                                                                : text_copy(problem.text);
+                                                                : g_strdup(problem.text);
 }
 
 UNIT(every_way_of_saving_gives_the_same_schedule)
@@ -21,11 +21,11 @@ UNIT(every_way_of_saving_gives_the_same_schedule)
         "\xef\xbb\xbf"
         "dup_ats\r\n\r\ndelay_ats rank=0-3,8 for=20ms",
         "\tDup-ATS # twice\rDELAY_ATS\tFor = 20MS  rank = 0-3, 8 \n\n"};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        OWNED char *text = reread(forms[i], strlen(forms[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autofree char *text = reread(forms[i], strlen(forms[i]));
         assert_string_equal(text, "@format 1\ndup_ats\ndelay_ats:rank=0-3,8:for=20ms\n");
     }
-    OWNED char *wide = reread("\xff\xfep\0a\0u\0s\0e\0", 12);
+    g_autofree char *wide = reread("\xff\xfep\0a\0u\0s\0e\0", 12);
     assert_string_equal(wide, "@format 1\npause\n");
 }
 
@@ -44,19 +44,19 @@ UNIT(a_bad_line_is_named_with_its_cause)
                                            {"@arg \"x", "closing quote"},
                                            {"drop_ats for=1s", "unknown key"},
                                            {"@format 2", "later chaos"}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        OWNED char *text = reread(cases[i][0], strlen(cases[i][0]));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = reread(cases[i][0], strlen(cases[i][0]));
         assert_non_null(strstr(text, cases[i][1]));
     }
 }
 
 UNIT(too_many_faults_are_refused)
 {
-    OWNED char *many = NULL;
+    g_autofree char *many = NULL;
     for (int i = 0; i <= MAX_SPECS; i++) {
         text_append(&many, "pause\n");
     }
-    OWNED char *text = reread(many, strlen(many));
+    g_autofree char *text = reread(many, strlen(many));
     assert_non_null(strstr(text, "at most 256 faults"));
 }
 
@@ -73,7 +73,7 @@ UNIT(any_argument_survives_saving)
         schedule_init(&saved);
         schedule_init(&loaded);
         strings_add(&saved.argv, word);
-        OWNED char *text = schedule_text(&saved);
+        g_autofree char *text = schedule_text(&saved);
         assert_true(schedule_parse(text, strlen(text), "f", &loaded, &problem));
         assert_string_equal(loaded.argv.items[0], word);
         schedule_clear(&saved);

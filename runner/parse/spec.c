@@ -34,7 +34,7 @@ void spec_set(spec_words_t *words, spec_key_t key, const char *format, ...)
 
 static bool find_fault(const char *text, size_t *fault, problem_t *problem)
 {
-    OWNED char *name = name_normalised(text);
+    g_autofree char *name = name_normalised(text);
     nearest_t nearest = {.word = name};
 
     if ((*fault = fault_find(name)) < fault_count()) {
@@ -49,8 +49,8 @@ static bool find_fault(const char *text, size_t *fault, problem_t *problem)
 
 static bool find_key(size_t fault, const char *text, spec_key_t *found, problem_t *problem)
 {
-    OWNED char *name = name_normalised(text);
-    OWNED char *taken = NULL;
+    g_autofree char *name = name_normalised(text);
+    g_autofree char *taken = NULL;
     nearest_t nearest = {.word = name};
 
     for (spec_key_t key = 0; key < KEY_COUNT; key++) {
@@ -70,7 +70,7 @@ static bool find_key(size_t fault, const char *text, spec_key_t *found, problem_
 /* Removes the blanks that people put around '=' and after a comma. */
 static char *tightened(const char *text)
 {
-    char *tight = text_copy(text), *out = tight;
+    char *tight = g_strdup(text), *out = tight;
     for (const char *c = text; *c; c++) {
         bool is_blank = *c == ' ' || *c == '\t';
         if (!is_blank || !(c[strspn(c, " \t")] == '=' || (out > tight && strchr("=,", out[-1])))) {
@@ -123,7 +123,7 @@ static bool add_pairs(spec_words_t *words, char *rest, problem_t *problem)
 
 bool spec_parse(const char *text, spec_words_t *words, problem_t *problem)
 {
-    OWNED char *tight = tightened(text);
+    g_autofree char *tight = tightened(text);
     char *rest = tight + strspn(tight, SEPARATORS);
     const char *name = strsep(&rest, SEPARATORS);
     spec_t compiled;
@@ -143,7 +143,7 @@ bool spec_parse(const char *text, spec_words_t *words, problem_t *problem)
 static void add_missing(spec_words_t *words, const char *pairs)
 {
     spec_words_t extra = {.fault = words->fault};
-    OWNED char *copy = text_copy(pairs);
+    g_autofree char *copy = g_strdup(pairs);
     problem_t problem;
 
     add_pairs(&extra, copy, &problem);
@@ -177,7 +177,7 @@ fault_class_t spec_class(const spec_words_t *words)
 
 char *spec_text(const spec_words_t *words)
 {
-    char *text = text_copy(fault_at(words->fault)->name);
+    char *text = g_strdup(fault_at(words->fault)->name);
     for (spec_key_t key = 0; key < KEY_COUNT; key++) {
         if (spec_has(words, key)) {
             text_append(&text, ":%s=%s", spec_key_names[key], words->values[key]);

@@ -36,7 +36,7 @@ static const char *skip_decimal(const char *text, double *value)
     size_t whole = strspn(text, "0123456789");
     size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
     size_t length = whole + (fraction ? fraction + 1 : 0);
-    OWNED char *digits = text_format("%.*s", (int)length, text);
+    g_autofree char *digits = g_strdup_printf("%.*s", (int)length, text);
 
     *value = strtod(digits, NULL);
     return text + length;
@@ -47,7 +47,7 @@ static bool parse_scaled(const char *text, const unit_t *units, const char *advi
 {
     double number;
     const char *rest = skip_decimal(text, &number);
-    OWNED char *unit = name_normalised(rest);
+    g_autofree char *unit = name_normalised(rest);
 
     if (rest != text && *rest == ',') {
         return fail(problem,
@@ -93,7 +93,7 @@ static bool parse_size(const char *text, uint64_t *value, problem_t *problem)
 
 bool parse_size_range(const char *text, uint64_t *least, uint64_t *most, problem_t *problem)
 {
-    OWNED char *low = text_copy(text);
+    g_autofree char *low = g_strdup(text);
     char *dash = strchr(low, '-');
 
     if (!dash || strcmp(text, "-") == 0) {
@@ -123,7 +123,7 @@ bool parse_probability(const char *text, double *value, problem_t *problem)
 
 bool parse_ranks(const char *text, rank_set_t *set, problem_t *problem)
 {
-    OWNED char *copy = text_copy(text);
+    g_autofree char *copy = g_strdup(text);
 
     set->count = 0;
     for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
@@ -166,7 +166,7 @@ bool parse_errno(const char *text, int32_t *value, problem_t *problem)
     /* clang-format on */
     uint64_t number;
 
-    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(errors); i++) {
         if (strcasecmp(text, errors[i].name) == 0) {
             *value = errors[i].value;
             return true;
@@ -182,8 +182,8 @@ bool parse_errno(const char *text, int32_t *value, problem_t *problem)
 bool parse_choice(const char *text, const char *what, const char *const *names, size_t count,
                   int *index, problem_t *problem)
 {
-    OWNED char *name = name_normalised(text);
-    OWNED char *choices = NULL;
+    g_autofree char *name = name_normalised(text);
+    g_autofree char *choices = NULL;
 
     for (size_t i = 0; i < count; i++) {
         if (strcmp(name, names[i]) == 0) {
@@ -197,7 +197,7 @@ bool parse_choice(const char *text, const char *what, const char *const *names, 
 
 char *name_normalised(const char *name)
 {
-    char *copy = text_copy(name);
+    char *copy = g_strdup(name);
     for (char *c = copy; *c; c++) {
         *c = (char)(*c == '-' ? '_' : tolower((unsigned char)*c));
     }

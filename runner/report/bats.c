@@ -1,8 +1,8 @@
 /* A bats file that needs nothing but chaos: for each failure, a test that shows
  * it again and a control. */
-#include "runner/diagnose/result.h"
 #include "runner/layout/install.h"
-#include "runner/report/report.h"
+#include "runner/parse/schedule.h"
+#include "runner/report/cases.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -18,17 +18,25 @@ static void print_name(FILE *out, const char *text)
 static void print_test(FILE *out, size_t number, const char *name, const schedule_t *schedule,
                        const char *expected)
 {
-    OWNED char *text = schedule_text(schedule);
+    g_autofree char *text = schedule_text(schedule);
 
     fprintf(out, "\n@test \"%zu: ", number);
     print_name(out, name);
     fprintf(out, "\" {\n    replay %s <<'END_OF_SCHEDULE'\n%sEND_OF_SCHEDULE\n}\n", expected, text);
 }
 
-void report_bats(FILE *out, const json_t *document)
+/* A file with no such test would pass, and so be green. */
+static void print_failing_test(FILE *out, size_t number, const case_t *entry)
 {
-    OWNED_JSON *cases = report_cases(document);
-    OWNED char *command = text_shell_word(install_command());
+    fprintf(out, "\n@test \"%zu: ", number);
+    print_name(out, entry->message);
+    fputs("\" {\n    false # there is no schedule to replay, so nothing can be told\n}\n", out);
+}
+
+void report_bats(FILE *out, const document_t *document)
+{
+    OWNED_CASES cases_t cases = report_cases(document);
+    g_autofree char *command = text_shell_word(install_command());
     size_t number = 0;
 
     fprintf(
@@ -51,12 +59,17 @@ void report_bats(FILE *out, const json_t *document)
         problem_t no_schedule;
 
         schedule_init(&schedule);
-        if (!schedule_load(get_text(entry, "schedule"), &schedule, &no_schedule)) {
+        if (!entry->schedule || !schedule_load(entry->schedule, &schedule, &no_schedule)) {
+            if (entry->status == CASE_FAILED || entry->status == CASE_IN_DOUBT) {
+                print_failing_test(out, ++number, entry);
+            }
             continue;
         }
-        OWNED char *expected = text_format("\"${FIXED:-%s}\"", verdict_names[verdict_of(entry)]);
-        print_test(out, ++number, get_text(entry, "name"), &schedule, expected);
-        if (schedule.spec_count > 0) {
+
+        g_autofree char *expected =
+            g_strdup_printf("\"${FIXED:-%s}\"", verdict_names[entry->verdict]);
+        print_test(out, ++number, entry->name, &schedule, expected);
+        if (schedule.spec_count > 0 && !entry->fails_with_no_fault) {
             schedule.spec_count = 0;
             print_test(out, number, "the job passes with no fault", &schedule, "pass");
         }

@@ -1,87 +1,107 @@
-/* What the formats share. */
-#include "runner/diagnose/result.h"
-#include "runner/report/report.h"
+#include "runner/report/cases.h"
 
-#include <stdlib.h>
-
-char *report_replay_command(const json_t *result)
+static case_t *add_case(cases_t *cases, const char *name, case_status_t status, const char *message)
 {
-    OWNED char *path = text_shell_word(get_text(result, "schedule"));
-    return text_format("chaos replay %s", path);
-}
+    case_t *entry = PUSH(*cases);
 
-static json_t *add_case(json_t *cases, const char *name, const char *status)
-{
-    json_t *entry = add_object(cases);
-    put_text(entry, "name", name);
-    put_text(entry, "status", status);
+    *entry = (case_t){.status = status,
+                      .verdict = VERDICT_UNTESTED,
+                      .name = g_strdup(name),
+                      .message = g_strdup(message)};
     return entry;
 }
 
-static void describe_failure(json_t *entry, const json_t *finding, const json_t *result)
+/* Takes the result over. */
+static void attach_run(case_t *entry, verdict_t verdict, const char *schedule, result_t *result)
 {
-    OWNED char *replay = report_replay_command(finding);
-    OWNED char *summary =
-        result ? report_summary(result) : text_copy(get_text(finding, "signature"));
-
-    put_text(entry, "verdict", get_text(finding, "verdict"));
-    put_text(entry, "message", summary);
-    put_text(entry, "replay", replay);
-    put_text(entry, "schedule", get_text(finding, "schedule"));
-    json_object_set(entry, "result", (json_t *)result);
+    entry->verdict = verdict;
+    entry->schedule = g_strdup(schedule);
+    entry->replay = *schedule ? report_replay_command(schedule) : g_strdup("");
+    entry->result = result;
+    if (result) {
+        g_free(entry->message);
+        entry->message = report_summary(result);
+    }
 }
 
-static void add_sweep_cases(json_t *cases, const json_t *sweep)
+static void add_sweep_cases(cases_t *cases, const summary_t *sweep)
 {
-    EACH (finding, get(sweep, "findings")) {
+    EACH (finding, sweep->findings) {
         problem_t ignored; /* the summary alone still makes a report */
-        OWNED_JSON *result = json_open(get_text(finding, "dir"), RESULT_FILE, &ignored);
-        if (result) {
-            put_text(result, "dir", get_text(finding, "dir"));
-        }
-        describe_failure(add_case(cases, get_text(finding, "signature"), "failed"), finding,
-                         result);
-    }
-    EACH (row, get(sweep, "table")) {
-        const json_t *outcomes = get(row, "outcomes");
-        int64_t idle = get_int(outcomes, "not_fired") + get_int(outcomes, "untested");
-        OWNED char *name = text_format("%s: %lld trials", get_text(row, "fault"),
-                                       (long long)get_int(row, "trials"));
-        if (get_int(row, "bugs") == 0) {
-            put_text(add_case(cases, name, idle == get_int(row, "trials") ? "skipped" : "ok"),
-                     "message", idle == get_int(row, "trials") ? "it never fired" : "");
+        case_t *entry =
+            add_case(cases, finding->signature, finding->ignored ? CASE_SKIPPED : CASE_FAILED,
+                     finding->explanation);
+
+        attach_run(entry, finding->verdict, finding->schedule,
+                   *finding->dir ? result_load(finding->dir, &ignored) : NULL);
+        entry->fails_with_no_fault = finding->control_failures > 0;
+        if (finding->ignored) {
+            text_replace(&entry->message, "a finding that --ignore names");
         }
     }
-    if (*get_text(sweep, "untested")) {
-        put_text(add_case(cases, "the job passes with no fault", "failed"), "message",
-                 get_text(sweep, "untested"));
+    EACH (row, sweep->table) {
+        bool is_idle =
+            row->tally.outcomes[VERDICT_NOT_FIRED] + row->tally.outcomes[VERDICT_UNTESTED] ==
+            row->tally.trials;
+        g_autofree char *name =
+            g_strdup_printf("%s: %lld trials", row->fault, (long long)row->tally.trials);
+
+        if (row->tally.bugs == 0) {
+            add_case(cases, name, is_idle ? CASE_SKIPPED : CASE_OK,
+                     is_idle ? "it never fired" : "");
+        }
+    }
+    EACH (fault, sweep->left_out) {
+        add_case(cases, *fault, CASE_SKIPPED, "the sweep ended before it was tried");
+    }
+    EACH (doubt, sweep->doubts) {
+        add_case(cases,
+                 g_strcmp0(*doubt, sweep->untested) == 0 ? "the job passes with no fault"
+                                                         : "the sweep can tell",
+                 CASE_IN_DOUBT, *doubt);
     }
 }
 
-json_t *report_cases(const json_t *document)
+cases_t report_cases(const document_t *document)
 {
-    json_t *cases = json_array();
+    const result_t *run = document->run;
+    cases_t cases = {0};
 
-    if (report_is_sweep(document)) {
-        add_sweep_cases(cases, document);
+    if (!run) {
+        add_sweep_cases(&cases, document->sweep);
         return cases;
     }
-    verdict_t verdict = verdict_of(document);
-    OWNED char *name = text_copy(get_text(document, "job"));
-    EACH (fault, get(document, "faults")) {
-        text_append(&name, "%s%s", fault_index ? ", " : " under ", get_text(fault, "spec"));
+
+    g_autofree char *name = g_strdup(run->job);
+    EACH (fault, run->faults) {
+        text_append(&name, "%s%s", fault == run->faults.items ? " under " : ", ", fault->spec);
     }
-    describe_failure(add_case(cases, name,
-                              verdict == VERDICT_PASS   ? "ok"
-                              : verdict_is_bad(verdict) ? "failed"
-                                                        : "skipped"),
-                     document, document);
+    attach_run(add_case(&cases, name,
+                        run->verdict == VERDICT_PASS   ? CASE_OK
+                        : verdict_is_bad(run->verdict) ? CASE_FAILED
+                                                       : CASE_IN_DOUBT,
+                        ""),
+               run->verdict, run->schedule, result_copy(run));
     return cases;
+}
+
+void cases_clear(cases_t *cases)
+{
+    EACH (entry, *cases) {
+        g_free(entry->name);
+        g_free(entry->message);
+        g_free(entry->schedule);
+        g_free(entry->replay);
+        result_free(entry->result);
+    }
+    g_free(cases->items);
 }
 
 void print_markup(FILE *out, const char *text)
 {
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+    for (const unsigned char *c = (const unsigned char *)valid; *c; c++) {
         if (*c == '&' || *c == '<' || *c == '>' || *c == '"' || *c == '\'') {
             fprintf(out, "&#%d;", *c);
         } else if (c[0] == 0xef && c[1] == 0xbf && c[2] >= 0xbe) {

@@ -1,6 +1,6 @@
 #include "runner/report/drawings.h"
 
-#include "runner/report/report.h"
+#include "runner/report/cases.h"
 
 #include <stdlib.h>
 
@@ -39,20 +39,20 @@ static void draw_arrow(FILE *out, int from, int to)
             start, y, start, y + rise, end, y + rise, end, y + 8 * out_of, end, y, 9 * out_of);
 }
 
-void draw_graph(FILE *out, const json_t *nodes)
+void draw_graph(FILE *out, const result_t *result)
 {
-    int count = json_array_size(nodes) < MOST_BOXES ? (int)json_array_size(nodes) : MOST_BOXES;
+    int count = (int)MIN(result->graph.count, MOST_BOXES);
 
     fprintf(out,
             "<svg class=\"graph\" role=\"img\" aria-label=\"wait-for graph\" width=\"%d\" "
             "viewBox=\"-1 0 %d %d\">\n",
             count * BOX_STEP, count * BOX_STEP, 2 * BOX_TOP + BOX_HEIGHT);
     for (int i = 0; i < count; i++) {
-        const json_t *node = json_array_get(nodes, (size_t)i);
-        bool is_culprit = *get_text(node, "cause");
-        OWNED char *ranks = json_rank_list(get(node, "ranks"));
-        OWNED char *title =
-            text_format("rank%s %.18s", json_array_size(get(node, "ranks")) > 1 ? "s" : "", ranks);
+        const graph_node_t *node = &result->graph.items[i];
+        bool is_culprit = *node->cause;
+        g_autofree char *ranks = ranks_text(&node->ranks);
+        g_autofree char *title =
+            g_strdup_printf("rank%s %.18s", node->ranks.count > 1 ? "s" : "", ranks);
         int middle = i * BOX_STEP + BOX_WIDTH / 2;
 
         fprintf(out,
@@ -62,12 +62,11 @@ void draw_graph(FILE *out, const json_t *nodes)
                 is_culprit ? "#dc3535" : "#aab2c0");
         print_label(out, middle, BOX_TOP + 16, "text-anchor=\"middle\" font-weight=\"bold\"",
                     title);
-        print_label(out, middle, BOX_TOP + 31, "text-anchor=\"middle\"", get_text(node, "op"));
-        print_label(out, middle, BOX_TOP + 46, "text-anchor=\"middle\" fill=\"#a11\"",
-                    get_text(node, "cause"));
-        EACH (target, get(node, "waits_for")) {
-            if (json_integer_value(target) >= 0 && json_integer_value(target) < count) {
-                draw_arrow(out, i, (int)json_integer_value(target));
+        print_label(out, middle, BOX_TOP + 31, "text-anchor=\"middle\"", node->op);
+        print_label(out, middle, BOX_TOP + 46, "text-anchor=\"middle\" fill=\"#a11\"", node->cause);
+        EACH (target, node->waits_for) {
+            if (*target >= 0 && *target < count) {
+                draw_arrow(out, i, *target);
             }
         }
     }
@@ -76,22 +75,21 @@ void draw_graph(FILE *out, const json_t *nodes)
 
 static int compare_moments(const void *a, const void *b)
 {
-    return COMPARE(get_real(*(json_t *const *)a, "seconds"),
-                   get_real(*(json_t *const *)b, "seconds"));
+    return COMPARE(((const timeline_entry_t *)a)->seconds, ((const timeline_entry_t *)b)->seconds);
 }
 
-static void draw_moment(FILE *out, const json_t *moment, int x, int y)
+static void draw_moment(FILE *out, const timeline_entry_t *moment, int x, int y)
 {
-    bool is_message = text_is(moment, "kind", "sent") || text_is(moment, "kind", "received");
-    OWNED char *title = text_format("%.6f s: %s %s", get_real(moment, "seconds"),
-                                    get_text(moment, "kind"), get_text(moment, "what"));
+    bool is_message = moment->kind == MOMENT_SENT || moment->kind == MOMENT_RECEIVED;
+    g_autofree char *title = g_strdup_printf("%.6f s: %s %s", moment->seconds,
+                                             moment_kind_names[moment->kind], moment->what);
 
     if (is_message) {
         fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"4\" stroke=\"#2b6cb0\" fill=\"%s\">", x, y,
-                text_is(moment, "kind", "sent") ? "#2b6cb0" : "#fff");
+                moment->kind == MOMENT_SENT ? "#2b6cb0" : "#fff");
     } else {
         fprintf(out, "<path d=\"M%d %d l7 7 l-7 7 l-7 -7 z\" fill=\"%s\">", x, y - 7,
-                text_is(moment, "kind", "fault") ? "#e8a317" : "#dc3535");
+                moment->kind == MOMENT_FAULT ? "#e8a317" : "#dc3535");
     }
     fputs("<title>", out);
     print_markup(out, title);
@@ -100,47 +98,46 @@ static void draw_moment(FILE *out, const json_t *moment, int x, int y)
 
 /* Events are evenly spaced in their order: their times differ by factors of a
  * million, which no linear axis can show. */
-void draw_timeline(FILE *out, const json_t *moments)
+void draw_timeline(FILE *out, const result_t *result)
 {
-    size_t total = json_array_size(moments),
-           first = total > MOST_MOMENTS ? total - MOST_MOMENTS : 0;
-    OWNED json_t **sorted = zeroed(total, sizeof(void *));
+    size_t total = result->timeline.count, first = total > MOST_MOMENTS ? total - MOST_MOMENTS : 0;
+    g_autofree timeline_entry_t *sorted =
+        g_memdup2(result->timeline.items, total * sizeof(*sorted));
     int64_t lanes[MOST_LANES];
     int lane_count = 0;
 
-    EACH (moment, moments) {
+    EACH (moment, result->timeline) {
         int lane = 0;
-        while (lane < lane_count && lanes[lane] != get_int(moment, "rank")) {
+        while (lane < lane_count && lanes[lane] != moment->rank) {
             lane++;
         }
         if (lane == lane_count && lane_count < MOST_LANES) {
-            lanes[lane_count++] = get_int(moment, "rank");
+            lanes[lane_count++] = moment->rank;
         }
-        sorted[moment_index] = moment;
     }
-    sort(sorted, total, sizeof(void *), compare_moments);
+    sort(sorted, total, sizeof(*sorted), compare_moments);
     fprintf(out,
             "<svg class=\"timeline\" role=\"img\" aria-label=\"timeline\" width=\"%d\" viewBox=\"0 "
             "0 %d %d\">\n",
             LABEL_WIDTH + PLOT_WIDTH, LABEL_WIDTH + PLOT_WIDTH, lane_count * LANE_HEIGHT + 24);
     for (int lane = 0; lane < lane_count; lane++) {
         int y = lane * LANE_HEIGHT + LANE_HEIGHT / 2;
-        OWNED char *label = text_format("rank %lld", (long long)lanes[lane]);
+        g_autofree char *label = g_strdup_printf("rank %lld", (long long)lanes[lane]);
         print_label(out, 0, y + 4, "", label);
         fprintf(out, "<path d=\"M%d %d h%d\" stroke=\"#d5dae3\"/>\n", LABEL_WIDTH, y, PLOT_WIDTH);
         for (size_t i = first; i < total; i++) {
-            if (get_int(sorted[i], "rank") == lanes[lane]) {
-                draw_moment(out, sorted[i],
+            if (sorted[i].rank == lanes[lane]) {
+                draw_moment(out, &sorted[i],
                             LABEL_WIDTH +
                                 (int)((2 * (i - first) + 1) * PLOT_WIDTH / (2 * (total - first))),
                             y);
             }
         }
     }
-    OWNED char *caption =
-        text_format("In order, from %.6f s to %.6f s. Filled: sent. Hollow: received. Amber: a "
-                    "fault. Red: the failure.",
-                    get_real(sorted[first], "seconds"), get_real(sorted[total - 1], "seconds"));
+    g_autofree char *caption =
+        g_strdup_printf("In order, from %.6f s to %.6f s. Filled: sent. Hollow: received. Amber: a "
+                        "fault. Red: the failure.",
+                        sorted[first].seconds, sorted[total - 1].seconds);
     print_label(out, LABEL_WIDTH, lane_count * LANE_HEIGHT + 16, "fill=\"#4a5568\"", caption);
     fputs("</svg>\n", out);
 }

@@ -2,9 +2,10 @@
 #ifndef CHAOS_REPORT_DRAWINGS_H
 #define CHAOS_REPORT_DRAWINGS_H
 
-#include "runner/base/json.h"
+#include "runner/model/result.h"
 
-void draw_graph(FILE *out, const json_t *nodes);
-void draw_timeline(FILE *out, const json_t *moments);
+void draw_graph(FILE *out, const result_t *result);
+/* The timeline must not be empty. */
+void draw_timeline(FILE *out, const result_t *result);
 
 #endif

@@ -1,6 +1,17 @@
 #include "runner/report/report.h"
 
-const char *const report_format_names[] = {"text", "json", "tap", "junit", "html", "trace", "bats"};
+void report_json(FILE *out, const document_t *document)
+{
+    if (document->run) {
+        schema_print(out, &result_schema, document->run);
+    } else {
+        schema_print(out, &summary_schema, document->sweep);
+    }
+}
 
-void (*const report_writers[])(FILE *, const json_t *) = {
-    report_text, json_print, report_tap, report_junit, report_html, report_trace, report_bats};
+const report_format_t report_formats[] = {
+    {"text", report_text, false},   {"json", report_json, true},  {"tap", report_tap, false},
+    {"junit", report_junit, false}, {"html", report_html, false}, {"trace", report_trace, true},
+    {"bats", report_bats, false},
+};
+const size_t report_format_count = G_N_ELEMENTS(report_formats);

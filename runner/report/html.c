@@ -1,7 +1,6 @@
 /* One page that needs nothing else: no script, and no file or address to load. */
-#include "runner/diagnose/result.h"
+#include "runner/report/cases.h"
 #include "runner/report/drawings.h"
-#include "runner/report/report.h"
 
 #include <string.h>
 
@@ -38,37 +37,40 @@ static void print_element(FILE *out, const char *tag, const char *text)
 }
 
 /* The worst outcome gives the colour, and its share of the trials the heat. */
-static void print_heat_cell(FILE *out, const json_t *cell)
+static void print_heat_cell(FILE *out, const fault_row_t *row, const char *name)
 {
-    const json_t *outcomes = get(cell, "outcomes");
-    int64_t trials = get_int(cell, "trials"), bad = 0;
+    tally_t tally = {0};
+    int64_t bad = 0;
     verdict_t worst = VERDICT_PASS;
 
-    for (verdict_t verdict = VERDICT_CRASH; verdict_is_bad(verdict); verdict++) {
-        int64_t count = get_int(outcomes, verdict_names[verdict]);
-        bad += count;
-        worst =
-            count && (!worst || count > get_int(outcomes, verdict_names[worst])) ? verdict : worst;
+    EACH (cell, row->cells) {
+        tally = strcmp(cell->cell, name) == 0 ? cell->tally : tally;
     }
-    int64_t shown = bad ? bad : get_int(outcomes, "pass");
-    if (shown == 0 || trials == 0) {
-        fprintf(out, "<td class=\"idle\">%s</td>", trials ? "not fired" : "&#183;");
+    for (verdict_t verdict = VERDICT_CRASH; verdict_is_bad(verdict); verdict++) {
+        int64_t count = tally.outcomes[verdict];
+
+        bad += count;
+        worst = count && (!worst || count > tally.outcomes[worst]) ? verdict : worst;
+    }
+
+    int64_t shown = bad ? bad : tally.outcomes[VERDICT_PASS];
+    if (shown == 0 || tally.trials == 0) {
+        fprintf(out, "<td class=\"idle\">%s</td>", tally.trials ? "not fired" : "&#183;");
         return;
     }
     fprintf(out, "<td class=\"%s\" style=\"--heat:%.2f\">%s",
-            get_int(cell, "bugs") ? "bug"
-            : bad                 ? "excused"
-                                  : "pass",
-            0.18 + 0.5 * (double)shown / (double)trials, verdict_names[worst]);
-    if (trials > 1) {
-        fprintf(out, " %lld/%lld", (long long)shown, (long long)trials);
+            tally.bugs ? "bug"
+            : bad      ? "excused"
+                       : "pass",
+            0.18 + 0.5 * (double)shown / (double)tally.trials, verdict_names[worst]);
+    if (tally.trials > 1) {
+        fprintf(out, " %lld/%lld", (long long)shown, (long long)tally.trials);
     }
     fputs("</td>", out);
 }
 
-static void print_matrix(FILE *out, const json_t *sweep)
+static void print_matrix(FILE *out, const summary_t *sweep)
 {
-    const json_t *cells = get(sweep, "cells");
 
     fputs("<h2>Fault &#215; job</h2>\n<p><span class=\"key pass\">passed</span> "
           "<span class=\"key excused\">a bad end that is no finding</span> <span class=\"key "
@@ -76,87 +78,105 @@ static void print_matrix(FILE *out, const json_t *sweep)
           "<span class=\"key idle\">not reached</span></p>\n<div class=\"scroll\"><table "
           "id=\"matrix\"><thead><tr><th></th>",
           out);
-    for (size_t i = 0; i < json_array_size(cells); i++) {
-        print_element(out, "th", text_at(cells, i));
+    EACH (cell, sweep->cells) {
+        print_element(out, "th", *cell);
     }
     fputs("</tr></thead><tbody>\n", out);
-    EACH (row, get(sweep, "table")) {
+    EACH (row, sweep->table) {
         fputs("<tr>", out);
-        print_element(out, "th", get_text(row, "fault"));
-        for (size_t i = 0; i < json_array_size(cells); i++) {
-            print_heat_cell(out, get(get(row, "cells"), text_at(cells, i)));
+        print_element(out, "th", row->fault);
+        EACH (cell, sweep->cells) {
+            print_heat_cell(out, row, *cell);
         }
         fputs("</tr>\n", out);
     }
     fputs("</tbody></table></div>\n", out);
 }
 
-static void print_stacks(FILE *out, const json_t *groups)
+static void print_stacks(FILE *out, const stack_groups_t *groups)
 {
     fputs("<h3>Merged stacks</h3>\n<div class=\"stacks\">\n", out);
-    EACH (group, groups) {
-        OWNED char *ranks = json_rank_list(get(group, "ranks"));
-        OWNED char *text = text_format("ranks %.200s", ranks);
-        for (size_t i = 0; i < json_array_size(get(group, "frames")); i++) {
-            text_append(&text, "\n%-36s %s", text_at(get(group, "frames"), i),
-                        text_at(get(group, "locations"), i));
+    EACH (group, *groups) {
+        g_autofree char *ranks = ranks_text(&group->ranks);
+        g_autofree char *text = g_strdup_printf("ranks %.200s", ranks);
+
+        for (size_t i = 0; i < MIN(group->frames.count, group->locations.count); i++) {
+            text_append(&text, "\n%-36s %s", group->frames.items[i], group->locations.items[i]);
         }
         print_element(out, "pre", text);
     }
     fputs("</div>\n", out);
 }
 
-static void print_run(FILE *out, const json_t *entry)
+static void print_evidence(FILE *out, const result_t *result)
 {
-    const json_t *result = get(entry, "result");
-    OWNED char *text =
-        text_copy(result ? get_text(result, "explanation") : get_text(entry, "message"));
+    if (result->graph.count) {
+        fputs("<h3>Who waits for whom</h3>\n", out);
+        draw_graph(out, result);
+    }
+    if (result->timeline.count) {
+        fputs("<h3>The last events before the failure</h3>\n", out);
+        draw_timeline(out, result);
+    }
+    if (result->stacks.count) {
+        print_stacks(out, &result->stacks);
+    }
+    if (*result->output) {
+        fputs("<h3>The rank's last output</h3>\n", out);
+        print_element(out, "pre", result->output);
+    }
+}
 
-    EACH (fault, get(result, "faults")) {
-        text_append(&text, "\nfault: %s, fired %lld times", get_text(fault, "spec"),
-                    (long long)get_int(fault, "fired"));
+static void print_run(FILE *out, const case_t *entry)
+{
+    const result_t *result = entry->result;
+    g_autofree char *text = g_strdup(result ? result->explanation : entry->message);
+
+    for (size_t i = 0; result && i < result->faults.count; i++) {
+        text_append(&text, "\nfault: %s, fired %lld times", result->faults.items[i].spec,
+                    (long long)result->faults.items[i].fired);
+    }
+    if (result && *result->known) {
+        text_append(&text, "\nknown: the scenario %s, a bug in UCX or Open MPI", result->known);
     }
     fputs("<section class=\"finding\">\n", out);
-    print_element(out, "h2", get_text(entry, "name"));
+    print_element(out, "h2", entry->name);
     print_element(out, "pre", text);
-    print_element(out, "pre", get_text(entry, "replay"));
-    if (json_array_size(get(result, "graph"))) {
-        fputs("<h3>Who waits for whom</h3>\n", out);
-        draw_graph(out, get(result, "graph"));
-    }
-    if (json_array_size(get(result, "timeline"))) {
-        fputs("<h3>The last events before the failure</h3>\n", out);
-        draw_timeline(out, get(result, "timeline"));
-    }
-    if (json_array_size(get(result, "stacks"))) {
-        print_stacks(out, get(result, "stacks"));
-    }
-    if (*get_text(result, "output")) {
-        fputs("<h3>The rank's last output</h3>\n", out);
-        print_element(out, "pre", get_text(result, "output"));
+    print_element(out, "pre", entry->replay);
+    if (result) {
+        print_evidence(out, result);
     }
     fputs("</section>\n", out);
 }
 
-void report_html(FILE *out, const json_t *document)
+static void print_sweep(FILE *out, const summary_t *sweep)
 {
-    OWNED_JSON *cases = report_cases(document);
+    static const char *const answers[] = {
+        [ANSWER_GREEN] = "green", [ANSWER_RED] = "red", [ANSWER_CANNOT_TELL] = "cannot tell"};
+
+    fprintf(out,
+            "<h1>chaos sweep: %s</h1>\n<p>%lld trials in %.1f s. Findings: %zu. Faults fired at "
+            "%zu of the %zu points reached.</p>\n",
+            answers[sweep->answer], (long long)sweep->trials, sweep->seconds, sweep->findings.count,
+            sweep->coverage.fired.count, sweep->coverage.reached.count);
+    EACH (doubt, sweep->doubts) {
+        print_element(out, "pre", *doubt);
+    }
+    print_matrix(out, sweep);
+}
+
+void report_html(FILE *out, const document_t *document)
+{
+    OWNED_CASES cases_t cases = report_cases(document);
 
     fputs(head, out);
-    if (report_is_sweep(document)) {
-        const json_t *coverage = get(document, "coverage");
-        fprintf(out,
-                "<h1>chaos sweep</h1>\n<p>%lld trials in %.1f s. Findings: %zu. Faults fired at "
-                "%zu of the %zu points reached.</p>\n",
-                (long long)get_int(document, "trials"), get_real(document, "seconds"),
-                json_array_size(get(document, "findings")), json_array_size(get(coverage, "fired")),
-                json_array_size(get(coverage, "reached")));
-        print_matrix(out, document);
+    if (document->run) {
+        fprintf(out, "<h1>chaos run: %s</h1>\n", verdict_names[document->run->verdict]);
     } else {
-        fprintf(out, "<h1>chaos run: %s</h1>\n", verdict_names[verdict_of(document)]);
+        print_sweep(out, document->sweep);
     }
     EACH (entry, cases) {
-        if (get(entry, "replay")) {
+        if (entry->replay) {
             print_run(out, entry);
         }
     }

@@ -1,38 +1,35 @@
-/* Reports. Each format is one file, and reads only a stored document: a run's
- * result or a sweep's summary. */
+/* Reports. Each format is one file and one row in formats.c. */
 #ifndef CHAOS_REPORT_REPORT_H
 #define CHAOS_REPORT_REPORT_H
 
-#include "runner/base/json.h"
+#include "runner/model/sweep.h"
 
-void report_text(FILE *out, const json_t *document);
-void report_tap(FILE *out, const json_t *document);
-void report_junit(FILE *out, const json_t *document);
-void report_html(FILE *out, const json_t *document);
-void report_trace(FILE *out, const json_t *document);
-void report_bats(FILE *out, const json_t *document);
+/* One of the two. */
+typedef struct {
+    const result_t *run;
+    const summary_t *sweep;
+} document_t;
 
-enum { REPORT_FORMAT_COUNT = 7 };
-/* Side by side: the values of --format, and what writes each. */
-extern const char *const report_format_names[REPORT_FORMAT_COUNT];
-extern void (*const report_writers[REPORT_FORMAT_COUNT])(FILE *out, const json_t *document);
+void report_text(FILE *out, const document_t *document);
+void report_json(FILE *out, const document_t *document);
+void report_tap(FILE *out, const document_t *document);
+void report_junit(FILE *out, const document_t *document);
+void report_html(FILE *out, const document_t *document);
+void report_trace(FILE *out, const document_t *document);
+void report_bats(FILE *out, const document_t *document);
 
-static inline bool report_is_sweep(const json_t *document)
-{
-    return get(document, "findings") != NULL;
-}
+typedef struct {
+    const char *name; /* the value of --format */
+    void (*write)(FILE *out, const document_t *document);
+    bool is_json;
+} report_format_t;
 
-/* The document as test cases, each with `name`, `status` (ok, failed or
- * skipped), `verdict`, `message`, `replay` and the run's own `result`. */
-json_t *report_cases(const json_t *document);
-
-/* The caller frees it. */
-char *report_replay_command(const json_t *result);
+extern const report_format_t report_formats[];
+extern const size_t report_format_count;
 
 /* A run's report as text, without its list of files. The caller frees it. */
-char *report_summary(const json_t *result);
-
-/* Writes text for XML and HTML, in an element or an attribute. */
-void print_markup(FILE *out, const char *text);
+char *report_summary(const result_t *result);
+/* The caller frees it. */
+char *report_replay_command(const char *schedule);
 
 #endif

@@ -1,7 +1,6 @@
 /* The Test Anything Protocol, version 13. */
-#include "runner/report/report.h"
-
-#include <string.h>
+#include "runner/base/json.h"
+#include "runner/report/cases.h"
 
 /* In a description, '#' would start a directive and a new line a new test. */
 static void print_description(FILE *out, const char *text)
@@ -12,30 +11,36 @@ static void print_description(FILE *out, const char *text)
 }
 
 /* A JSON string is also a YAML one. */
-static void print_field(FILE *out, const json_t *entry, const char *key)
+static void print_field(FILE *out, const char *key, const char *text)
 {
-    if (*get_text(entry, key)) {
+    OWNED_JSON *value = json_text(text);
+
+    if (text && *text) {
         fprintf(out, "  %s: ", key);
-        json_dumpf(get(entry, key), out, JSON_ENCODE_ANY);
+        json_dumpf(value, out, JSON_ENCODE_ANY);
         fputc('\n', out);
     }
 }
 
-void report_tap(FILE *out, const json_t *document)
+void report_tap(FILE *out, const document_t *document)
 {
-    OWNED_JSON *cases = report_cases(document);
+    OWNED_CASES cases_t cases = report_cases(document);
 
-    fprintf(out, "TAP version 13\n1..%zu\n", json_array_size(cases));
+    fprintf(out, "TAP version 13\n1..%zu\n", cases.count);
     EACH (entry, cases) {
-        bool failed = text_is(entry, "status", "failed");
-        fprintf(out, "%s %zu - ", failed ? "not ok" : "ok", entry_index + 1);
-        print_description(out, get_text(entry, "name"));
-        fputs(text_is(entry, "status", "skipped") ? " # SKIP nothing was tested\n" : "\n", out);
+        bool failed = entry->status == CASE_FAILED || entry->status == CASE_IN_DOUBT;
+
+        fprintf(out, "%s %td - ", failed ? "not ok" : "ok", entry - cases.items + 1);
+        print_description(out, entry->name);
+        if (entry->status == CASE_SKIPPED) {
+            fprintf(out, " # SKIP %s", entry->message);
+        }
+        fputc('\n', out);
         if (failed) {
             fputs("  ---\n", out);
-            print_field(out, entry, "verdict");
-            print_field(out, entry, "replay");
-            print_field(out, entry, "message");
+            print_field(out, "verdict", verdict_names[entry->verdict]);
+            print_field(out, "replay", entry->replay);
+            print_field(out, "message", entry->message);
             fputs("  ...\n", out);
         }
     }

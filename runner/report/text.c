@@ -1,20 +1,25 @@
 /* The report for a terminal. A run's fits one screen. */
-#include "runner/diagnose/result.h"
 #include "runner/report/report.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { FAILURE_FRAMES = 10, WAITING_FRAMES = 4, SHOWN_GROUPS = 3, SHOWN_FAULTS = 3, WIDTH = 78 };
 
-static void add_failure_stack(const json_t *group, char **text)
+char *report_replay_command(const char *schedule)
 {
-    size_t depth = json_array_size(get(group, "frames"));
+    g_autofree char *path = text_shell_word(schedule);
+
+    return g_strdup_printf("chaos replay %s", path);
+}
+
+static void add_failure_stack(const stack_group_t *group, char **text)
+{
+    size_t depth = MIN(group->frames.count, group->locations.count);
 
     for (size_t i = 0; i < depth; i++) {
         if (depth <= FAILURE_FRAMES || i < FAILURE_FRAMES - 3 || i + 2 >= depth) {
-            text_append(text, "  #%-2zu %-38s %s\n", i, text_at(get(group, "frames"), i),
-                        text_at(get(group, "locations"), i));
+            text_append(text, "  #%-2zu %-38s %s\n", i, group->frames.items[i],
+                        group->locations.items[i]);
         } else if (i == FAILURE_FRAMES - 3) {
             text_append(text, "  ...\n");
         }
@@ -22,179 +27,208 @@ static void add_failure_stack(const json_t *group, char **text)
 }
 
 /* One line for each group: its innermost frame, a culprit's next too, and the outermost few. */
-static void add_waiting_stacks(const json_t *groups, size_t most, char **text)
+static void add_waiting_stacks(const stack_groups_t *groups, size_t most, char **text)
 {
-    EACH (group, groups) {
-        const json_t *frames = get(group, "frames");
-        size_t depth = json_array_size(frames), inner = get_bool(group, "has_culprit") ? 2 : 1;
-        OWNED char *ranks = json_rank_list(get(group, "ranks"));
+    for (size_t index = 0; index < MIN(groups->count, most); index++) {
+        const stack_group_t *group = &groups->items[index];
+        size_t depth = group->frames.count, inner = group->has_culprit ? 2 : 1;
+        g_autofree char *ranks = ranks_text(&group->ranks);
 
-        if (group_index >= most) {
-            text_append(text, "  and %zu more in stacks.txt\n", json_array_size(groups) - most);
-            break;
-        }
-        text_append(text, "%s  [%.20s%s] %s", group_index ? "" : "stacks:\n", ranks,
-                    strlen(ranks) > 20 ? "..." : "", text_at(frames, 0));
-        for (size_t i = 1; i < depth; i++) {
+        text_append(text, "%s  [%.20s%s]", index ? "" : "stacks:\n", ranks,
+                    strlen(ranks) > 20 ? "..." : "");
+        for (size_t i = 0; i < depth; i++) {
             if (most == SIZE_MAX || i < inner || i + WAITING_FRAMES > depth) {
-                text_append(text, " < %s", text_at(frames, i));
+                text_append(text, "%s %s", i ? " <" : "", group->frames.items[i]);
             } else if (i == inner) {
                 text_append(text, " < ...");
             }
         }
         text_append(text, "\n");
     }
+    if (groups->count > most) {
+        text_append(text, "  and %zu more in stacks.txt\n", groups->count - most);
+    }
 }
 
-char *report_summary(const json_t *result)
+static void add_lines(char **text, const char *margin, const char *more)
 {
-    const json_t *groups = get(result, "stacks"), *faults = get(result, "faults");
-    char *text = text_format("%s\n", get_text(result, "explanation"));
-    verdict_t verdict = verdict_of(result);
+    g_auto(GStrv) lines = g_strsplit(more, "\n", -1);
 
-    if (get(json_array_get(groups, 0), "ending")) {
-        add_failure_stack(json_array_get(groups, 0), &text);
+    for (char **line = lines; *line; line++) {
+        text_append(text, "%s%.240s\n", margin, *line);
+    }
+}
+
+static void add_known(char **text, const char *margin, const char *known)
+{
+    if (*known) {
+        text_append(text,
+                    "%sknown: this is a bug in UCX or Open MPI, not in the program; see "
+                    "chaos run --scenario %s\n",
+                    margin, known);
+    }
+}
+
+char *report_summary(const result_t *result)
+{
+    const stack_groups_t *groups = &result->stacks;
+    char *text = g_strdup_printf("%s\n", result->explanation);
+    bool is_foreign = result->verdict == VERDICT_RUNNING && !*result->job;
+    bool has_shown_output = result->verdict == VERDICT_HANG || result->verdict == VERDICT_TIMEOUT ||
+                            result->verdict == VERDICT_RUNNING;
+
+    add_known(&text, "", result->known);
+    if (groups->count && *groups->items->ending) {
+        add_failure_stack(groups->items, &text);
     } else {
-        add_waiting_stacks(
-            groups, text_is(result, "verdict", "running") && !faults ? SIZE_MAX : SHOWN_GROUPS,
-            &text);
+        add_waiting_stacks(groups, is_foreign ? SIZE_MAX : SHOWN_GROUPS, &text);
     }
-    if (*get_text(result, "output") &&
-        (verdict == VERDICT_ERROR || verdict == VERDICT_UNTESTED || !json_array_size(groups))) {
-        OWNED char *output = text_copy(get_text(result, "output"));
-        for (char *rest = output, *line; (line = strsep(&rest, "\n"));) {
-            text_append(&text, "  | %.200s\n", line);
-        }
+    if (!has_shown_output && (result->verdict == VERDICT_ERROR || !groups->count)) {
+        add_lines(&text, "  | ", result->output);
     }
-    EACH (fault, faults) {
-        if (fault_index < SHOWN_FAULTS) {
-            text_append(&text, "fault: %s fired %lld of %lld hits\n", get_text(fault, "spec"),
-                        (long long)get_int(fault, "fired"), (long long)get_int(fault, "reached"));
-        } else if (fault_index == SHOWN_FAULTS) {
-            text_append(&text, "and %zu more faults\n", json_array_size(faults) - SHOWN_FAULTS);
-        }
+    for (size_t i = 0; i < MIN(result->faults.count, SHOWN_FAULTS); i++) {
+        const fault_report_t *fault = &result->faults.items[i];
+
+        text_append(&text, "fault: %s fired %lld of %lld hits\n", fault->spec,
+                    (long long)fault->fired, (long long)fault->reached);
     }
-    for (size_t i = 0; i < json_array_size(get(result, "notes")); i++) {
-        text_append(&text, "note: %s\n", text_at(get(result, "notes"), i));
+    if (result->faults.count > SHOWN_FAULTS) {
+        text_append(&text, "and %zu more faults\n", result->faults.count - SHOWN_FAULTS);
+    }
+    EACH (note, result->notes) {
+        text_append(&text, "note: %s\n", *note);
     }
     return text;
 }
 
-static void print_run(FILE *out, const json_t *result)
+static void print_run(FILE *out, const result_t *result)
 {
-    OWNED char *text = report_summary(result);
+    g_autofree char *text = report_summary(result);
+    g_autofree char *replay = report_replay_command(result->schedule);
+    bool is_bad = verdict_is_bad(result->verdict);
 
-    if (verdict_is_bad(verdict_of(result))) {
-        text_append(&text, "signature: %s\n", get_text(result, "signature"));
-        if (get_bool(result, "bug") && *get_text(result, "class")) {
-            text_append(&text, "this is a bug: the faults that fired are of class %s\n",
-                        get_text(result, "class"));
-        }
+    if (is_bad) {
+        text_append(&text, "signature: %s\n", result->signature);
     }
-    if (!verdict_is_bad(verdict_of(result)) && *get_text(result, "job")) {
-        text_append(&text, "job: %.200s\n", get_text(result, "job"));
+    if (result->bug && result->class != CLASS_NONE) {
+        text_append(&text, "this is a bug: the faults that fired are of class %s\n",
+                    class_names[result->class]);
     }
-    if (get(result, "dir")) {
-        text_append(&text, "files: %s%s\n", get_text(result, "dir"),
-                    json_array_size(get(result, "gdb")) ? " (gdb's output is in gdb/)" : "");
+    if (!is_bad && *result->job) {
+        text_append(&text, "job: %.200s\n", result->job);
+    }
+    if (*result->dir) {
+        text_append(&text, "files: %s%s\n", result->dir,
+                    result->gdb.count ? " (gdb's output is in gdb/)" : "");
+    }
+    if (is_bad && *result->schedule) {
+        text_append(&text, "next: %s%s\n", replay, result->processes.count ? " --hold" : "");
     }
     text_print_safely(out, text);
 }
 
-static void print_table(FILE *out, const json_t *rows)
+static void add_table(const summary_t *sweep, char **text)
 {
-    fprintf(out, "%-22s", "fault");
+    text_append(text, "%-22s", "fault");
     for (verdict_t verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        fprintf(out, " %s", verdict_names[verdict]);
+        text_append(text, " %s", verdict_names[verdict]);
     }
-    fputc('\n', out);
-    EACH (row, rows) {
-        fprintf(out, "%-22s", get_text(row, "fault"));
+    EACH (row, sweep->table) {
+        text_append(text, "\n%-22s", row->fault);
         for (verdict_t verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-            int64_t count = get_int(get(row, "outcomes"), verdict_names[verdict]);
+            int64_t count = row->tally.outcomes[verdict];
             int width = (int)strlen(verdict_names[verdict]);
+
             if (count) {
-                fprintf(out, " %*lld", width, (long long)count);
+                text_append(text, " %*lld", width, (long long)count);
             } else {
-                fprintf(out, " %*s", width, ".");
+                text_append(text, " %*s", width, ".");
             }
         }
-        fputc('\n', out);
+    }
+    text_append(text, "\n\n");
+}
+
+static void add_names(char **text, const char *title, const strings_t *names)
+{
+    size_t column = strlen(title) + 6;
+
+    text_append(text, "%s (%zu):", title, names->count);
+    EACH (name, *names) {
+        bool wraps = column + strlen(*name) >= WIDTH;
+
+        text_append(text, "%s %s", wraps ? "\n " : "", *name);
+        column = (wraps ? 1 : column) + 1 + strlen(*name);
+    }
+    text_append(text, "\n");
+}
+
+static void add_finding(char **text, const finding_t *finding, size_t number)
+{
+    g_autofree char *replay = report_replay_command(finding->schedule);
+
+    text_append(text, "\nfinding %zu%s: %s\n", number, finding->ignored ? " (ignored)" : "",
+                finding->signature);
+    add_lines(text, "  ", finding->explanation);
+    add_known(text, "  ", finding->known);
+    text_append(text, "  seen in %lld trials; reproduces %d of %d times\n",
+                (long long)finding->count, finding->reproduced, finding->runs);
+    if (finding->control_failures) {
+        text_append(text, "  with no fault it failed in %d of %d runs%s\n",
+                    finding->control_failures, finding->control_runs,
+                    finding->specs.count ? "" : ", and no schedule made it reliable");
+    }
+    EACH (spec, finding->specs) {
+        text_append(text, "  fault:  %s\n", *spec);
+    }
+    if (*finding->schedule) {
+        text_append(text, "  replay: %s\n", replay);
+    }
+    if (*finding->test) {
+        text_append(text, "  test:   %s\n", finding->test);
     }
 }
 
-static void print_points(FILE *out, const char *title, const json_t *names)
+static void print_sweep(FILE *out, const summary_t *sweep)
 {
-    size_t column = (size_t)fprintf(out, "%s (%zu):", title, json_array_size(names));
+    size_t count = sweep->findings.count;
+    g_autofree char *text = NULL;
 
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        if (column + strlen(text_at(names, i)) >= WIDTH) {
-            column = (size_t)fprintf(out, "\n ");
-        }
-        column += (size_t)fprintf(out, " %s", text_at(names, i));
+    if (sweep->trials) {
+        add_table(sweep, &text);
     }
-    fputc('\n', out);
-}
-
-static void print_finding(FILE *out, const json_t *finding, size_t number)
-{
-    OWNED char *replay = report_replay_command(finding);
-    OWNED char *text =
-        text_format("\nfinding %zu: %s\n  seen in %lld trials; reproduces %lld of %lld times\n",
-                    number, get_text(finding, "signature"), (long long)get_int(finding, "count"),
-                    (long long)get_int(finding, "reproduced"), (long long)get_int(finding, "runs"));
-
-    for (size_t i = 0; i < json_array_size(get(finding, "specs")); i++) {
-        text_append(&text, "  fault:  %s\n", text_at(get(finding, "specs"), i));
+    if (count == 0 && sweep->trials) {
+        add_names(&text, "points where faults fired", &sweep->coverage.fired);
+        add_names(&text, "points reached, with no firing", &sweep->coverage.only_reached);
+        add_names(&text, "points never reached", &sweep->coverage.never_reached);
     }
-    text_append(&text, "  replay: %s\n", replay);
-    if (*get_text(finding, "test")) {
-        text_append(&text, "  test:   %s\n", get_text(finding, "test"));
+    text_append(&text, "%lld trials in %.1f s, %zu finding%s", (long long)sweep->trials,
+                sweep->seconds, count, count == 1 ? "" : "s");
+    text_append(&text, sweep->expected ? "; %lld bad ends that are no bug\n" : "\n",
+                (long long)sweep->expected);
+    for (size_t i = 0; i < count; i++) {
+        add_finding(&text, &sweep->findings.items[i], i + 1);
     }
+    EACH (doubt, sweep->doubts) {
+        text_append(&text, "%s: %s\n", sweep->answer == ANSWER_CANNOT_TELL ? "cannot tell" : "note",
+                    *doubt);
+    }
+    if (sweep->left_out.count) {
+        add_names(&text, "reachable faults left out", &sweep->left_out);
+        text_append(&text, "to try each, give --budget %.0fs or more\n", sweep->budget_needed + 1);
+    }
+    EACH (note, sweep->notes) {
+        text_append(&text, "note: %s\n", *note);
+    }
+    text_append(&text, "files: %s\n", sweep->dir);
     text_print_safely(out, text);
 }
 
-static void print_sweep(FILE *out, const json_t *sweep)
+void report_text(FILE *out, const document_t *document)
 {
-    const json_t *findings = get(sweep, "findings"), *coverage = get(sweep, "coverage");
-
-    if (get_int(sweep, "trials")) {
-        print_table(out, get(sweep, "table"));
-    }
-    fprintf(out, "\n%lld trials in %.1f s, %zu finding%s", (long long)get_int(sweep, "trials"),
-            get_real(sweep, "seconds"), json_array_size(findings),
-            json_array_size(findings) == 1 ? "" : "s");
-    if (get_int(sweep, "expected")) {
-        fprintf(out, "; %lld bad ends that their class excuses",
-                (long long)get_int(sweep, "expected"));
-    }
-    fputc('\n', out);
-    EACH (finding, findings) {
-        print_finding(out, finding, finding_index + 1);
-    }
-    if (json_array_size(findings) == 0 && get_int(sweep, "trials")) {
-        print_points(out, "points where faults fired", get(coverage, "fired"));
-        print_points(out, "points reached, with no firing", get(coverage, "only_reached"));
-        print_points(out, "points never reached", get(coverage, "never_reached"));
-    }
-    EACH (entry, get(sweep, "unconfirmed")) {
-        OWNED char *line =
-            text_format("not confirmed by a fresh launch: %s\n", get_text(entry, "signature"));
-        text_print_safely(out, line);
-    }
-    for (size_t i = 0; i < json_array_size(get(sweep, "notes")); i++) {
-        OWNED char *line = text_format("note: %s\n", text_at(get(sweep, "notes"), i));
-        text_print_safely(out, line);
-    }
-    OWNED char *files = text_format("files: %s\n", get_text(sweep, "dir"));
-    text_print_safely(out, files);
-}
-
-void report_text(FILE *out, const json_t *document)
-{
-    if (report_is_sweep(document)) {
-        print_sweep(out, document);
+    if (document->run) {
+        print_run(out, document->run);
     } else {
-        print_run(out, document);
+        print_sweep(out, document->sweep);
     }
 }

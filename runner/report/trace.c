@@ -1,7 +1,8 @@
 /* The Trace Event format, which Perfetto opens: a track for each rank, a slice
  * for each message, a mark for each fault, and arrows from RTS to ATS. */
-#include "runner/report/report.h"
-#include "runner/watch/snapshot.h"
+#include "runner/base/json.h"
+#include "runner/report/cases.h"
+#include "runner/watch/records.h"
 
 #include <inttypes.h>
 
@@ -24,7 +25,7 @@ typedef struct {
 static void write_event(trace_t *trace)
 {
     if (trace->event) {
-        OWNED char *text = json_dumps(trace->event, JSON_COMPACT | JSON_REAL_PRECISION(13));
+        g_autofree char *text = json_dumps(trace->event, JSON_COMPACT | JSON_REAL_PRECISION(13));
         fprintf(trace->out, "%s\n%s", trace->count++ ? "," : "", text);
         json_decref(trace->event);
     }
@@ -57,7 +58,7 @@ static void add_arrow(trace_t *trace, const char *name, const moment_t *from, co
 /* A rendezvous is known by its sender and request; ids are used again later. */
 static void add_arrows(trace_t *trace, const moment_t *moments, size_t count)
 {
-    OWNED_JSON *latest = json_object();
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (size_t i = 0; i < count; i++) {
         const event_t *event = moments[i].event;
@@ -70,33 +71,34 @@ static void add_arrows(trace_t *trace, const moment_t *moments, size_t count)
         }
         snprintf(key, sizeof(key), "%d %" PRIx64,
                  is_reply && is_sent ? event->peer : moments[i].rank, event->id);
-        const moment_t *before =
-            is_reply && get(latest, key) ? &moments[get_int(latest, key)] : NULL;
+        const moment_t *before = is_reply ? g_hash_table_lookup(latest, key) : NULL;
         if (before) {
-            OWNED char *name = text_format("%s to %s", message_title(before->event->message),
-                                           is_sent ? message_title(event->message) : "its arrival");
+            g_autofree char *name =
+                g_strdup_printf("%s to %s", message_title(before->event->message),
+                                is_sent ? message_title(event->message) : "its arrival");
             add_arrow(trace, name, before, &moments[i]);
         }
         if (is_sent) {
-            put_int(latest, key, (int64_t)i);
+            g_hash_table_insert(latest, g_strdup(key), (void *)&moments[i]);
         }
     }
 }
 
-static void add_marks(trace_t *trace, const snapshot_t *snapshot, const json_t *faults)
+static void add_marks(trace_t *trace, const snapshot_t *snapshot, const result_t *result)
 {
     const record_head_t *head = &snapshot->rank.head;
-    OWNED char *name = text_format("rank %d", head->rank);
+    g_autofree char *name = g_strdup_printf("rank %d", head->rank);
 
     put_text(put_object(add_event(trace, "M", "thread_name", "", head->rank, 0), "args"), "name",
              name);
     for (size_t i = 0; i < snapshot->count.firings; i++) {
         const firing_entry_t *firing = &snapshot->firings[i];
-        json_t *mark =
-            add_event(trace, "i", get_text(json_array_get(faults, firing->spec), "spec"), "fault",
-                      head->rank, 1e6 * snapshot_seconds(snapshot, firing->time));
+        json_t *mark = add_event(
+            trace, "i",
+            firing->spec < result->faults.count ? result->faults.items[firing->spec].spec : "",
+            "fault", head->rank, 1e6 * snapshot_seconds(snapshot, firing->time));
         put_text(mark, "s", "t");
-        put_text(put_object(mark, "args"), "point", point_table[firing->point].name);
+        put_text(put_object(mark, "args"), "point", point_info(firing->point)->name);
     }
     if (ending_is_bad(head->ending.kind, head->ending.code)) {
         json_t *mark = add_event(trace, "i", "failure", "failure", head->rank,
@@ -123,10 +125,10 @@ static void keep_apart(moment_t *moments, size_t first, size_t end)
     }
 }
 
-static void add_run(trace_t *trace, const char *title, const json_t *result)
+static void add_run(trace_t *trace, const char *title, const result_t *result)
 {
-    OWNED char *path = text_format("%s/" RECORDS_FILE, get_text(result, "dir"));
-    OWNED moment_t *moments = NULL;
+    g_autofree char *path = g_strdup_printf("%s/" RECORDS_FILE, result->dir);
+    g_autofree moment_t *moments = NULL;
     size_t count = 0;
     snapshots_t snapshots = {0};
     problem_t problem;
@@ -135,7 +137,7 @@ static void add_run(trace_t *trace, const char *title, const json_t *result)
              snapshots_load(path, &snapshots, &problem) ? title : problem.text);
     for (const snapshot_t *snapshot = snapshots.items;
          snapshot && snapshot < snapshots.items + snapshots.count; snapshot++) {
-        add_marks(trace, snapshot, get(result, "faults"));
+        add_marks(trace, snapshot, result);
         for (size_t i = 0; i < snapshot->count.events; i++) {
             *APPEND(moments, count) =
                 (moment_t){1e6 * snapshot_seconds(snapshot, snapshot->events[i].time),
@@ -146,30 +148,34 @@ static void add_run(trace_t *trace, const char *title, const json_t *result)
     sort(moments, count, sizeof(*moments), compare_moments);
     for (size_t i = 0; i < count; i++) {
         const event_t *event = moments[i].event;
-        OWNED char *name = text_format("%s %s", event->kind == EVENT_SENT ? "send" : "receive",
-                                       message_title(event->message));
+        g_autofree char *name = g_strdup_printf(
+            "%s %s", event->kind == EVENT_SENT ? "send" : "receive", message_title(event->message));
         json_t *slice =
             add_event(trace, "X", name, "message", moments[i].rank, moments[i].microseconds);
         put_real(slice, "dur", moments[i].duration);
         put_int(put_object(slice, "args"), "bytes", (int64_t)(event->bytes & INT64_MAX));
         if (event->peer != NO_PEER) {
-            put_int(get(slice, "args"), "peer", event->peer);
+            put_int(put_object(slice, "args"), "peer", event->peer);
         }
     }
     add_arrows(trace, moments, count);
     snapshots_clear(&snapshots);
 }
 
-void report_trace(FILE *out, const json_t *document)
+void report_trace(FILE *out, const document_t *document)
 {
-    OWNED_JSON *cases = report_cases(document);
+    OWNED_CASES cases_t cases = report_cases(document);
     trace_t trace = {.out = out};
 
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
     EACH (entry, cases) {
-        if (get(entry, "result")) {
+        if (entry->result) {
             trace.process++;
-            add_run(&trace, get_text(entry, "name"), get(entry, "result"));
+            add_run(&trace, entry->name, entry->result);
+        } else if (entry->status == CASE_FAILED || entry->status == CASE_IN_DOUBT) {
+            trace.process++;
+            put_text(put_object(add_event(&trace, "M", "process_name", "", 0, 0), "args"), "name",
+                     entry->message);
         }
     }
     write_event(&trace);

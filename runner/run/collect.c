@@ -1,9 +1,14 @@
 /* Gathers the evidence once the watching has stopped, and saves the result. */
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
+#include "runner/diagnose/diagnose.h"
+#include "runner/diagnose/history.h"
+#include "runner/launch/builtin.h"
 #include "runner/launch/launcher.h"
+#include "runner/run/oracle.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
+#include "runner/watch/records.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +16,11 @@
 #define MEASURE_TIME  (400 * MILLISECOND)
 #define SIGNAL_LAG    SECOND
 #define PARK_PATIENCE (500 * MILLISECOND)
+/* A rank that sleeps between its polls parks only when it wakes. */
+#define NAPPER_PATIENCE (2 * SECOND)
+
+/* A trial of more ranks leaves the stacks of a hang to the run that confirms it. */
+enum { MOST_RANKS_WITH_STACKS = 32 };
 
 /* Sorts the ranks into waiting and working, where the detector has not. */
 static void measure(session_t *session)
@@ -31,9 +41,15 @@ static void park(session_t *session)
 {
     size_t np, waiting = 1;
     const pulse_t *pulses = cluster_sample(session->cluster, &np);
-    OWNED pulse_t *before = cloned(pulses, np * sizeof(*pulses));
+    g_autofree pulse_t *before = g_memdup2(pulses, np * sizeof(*pulses));
     size_t known = np;
-    uint64_t deadline = clock_after(PARK_PATIENCE + 4 * np * MILLISECOND);
+    uint64_t patience = PARK_PATIENCE;
+
+    for (size_t i = 0; i < np; i++) {
+        patience = pulses[i].naps ? NAPPER_PATIENCE : patience;
+    }
+
+    uint64_t deadline = clock_after(patience + 4 * np * MILLISECOND);
 
     cluster_board(session->cluster)->attention = ATTENTION_PARK;
     while (waiting > 0 && clock_now() < deadline) {
@@ -60,11 +76,11 @@ static void choose_for_gdb(examination_t *examination, int32_t rank)
     }
 }
 
-static bool is_chosen(const examination_t *examination, const json_t *ranks)
+static bool is_chosen(const examination_t *examination, const ranks_t *ranks)
 {
-    EACH (rank, ranks) {
+    EACH (rank, *ranks) {
         for (uint32_t i = 0; i < examination->gdb_count; i++) {
-            if (examination->gdb_ranks[i] == json_integer_value(rank)) {
+            if (examination->gdb_ranks[i] == *rank) {
                 return true;
             }
         }
@@ -72,92 +88,94 @@ static bool is_chosen(const examination_t *examination, const json_t *ranks)
     return false;
 }
 
-static void add_if_written(json_t *list, const char *directory, const char *name, int32_t rank,
+static void add_if_written(strings_t *list, const char *directory, const char *name, int32_t rank,
                            const char *suffix)
 {
-    OWNED char *file = text_format(GDB_DIR "/%s%d%s", name, rank, suffix);
-    OWNED char *path = text_format("%s/%s", directory, file);
+    g_autofree char *file = g_strdup_printf(GDB_DIR "/%s%d%s", name, rank, suffix);
+    g_autofree char *path = g_strdup_printf("%s/%s", directory, file);
     if (file_exists(directory, file)) {
-        add_text(list, path);
+        strings_add(list, path);
     }
 }
 
 /* The culprits come first, then one rank of each other group of stacks. */
-static void attach_gdb(session_t *session, const char *directory, json_t *result)
+static void attach_gdb(session_t *session, const char *directory, result_t *result)
 {
+    size_t most = session->options->wants_core ? MAX_GDB_RANKS : MAX_GDB_RANKS / 2;
     examination_t examination = {0};
-    OWNED_JSON *findings = json_object();
+    evidence_t evidence = {0};
 
-    EACH (culprit, get(result, "culprits")) {
-        if (culprit_index < (session->options->wants_core ? MAX_GDB_RANKS : MAX_GDB_RANKS / 2)) {
-            choose_for_gdb(&examination, (int32_t)json_integer_value(culprit));
-        }
+    for (size_t i = 0; i < result->culprits.count && i < most; i++) {
+        choose_for_gdb(&examination, result->culprits.items[i]);
     }
     examination.core_count = session->options->wants_core ? examination.gdb_count : 0;
-    EACH (group, get(result, "stacks")) {
-        if (!is_chosen(&examination, get(group, "ranks"))) {
-            choose_for_gdb(&examination,
-                           (int32_t)json_integer_value(json_array_get(get(group, "ranks"), 0)));
+    EACH (group, result->stacks) {
+        if (!is_chosen(&examination, &group->ranks)) {
+            choose_for_gdb(&examination, group->ranks.items[0]);
         }
     }
     if (examination.gdb_count == 0) {
         return;
     }
-    cluster_examine(session->cluster, &examination, directory, findings);
-    json_array_extend(get(result, "notes"), get(findings, "notes"));
+    cluster_examine(session->cluster, &examination, directory, &evidence);
+    strings_add_all(&result->notes, &evidence.notes);
+    schema_clear(&evidence_schema, &evidence);
     for (uint32_t i = 0; i < examination.gdb_count; i++) {
-        add_if_written(get(result, "gdb"), directory, "rank-", examination.gdb_ranks[i], ".txt");
-        add_if_written(put_array(result, "cores"), directory, "core.", examination.gdb_ranks[i],
-                       "");
+        add_if_written(&result->gdb, directory, "rank-", examination.gdb_ranks[i], ".txt");
+        add_if_written(&result->cores, directory, "core.", examination.gdb_ranks[i], "");
     }
 }
 
-static void add_processes(const scene_t *scene, json_t *result)
+static void add_processes(const scene_t *scene, result_t *result)
 {
-    EACH (culprit, get(result, "culprits")) {
-        const snapshot_t *snapshot = scene->ranks[json_integer_value(culprit)];
-        if (!state_is_gone(snapshot->rank.state) && snapshot->rank.head.pid > 0) {
-            json_t *process = add_object(put_array(result, "processes"));
-            json_object_set(process, "rank", culprit);
-            put_text(process, "host", snapshot->rank.head.host);
-            put_int(process, "pid", snapshot->rank.head.pid);
+    EACH (culprit, result->culprits) {
+        const record_head_t *head = &scene->ranks[*culprit]->rank.head;
+
+        if (!state_is_gone(scene_state(scene, *culprit)) && head->pid > 0) {
+            *PUSH(result->processes) =
+                (process_report_t){*culprit, head->pid, g_strdup(head->host)};
         }
     }
 }
 
-static bool save_stacks(const char *directory, const json_t *result, problem_t *problem)
+static bool save_stacks(const char *directory, const result_t *result, problem_t *problem)
 {
-    OWNED char *path = text_format("%s/stacks.txt", directory);
-    OWNED char *text = NULL;
+    g_autofree char *path = g_strdup_printf("%s/stacks.txt", directory);
+    g_autofree char *text = NULL;
 
-    EACH (group, get(result, "stacks")) {
-        OWNED char *ranks = json_rank_list(get(group, "ranks"));
+    EACH (group, result->stacks) {
+        g_autofree char *ranks = ranks_text(&group->ranks);
+
         text_append(&text, "ranks %s\n", ranks);
-        for (size_t i = 0; i < json_array_size(get(group, "frames")); i++) {
-            text_append(&text, "  #%-2zu %s  %s\n", i, text_at(get(group, "frames"), i),
-                        text_at(get(group, "locations"), i));
+        for (size_t i = 0; i < group->frames.count; i++) {
+            text_append(&text, "  #%-2zu %s  %s\n", i, group->frames.items[i],
+                        group->locations.items[i]);
         }
     }
     return !text || file_write(path, text, strlen(text), problem);
 }
 
 static void save(const session_t *session, const char *directory, const snapshots_t *snapshots,
-                 json_t *result)
+                 result_t *result)
 {
-    OWNED char *records = text_format("%s/" RECORDS_FILE, directory);
-    OWNED char *schedule = text_format("%s/" SCHEDULE_FILE, session->directory);
-    OWNED char *path = text_format("%s/" RESULT_FILE, directory);
+    g_autofree char *records = g_build_filename(directory, RECORDS_FILE, NULL);
+    g_autofree char *schedule = g_build_filename(session->directory, SCHEDULE_FILE, NULL);
     problem_t problem;
 
-    put_text(result, "schedule", schedule);
-    put_text(result, "dir", directory);
+    text_replace(&result->schedule, schedule);
+    text_replace(&result->dir, directory);
+    if (!g_utf8_validate(directory, -1, NULL)) {
+        strings_add(&result->notes,
+                    "the path of the results is not UTF-8, which JSON cannot spell: "
+                    "to use the paths in it, choose another --out");
+    }
     if (!snapshots_save(records, snapshots, &problem) ||
         !save_stacks(directory, result, &problem)) {
-        add_text(get(result, "notes"), problem.text);
+        strings_add(&result->notes, problem.text);
     }
-    if (!json_save(path, result, &problem)) {
-        add_text(get(result, "notes"), problem.text);
-        put_bool(result, "unsaved", true);
+    if (!schema_save(directory, RESULT_FILE, &result_schema, result, &problem)) {
+        strings_add(&result->notes, problem.text);
+        result->unsaved = true;
     }
 }
 
@@ -178,7 +196,23 @@ static bool is_being_ended(const session_t *session, const snapshots_t *snapshot
     return has_vanished_rank && interrupted_by();
 }
 
-json_t *collect_result(session_t *session, stop_t stop, const char *directory)
+static result_t *conclude(const session_t *session, const scene_t *scene)
+{
+    result_t *result = result_diagnose(scene);
+
+    oracles_judge(&(remains_t){session->schedule, session->directory, session->work_dir}, result);
+    if (verdict_is_bad(result->verdict)) {
+        g_autofree char *known = scenario_knowing(result->signature);
+
+        text_replace(&result->known, or_empty(known));
+    }
+    if (session->options->survey) {
+        result_add_coverage(scene, &result->coverage);
+    }
+    return result;
+}
+
+result_t *collect_result(session_t *session, stop_t stop, const char *directory)
 {
     const session_options_t *options = session->options;
     uint64_t now = clock_now();
@@ -194,7 +228,7 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
                      .has_spin = session->detector.last_arrival >
                                  (now + session->detector.last_progress) / 2,
                      .guard_was_lost = session->guard.was_lost,
-                     .examined = json_object()};
+                     .rank_phrase = launcher_of(session->schedule)->rank_phrase};
     size_t np;
 
     if (is_waiting && stop != STOP_HANG) {
@@ -207,30 +241,28 @@ json_t *collect_result(session_t *session, stop_t stop, const char *directory)
     }
     cluster_sample(session->cluster, &np);
     snapshots_t snapshots =
-        cluster_snapshots(session->cluster, session->plan->spec_count, stop != STOP_TURN_ENDED);
+        cluster_snapshots(session->cluster, session->plan->spec_count, stop != STOP_ROUND_ENDED);
     if (is_being_ended(session, &snapshots)) {
         scene.stop = stop = STOP_INTERRUPTED;
     }
-    /* A trial needs only a signature, which for a hang takes no stacks. */
-    if (stop == STOP_BAD_ENDING || (is_waiting && !options->is_trial && stop != STOP_INTERRUPTED)) {
+    if (stop == STOP_BAD_ENDING || (is_waiting && stop != STOP_INTERRUPTED &&
+                                    (!options->is_trial || np <= MOST_RANKS_WITH_STACKS))) {
         cluster_examine(session->cluster, &(examination_t){.all_stacks = is_waiting}, directory,
-                        scene.examined);
+                        &scene.evidence);
     }
     scene_index(&scene, &snapshots, (int32_t)np);
-    json_t *result = result_diagnose(&scene);
-    put_real(result, "seconds", (double)(now - session->started) / SECOND);
-    if (options->survey) {
-        result_add_coverage(&scene, result);
-    }
+
+    result_t *result = conclude(session, &scene);
+    result->seconds = (double)(now - session->started) / SECOND;
     if (!options->is_trial) {
-        if (verdict_is_bad(verdict_of(result)) || stop == STOP_INSPECTED) {
+        if (verdict_is_bad(result->verdict) || stop == STOP_INSPECTED) {
             add_processes(&scene, result);
             result_add_timeline(&scene, result);
-            if (!options->skips_gdb && stop != STOP_INSPECTED && !interrupted_by()) {
+            if (!options->skips_gdb && stop != STOP_INSPECTED && !must_stop()) {
                 attach_gdb(session, directory, result);
             }
-            put_real(result, "report_seconds",
-                     (double)(clock_now() - session->detector.last_progress) / SECOND);
+            result->report_seconds =
+                (double)(clock_now() - session->detector.last_progress) / SECOND;
         }
         save(session, directory, &snapshots, result);
     }

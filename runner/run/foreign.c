@@ -7,6 +7,7 @@
 #include "runner/diagnose/frames.h"
 #include "runner/watch/stacks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -17,13 +18,13 @@ typedef struct {
 static int32_t rank_of(pid_t pid)
 {
     static const char *const names[] = {RANK_VARIABLES};
-    OWNED char *path = text_format("/proc/%d/environ", pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
     size_t size = 0;
-    OWNED char *environment = file_read(path, 16 << 20, &size);
+    g_autofree char *environment = file_read(path, 16 << 20, &size);
 
     for (size_t at = 0; environment && at < size; at += strlen(environment + at) + 1) {
-        for (size_t i = 0; i < COUNT_OF(names); i++) {
-            if (text_starts_with(environment + at, names[i]) &&
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+            if (g_str_has_prefix(environment + at, names[i]) &&
                 environment[at + strlen(names[i])] == '=') {
                 return (int32_t)strtol(environment + at + strlen(names[i]) + 1, NULL, 10);
             }
@@ -40,7 +41,7 @@ static bool has_mpi(pid_t pid)
 static void find_ranks(pid_t parent, found_t **found, size_t *count)
 {
     size_t child_count;
-    OWNED pid_t *children = process_children(parent, &child_count);
+    g_autofree pid_t *children = process_children(parent, &child_count);
 
     for (size_t i = 0; i < child_count; i++) {
         int32_t rank = rank_of(children[i]);
@@ -57,34 +58,50 @@ static int compare_found(const void *a, const void *b)
     return COMPARE(((const found_t *)a)->rank, ((const found_t *)b)->rank);
 }
 
-json_t *foreign_inspect(pid_t launcher, problem_t *problem)
+static void add_stacks(symbols_t *symbols, const found_t *found, GHashTable *index,
+                       result_t *result, problem_t *problem)
 {
-    OWNED found_t *found = NULL;
+    tracee_t *tracee = tracee_open(symbols, found->pid);
+    rank_stacks_t stacks = {0};
+
+    tracee_take_threads(tracee, &stacks, problem);
+    tracee_close(tracee);
+    EACH (thread, stacks.threads) {
+        OWNED_FRAMES frames_t frames = frames_of_thread(&thread->frames);
+
+        /* A thread with no frame of the program's is a library's own. */
+        if (thread->tid == found->pid || frames_call_site(&frames)) {
+            frames_group(&result->stacks, index, &frames, found->rank);
+        }
+    }
+    schema_clear(&rank_stacks_schema, &stacks);
+}
+
+result_t *foreign_inspect(pid_t launcher, problem_t *problem)
+{
+    g_autofree found_t *found = NULL;
     size_t count = 0;
-    OWNED_JSON *symbols = json_object();
-    OWNED_JSON *index = json_object();
-    OWNED_JSON *result =
-        json_pack("{sisss[]}", "format", RESULT_FORMAT, "verdict", "running", "stacks");
 
     find_ranks(launcher, &found, &count);
     if (count == 0) {
         fail(problem, "process %d has no MPI ranks of yours under it on this host", launcher);
         return NULL;
     }
+
+    g_autoptr(GHashTable) index = frames_new_index();
+    g_autoptr(result_t) result = g_new0(result_t, 1);
+    g_autoptr(symbols_t) symbols = symbols_new();
+
     sort(found, count, sizeof(*found), compare_found);
     for (size_t i = 0; i < count; i++) {
-        OWNED_JSON *threads = stacks_of_process(symbols, found[i].pid, problem);
-        EACH (thread, threads) {
-            OWNED_JSON *frames = frames_of_thread(get(thread, "frames"));
-            /* A thread with no frame of the program's is a library's own. */
-            if (get_int(thread, "tid") == found[i].pid || frames_call_site(frames)) {
-                frames_group(get(result, "stacks"), index, frames, found[i].rank);
-            }
-        }
+        add_stacks(symbols, &found[i], index, result, problem);
     }
-    OWNED char *text =
-        text_format("running: %zu ranks on this host, under process %d", count, launcher);
-    put_text(result, "explanation", text);
-    put_int(result, "np", (int64_t)count);
-    return json_array_size(get(result, "stacks")) ? json_incref(result) : NULL;
+
+    result->verdict = VERDICT_RUNNING;
+    result->class = CLASS_NONE;
+    result->np = (int32_t)count;
+    result->explanation =
+        g_strdup_printf("running: %zu ranks on this host, under process %d", count, launcher);
+    schema_fill(&result_schema, result);
+    return result->stacks.count ? g_steal_pointer(&result) : NULL;
 }

@@ -2,6 +2,7 @@
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/run/state.h"
+#include "runner/watch/records.h"
 
 #include <unistd.h>
 
@@ -28,7 +29,7 @@ static tally_t count_ranks(const session_t *session, const pulse_t *pulses, size
     for (size_t i = 0; i < np; i++) {
         bool is_bad = ending_is_bad(pulses[i].ending_kind, pulses[i].ending_code);
         tally.started += (pulses[i].flags & RANK_HAS_WORKER) != 0;
-        tally.looped += pulses[i].loops_done > session->turn;
+        tally.looped += pulses[i].loops_done > session->round;
         tally.failed += is_bad && pulses[i].ending_kind != END_EXIT;
         tally.exited_badly += is_bad && pulses[i].ending_kind == END_EXIT;
         tally.has_lost_host = tally.has_lost_host || pulses[i].state == STATE_HOST_LOST;
@@ -39,14 +40,14 @@ static tally_t count_ranks(const session_t *session, const pulse_t *pulses, size
 
 void monitor_serve_requests(session_t *session)
 {
-    OWNED char *folder = text_format("%s/" INSPECT_DIR, session->directory);
+    g_autofree char *folder = g_strdup_printf("%s/" INSPECT_DIR, session->directory);
     OWNED_STRINGS strings_t requests = directory_list(folder);
 
     for (size_t i = 0; i < requests.count; i++) {
-        OWNED char *directory = text_format("%s/%s", folder, requests.items[i]);
+        g_autofree char *directory = g_strdup_printf("%s/%s", folder, requests.items[i]);
         if (!file_exists(directory, RESULT_FILE) && !file_exists(directory, RECORDS_FILE)) {
             uint64_t before = clock_now();
-            json_decref(collect_result(session, STOP_INSPECTED, directory));
+            result_free(collect_result(session, STOP_INSPECTED, directory));
             cluster_board(session->cluster)->attention = ATTENTION_NONE;
             session->started += clock_now() - before; /* the job stood still */
             session->detector.last_activity = session->detector.last_progress = clock_now();
@@ -66,6 +67,34 @@ static void show_progress(const session_t *session, const tally_t *tally, size_t
     }
 }
 
+/* Until the end, a line that is still being written waits. */
+static void follow_output(session_t *session, size_t np, bool is_end)
+{
+    while (session->shown.count < np) {
+        PUSH(session->shown);
+    }
+    for (size_t rank = 0; rank < np; rank++) {
+        g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, session->directory, (int)rank);
+        g_autofree char *line = NULL;
+        size_t room = 0;
+        FILE *file = fopen(path, "re");
+
+        if (!file) {
+            continue;
+        }
+        fseek(file, session->shown.items[rank], SEEK_SET);
+        for (ssize_t length;
+             (length = getline(&line, &room, file)) > 0 && (is_end || line[length - 1] == '\n');) {
+            fprintf(session->options->follow, "[%zu] ", rank);
+            text_print_safely(session->options->follow, line);
+            fputs(line[length - 1] == '\n' ? "" : "\n", session->options->follow);
+            session->shown.items[rank] += length;
+        }
+        fclose(file);
+    }
+    fflush(session->options->follow);
+}
+
 static uint64_t look_gap(uint64_t elapsed)
 {
     uint64_t gap = elapsed / 16;
@@ -81,8 +110,8 @@ static stop_t watch(session_t *session)
 
     for (;;) {
         uint64_t elapsed = clock_now() - session->started;
-        bool has_ended = guard_wait(&session->guard,
-                                    look_gap(session->turn ? elapsed : elapsed + 80 * MILLISECOND));
+        bool has_ended = guard_wait(
+            &session->guard, look_gap(session->round ? elapsed : elapsed + 80 * MILLISECOND));
         size_t np;
         const pulse_t *pulses = cluster_sample(session->cluster, &np);
         tally_t tally = count_ranks(session, pulses, np);
@@ -93,7 +122,7 @@ static stop_t watch(session_t *session)
             stop_at = now + grace < stop_at ? now + grace : stop_at;
         }
         /* A batch system's signal reaches the launcher and the ranks as well. */
-        if (interrupted_by() && !tally.failed && !(has_ended && !session->guard.launcher_status)) {
+        if (must_stop() && !tally.failed && !(has_ended && !session->guard.launcher_status)) {
             return STOP_INTERRUPTED;
         }
         if (has_ended || now >= stop_at) {
@@ -103,7 +132,7 @@ static stop_t watch(session_t *session)
             return STOP_HOST_LOST;
         }
         if (np > 0 && tally.looped == np) {
-            return STOP_TURN_ENDED;
+            return STOP_ROUND_ENDED;
         }
         if (detector_update(&session->detector, pulses, np, now) && stop_at == FOREVER) {
             return STOP_HANG;
@@ -118,6 +147,9 @@ static stop_t watch(session_t *session)
             if (session->options->shows_progress) {
                 show_progress(session, &tally, np, now);
             }
+            if (session->options->follow) {
+                follow_output(session, np, false);
+            }
             monitor_serve_requests(session);
         }
     }
@@ -126,6 +158,12 @@ static stop_t watch(session_t *session)
 stop_t monitor_watch(session_t *session)
 {
     stop_t stop = watch(session);
+    size_t np;
+
+    if (session->options->follow) {
+        cluster_sample(session->cluster, &np);
+        follow_output(session, np, true);
+    }
     if (session->options->shows_progress) {
         fputs("\r\033[K", stderr);
     }

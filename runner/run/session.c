@@ -3,6 +3,7 @@
 #include "runner/base/process.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/planning.h"
+#include "runner/launch/workdir.h"
 #include "runner/layout/host_dir.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
@@ -16,7 +17,7 @@
 static bool publish_plan(session_t *session, const char *directory, const char *name,
                          problem_t *problem)
 {
-    OWNED char *path = text_format("%s/%s", directory, name);
+    g_autofree char *path = g_strdup_printf("%s/%s", directory, name);
 
     free(session->plan);
     if (!(session->plan = schedule_plan(session->schedule, problem))) {
@@ -33,9 +34,9 @@ static bool publish_plan(session_t *session, const char *directory, const char *
 static bool copy_gdb_script(const session_t *session, problem_t *problem)
 {
     size_t size;
-    OWNED char *script = file_read(session->options->gdb_script, 1 << 20, &size);
-    OWNED char *folder = text_format("%s/" GDB_DIR, session->directory);
-    OWNED char *path = text_format("%s/" GDB_SCRIPT, folder);
+    g_autofree char *script = file_read(session->options->gdb_script, 1 << 20, &size);
+    g_autofree char *folder = g_strdup_printf("%s/" GDB_DIR, session->directory);
+    g_autofree char *path = g_strdup_printf("%s/" GDB_SCRIPT, folder);
 
     if (!script) {
         return fail(problem, "cannot read %s: %s", session->options->gdb_script, strerror(errno));
@@ -43,12 +44,36 @@ static bool copy_gdb_script(const session_t *session, problem_t *problem)
     return directory_make(folder, problem) && file_write(path, script, size, problem);
 }
 
+/* From a private directory, a path such as ../app would lead nowhere. */
+static void anchor_paths(strings_t *argv, const char *directory)
+{
+    EACH (word, *argv) {
+        if (g_str_has_prefix(*word, "../")) {
+            g_autofree char *whole = g_build_filename(directory, *word, NULL);
+
+            text_replace(word, whole);
+        }
+    }
+}
+
+static bool prepare_work_dir(session_t *session, problem_t *problem)
+{
+    const schedule_t *schedule = session->schedule;
+
+    if (schedule->isolate != true || !schedule->directory) {
+        session->work_dir = g_strdup(schedule->directory);
+        return true;
+    }
+    session->work_dir = g_build_filename(session->directory, "work", NULL);
+    return workdir_isolate(schedule->directory, session->work_dir, problem);
+}
+
 static bool prepare_files(session_t *session, problem_t *problem)
 {
-    OWNED char *output = text_format("%s/output", session->directory);
-    OWNED char *schedule = text_format("%s/" SCHEDULE_FILE, session->directory);
+    g_autofree char *output = g_strdup_printf("%s/output", session->directory);
+    g_autofree char *schedule = g_strdup_printf("%s/" SCHEDULE_FILE, session->directory);
 
-    return directory_make(output, problem) &&
+    return directory_make(output, problem) && prepare_work_dir(session, problem) &&
            (session->options->is_trial || schedule_save(schedule, session->schedule, problem)) &&
            (!session->options->gdb_script || copy_gdb_script(session, problem)) &&
            publish_plan(session, session->directory, PLAN_FILE, problem);
@@ -64,11 +89,16 @@ static bool launch(session_t *session, problem_t *problem)
                              session->options->shares_host};
     command_t command = command_build(schedule, &placement);
     guard_task_t task = {&command,
-                         schedule->directory,
+                         session->work_dir,
                          session->directory,
                          session->host_dir,
                          schedule_leaves_host(schedule),
                          session->input};
+
+    if (schedule->isolate == true && schedule->directory) {
+        anchor_paths(&command.argv, schedule->directory);
+    }
+
     bool is_guarded = guard_start(&session->guard, &task, problem);
 
     command_clear(&command);
@@ -92,7 +122,7 @@ static bool launch(session_t *session, problem_t *problem)
 session_t *session_start(const schedule_t *schedule, const char *directory,
                          const session_options_t *options, problem_t *problem)
 {
-    session_t *session = zeroed(1, sizeof(*session));
+    session_t *session = g_malloc0_n(1, sizeof(*session));
 
     *session =
         (session_t){.schedule = schedule,
@@ -107,7 +137,7 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
     return session;
 }
 
-json_t *session_finish(session_t *session)
+result_t *session_finish(session_t *session)
 {
     session->stop = monitor_watch(session);
     return collect_result(session, session->stop, session->directory);
@@ -115,7 +145,7 @@ json_t *session_finish(session_t *session)
 
 bool session_can_continue(const session_t *session)
 {
-    return session->stop == STOP_TURN_ENDED;
+    return session->stop == STOP_ROUND_ENDED;
 }
 
 bool session_continue(session_t *session, const schedule_t *schedule, problem_t *problem)
@@ -130,7 +160,7 @@ bool session_continue(session_t *session, const schedule_t *schedule, problem_t 
         board->reached[i] = 0;
     }
     board->attention = ATTENTION_NONE;
-    board->generation = ++session->turn;
+    board->generation = ++session->round;
     return true;
 }
 
@@ -154,20 +184,11 @@ void session_stop(session_t *session)
         guard_finish(&session->guard, session->directory, session->host_dir);
     }
     cluster_close(session->cluster);
-    OWNED char *plan = text_format("%s/" PLAN_FILE, session->directory);
+    g_autofree char *plan = g_strdup_printf("%s/" PLAN_FILE, session->directory);
     unlink(plan);
     free(session->plan);
     free(session->host_dir);
+    free(session->work_dir);
+    free(session->shown.items);
     free(session);
-}
-
-json_t *session_run(const schedule_t *schedule, const char *directory,
-                    const session_options_t *options)
-{
-    problem_t problem;
-    session_t *session = session_start(schedule, directory, options, &problem);
-    json_t *result = session ? session_finish(session) : result_untested(schedule, problem.text);
-
-    session_stop(session);
-    return result;
 }

@@ -3,7 +3,8 @@
 #ifndef CHAOS_RUN_SESSION_H
 #define CHAOS_RUN_SESSION_H
 
-#include "runner/diagnose/result.h"
+#include "runner/model/result.h"
+#include "runner/parse/schedule.h"
 
 /* In a running job's directory. Whoever makes DIR/inspect/NAME gets a result
  * there. */
@@ -20,6 +21,7 @@ typedef struct {
     bool is_only_launch; /* of this command, so it may use up a pipe on standard input */
     bool skips_gdb, wants_core, shows_progress;
     const char *gdb_script;
+    FILE *follow; /* where the job's output is shown as it comes; may be NULL */
 } session_options_t;
 
 typedef struct session session_t;
@@ -30,8 +32,8 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
                          const session_options_t *options, problem_t *problem);
 
 /* Watches until there is a verdict. A job that is hung or crashed stays so
- * until the session is stopped. Unless it is a trial, the result is saved. */
-json_t *session_finish(session_t *session);
+ * until the session is stopped. Unless it is a trial, the result is saved. The caller owns it. */
+result_t *session_finish(session_t *session);
 
 /* Does the job wait in chaos_loop() for another schedule? */
 bool session_can_continue(const session_t *session);
@@ -42,9 +44,5 @@ void session_hold(session_t *session);
 
 /* Ends every process of the job. Takes NULL. */
 void session_stop(session_t *session);
-
-/* Start, finish and stop. A job that cannot start gives `untested`. */
-json_t *session_run(const schedule_t *schedule, const char *directory,
-                    const session_options_t *options);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CHAOS_RUN_STATE_H
 #define CHAOS_RUN_STATE_H
 
+#include "runner/diagnose/scene.h"
 #include "runner/launch/guard.h"
 #include "runner/run/session.h"
 #include "runner/watch/cluster.h"
@@ -12,6 +13,7 @@ struct session {
     const session_options_t *options;
     const char *directory;
     char *host_dir;
+    char *work_dir; /* where the job starts; NULL for a built-in one */
     input_t input;
     plan_t *plan;
     cluster_t *cluster;
@@ -19,8 +21,9 @@ struct session {
     detector_t detector;
     uint64_t launched, started; /* the job; its present schedule */
     uint64_t last_chores;
-    uint32_t turn;
+    uint32_t round; /* of chaos_loop() */
     stop_t stop;
+    LIST_OF(long) shown; /* by rank: how much of its output --follow has shown */
 };
 
 /* Watches until there is a reason to stop. */
@@ -30,6 +33,6 @@ stop_t monitor_watch(session_t *session);
 void monitor_serve_requests(session_t *session);
 
 /* Diagnoses the job as it stands, and leaves its files in `directory`. */
-json_t *collect_result(session_t *session, stop_t stop, const char *directory);
+result_t *collect_result(session_t *session, stop_t stop, const char *directory);
 
 #endif

@@ -45,7 +45,7 @@ static uint64_t draw_delay(dice_t *dice, const draw_t *draw, spec_words_t *words
 
 static void draw_where(dice_t *dice, const cell_t *cell, spec_words_t *words, bool is_one_rank)
 {
-    uint64_t threads = cell_threads(cell);
+    uint64_t threads = (uint64_t)cell->coverage.threads;
     bool pauses = fault_at(words->fault)->action == ACTION_PAUSE;
 
     if (is_one_rank && cell->schedule.np > 0) {
@@ -82,7 +82,7 @@ static void draw_timing(dice_t *dice, const draw_t *draw, spec_words_t *words, u
     }
 }
 
-/* Turn about, a failure strikes for good on all ranks, or once on one. */
+/* Attempts alternate: one fails every later call on all ranks, the next one call on one rank. */
 static void draw_failure(dice_t *dice, const draw_t *draw, spec_words_t *words, uint64_t hits)
 {
     bool lasts = fault_at(words->fault)->action == ACTION_FAIL && draw->attempt % 2 == 0;
@@ -101,7 +101,7 @@ static void draw_failure(dice_t *dice, const draw_t *draw, spec_words_t *words, 
 void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
 {
     point_set_t points = cell_reaches(draw->cell, words);
-    uint64_t grown = (uint64_t)get_int(get(draw->cell->coverage, "pools"), words->values[KEY_POOL]);
+    uint64_t grown = (uint64_t)count_of(&draw->cell->coverage.pools, words->values[KEY_POOL]);
     uint64_t hits =
         grown && point_set_has(&points, POINT_MPOOL_GROW) ? grown : cell_hits(draw->cell, &points);
 
@@ -115,19 +115,19 @@ void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
 
 void draw_clogs(dice_t *dice, const draw_t *draw, const spec_words_t *words, schedule_t *schedule)
 {
-    const json_t *links = get(draw->cell->coverage, "links");
+    const coverage_t *coverage = &draw->cell->coverage;
     point_set_t points = cell_reaches(draw->cell, words);
-    uint64_t peers = json_array_size(links) /
-                     (draw->cell->schedule.np > 0 ? (size_t)draw->cell->schedule.np : 1);
+    uint64_t peers =
+        coverage->links.count / (draw->cell->schedule.np > 0 ? (size_t)draw->cell->schedule.np : 1);
     uint64_t nth = dice_spread(dice, 1, cell_hits(draw->cell, &points) / (peers ? peers : 1) + 1);
     problem_t cannot_happen;
 
     for (uint64_t count = 1 + dice_below(dice, MOST_CLOGS); count > 0; count--) {
-        const json_t *link = json_array_get(links, dice_below(dice, json_array_size(links)));
+        rank_pair_t link = coverage->links.items[dice_below(dice, coverage->links.count)];
         spec_words_t clog = *words;
 
-        set_number(&clog, KEY_RANK, (uint64_t)json_integer_value(json_array_get(link, 0)));
-        set_number(&clog, KEY_PEER, (uint64_t)json_integer_value(json_array_get(link, 1)));
+        set_number(&clog, KEY_RANK, (uint64_t)link.from);
+        set_number(&clog, KEY_PEER, (uint64_t)link.to);
         set_number(&clog, KEY_NTH, nth);
         draw_delay(dice, draw, &clog);
         schedule_add(schedule, &clog, &cannot_happen);

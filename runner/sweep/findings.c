@@ -5,136 +5,137 @@
 #include "runner/report/report.h"
 #include "runner/sweep/store.h"
 
-#include <stdlib.h>
+#include "protocol/board.h"
 
-enum { CONFIRMING_LAUNCHES = 3 };
+#include <string.h>
 
-static bool save_test(const char *home, const json_t *result, problem_t *problem)
+char *finding_new_home(const char *sweep_dir)
 {
-    OWNED char *path = text_format("%s/" TEST_FILE, home);
-    OWNED char *text = NULL;
+    for (int number = 1;; number++) {
+        g_autofree char *home = g_strdup_printf("%s/" FINDINGS_DIR "/%d", sweep_dir, number);
+
+        if (!g_file_test(home, G_FILE_TEST_EXISTS)) {
+            return g_steal_pointer(&home);
+        }
+    }
+}
+
+static bool save_schedule(const char *folder, const char *name, const schedule_t *schedule,
+                          problem_t *problem)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+
+    return schedule_save(path, schedule, problem);
+}
+
+static bool save_test(const finding_t *finding, problem_t *problem)
+{
+    g_autofree char *path = g_build_filename(finding->dir, TEST_FILE, NULL);
+    g_autofree char *schedule = g_build_filename(finding->dir, SCHEDULE_FILE, NULL);
+    g_autofree char *text = NULL;
+    finding_t shown = *finding;
     size_t size;
     FILE *out = open_memstream(&text, &size);
 
-    report_bats(out, result);
+    shown.schedule = schedule;
+    report_bats(out, &(document_t){.sweep = &(summary_t){.findings = {&shown, 1}}});
     fclose(out);
     return file_write(path, text, size, problem);
 }
 
-/* finding.json goes last: a finding exists once it does. */
-static bool save(const char *home, json_t *finding, const schedule_t *schedule,
-                 const json_t *result)
+static bool take_run(finding_t *finding, const schedule_t *schedule, const result_t *result,
+                     problem_t *problem)
 {
-    OWNED char *schedule_path = text_format("%s/" SCHEDULE_FILE, home);
-    OWNED char *path = text_format("%s/" FINDING_FILE, home);
-    problem_t full_disk; /* the log's next line reports it */
+    finding->verdict = result->verdict;
+    finding->class = result->class;
+    text_replace(&finding->signature, result->signature);
+    text_replace(&finding->explanation, result->explanation);
+    text_replace(&finding->known, result->known);
+    text_replace(&finding->job, result->job);
 
-    json_object_del(finding, "dir");
-    json_array_clear(put_array(finding, "specs"));
+    g_autofree char *run =
+        *result->dir ? g_strdup(result->dir) : directory_make_unique(finding->dir, "run", problem);
+    text_replace(&finding->run, text_base_name(or_empty(run)));
+    return run &&
+           (*result->dir || (save_schedule(run, SCHEDULE_FILE, schedule, problem) &&
+                             schema_save(run, RESULT_FILE, &result_schema, result, problem)));
+}
+
+/* finding.json goes last: a finding is whole once it exists. */
+bool finding_save(finding_t *finding, const schedule_t *schedule, const result_t *result,
+                  problem_t *problem)
+{
+    g_autofree char *earlier_run = result && *or_empty(finding->run)
+                                       ? g_build_filename(finding->dir, finding->run, NULL)
+                                       : NULL;
+    bool has_run = !result || take_run(finding, schedule, result, problem);
+
+    finding->np = schedule->np;
+    strings_clear(&finding->specs);
     for (size_t i = 0; i < schedule->spec_count; i++) {
-        OWNED char *text = spec_text(&schedule->specs[i]);
-        add_text(get(finding, "specs"), text);
+        g_autofree char *text = spec_text(&schedule->specs[i]);
+
+        strings_add(&finding->specs, text);
     }
-    put_int(finding, "np", schedule->np);
-    if (result) {
-        put_text(finding, "run", text_base_name(get_text(result, "dir")));
-        put_text(finding, "job", get_text(result, "job"));
-        put_text(finding, "class", get_text(result, "class"));
+    schema_fill(&finding_schema, finding);
+
+    finding_t stored = *finding;
+    stored.dir = NULL;
+
+    bool is_saved = has_run &&
+                    (file_exists(finding->dir, "original.chaos") ||
+                     save_schedule(finding->dir, "original.chaos", schedule, problem)) &&
+                    save_schedule(finding->dir, SCHEDULE_FILE, schedule, problem) &&
+                    save_test(finding, problem) &&
+                    schema_save(finding->dir, FINDING_FILE, &finding_schema, &stored, problem);
+    if (is_saved && earlier_run) {
+        directory_remove(earlier_run);
     }
-    return schedule_save(schedule_path, schedule, &full_disk) &&
-           (!result || save_test(home, result, &full_disk)) && json_save(path, finding, &full_disk);
+    return is_saved;
 }
 
-static char *new_home(const char *sweep_dir)
+static void refine(executor_t *executor, finding_t *finding, uint64_t time, shrink_manner_t manner)
 {
-    for (int number = 1;; number++) {
-        OWNED char *name = text_format(FINDINGS_DIR "/%d/" FINDING_FILE, number);
-        if (!file_exists(sweep_dir, name)) {
-            return text_format("%s/" FINDINGS_DIR "/%d", sweep_dir, number);
-        }
-    }
-}
-
-static bool store_new(const char *home, const schedule_t *schedule, const json_t *result,
-                      int launches)
-{
-    OWNED char *original = text_format("%s/original.chaos", home);
-    OWNED_JSON *finding =
-        json_pack("{sisOsOsisi}", "format", RESULT_FORMAT, "verdict", get(result, "verdict"),
-                  "signature", get(result, "signature"), "runs", launches, "reproduced", 1);
-    problem_t full_disk;
-
-    return schedule_save(original, schedule, &full_disk) && save(home, finding, schedule, result);
-}
-
-char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *schedule,
-                      const json_t *known, bool skips_gdb)
-{
-    OWNED char *home = new_home(sweep_dir);
-
-    for (int launches = 1; launches <= CONFIRMING_LAUNCHES && !interrupted_by(); launches++) {
-        problem_t full_disk;
-        OWNED char *directory = directory_make_unique(home, "run", &full_disk);
-        if (!directory) {
-            break;
-        }
-        lane_submit(lane, (trial_t){.schedule = schedule_copy(schedule), .needs_launch = true},
-                    directory, skips_gdb);
-        OWNED_JSON *result = lane_collect(lane);
-        bool is_bug = get_bool(result, "bug");
-        bool is_kept = is_bug && !get(known, get_text(result, "signature")) &&
-                       store_new(home, schedule, result, launches);
-        if (!is_kept) {
-            directory_remove(home);
-        }
-        if (is_bug) {
-            return text_copy(get_text(result, "signature"));
-        }
-    }
-    return NULL;
-}
-
-static void refine(json_t *finding, uint64_t time, shrink_manner_t manner, bool skips_gdb)
-{
-    OWNED char *home = text_copy(get_text(finding, "dir"));
-    OWNED char *scratch = text_format("%s/scratch", home);
-    OWNED char *path = text_format("%s/" SCHEDULE_FILE, home);
-    OWNED char *first_run = text_format("%s/%s", home, get_text(finding, "run"));
-    OWNED char *signature = text_copy(get_text(finding, "signature"));
+    g_autofree char *path = g_build_filename(finding->dir, SCHEDULE_FILE, NULL);
+    g_autofree char *signature = g_strdup(finding->signature);
     OWNED_SCHEDULE schedule_t schedule;
-    shrink_t shrink = {.scratch = scratch,
+    shrink_t shrink = {.executor = executor,
                        .deadline = clock_after(time),
                        .manner = manner,
                        .signature = signature};
-    problem_t damaged;
+    problem_t stays_as_it_was;
 
     schedule_init(&schedule);
-    if (!schedule_load(path, &schedule, &damaged)) {
+    if (!schedule_load(path, &schedule, &stays_as_it_was)) {
         return;
     }
+
     bool fails = shrink_schedule(&shrink, &schedule);
-    OWNED_JSON *result = fails ? shrink_demonstrate(&schedule, home, skips_gdb) : NULL;
-    if (interrupted_by()) {
+    g_autoptr(result_t) result =
+        fails ? shrink_demonstrate(executor, &schedule, signature, finding->dir) : NULL;
+    if (must_stop()) {
         return;
     }
-    put_int(finding, "runs", shrink.runs + (fails ? 0 : get_int(finding, "runs")));
-    put_int(finding, "reproduced", fails ? shrink.reproduced : 1);
-    put_bool(finding, "refined", true);
-    put_bool(finding, "shrunk", fails && manner != SHRINK_NOT);
-    if (save(home, finding, &schedule, result) && result) {
-        directory_remove(first_run);
-    }
+    /* The run that made it a finding counts too, if no other shows it. */
+    finding->runs = (int32_t)shrink.runs + (fails && shrink.reproduced ? 0 : finding->runs);
+    finding->reproduced =
+        fails && shrink.reproduced ? (int32_t)shrink.reproduced : finding->reproduced;
+    finding->refined = true;
+    finding->shrunk = fails && manner != SHRINK_NOT;
+    finding_save(finding, &schedule, result, &stays_as_it_was);
 }
 
-void findings_refine(const char *sweep_dir, uint64_t time, shrink_manner_t manner, bool skips_gdb)
+void findings_refine(executor_t *executor, findings_t *findings, uint64_t time,
+                     shrink_manner_t manner)
 {
-    OWNED_JSON *findings = store_findings(sweep_dir);
     uint64_t deadline = clock_after(time);
 
-    EACH (finding, findings) {
-        uint64_t now = clock_now(), left = json_array_size(findings) - finding_index;
-        if (!get_bool(finding, "refined") && !interrupted_by()) {
-            refine(finding, now < deadline ? (deadline - now) / left : 0, manner, skips_gdb);
+    for (size_t i = 0; i < findings->count && !must_stop(); i++) {
+        uint64_t now = clock_now();
+
+        if (!findings->items[i].refined) {
+            refine(executor, &findings->items[i],
+                   now < deadline ? (deadline - now) / (findings->count - i) : 0, manner);
         }
     }
 }

@@ -1,17 +1,20 @@
-/* From a trial that showed a bug to a confirmed, shrunk finding with a test. */
+/* A finding's files, and the work that makes it small and reliable. */
 #ifndef CHAOS_SWEEP_FINDINGS_H
 #define CHAOS_SWEEP_FINDINGS_H
 
-#include "runner/sweep/lane.h"
+#include "runner/model/sweep.h"
 #include "runner/sweep/shrink.h"
 
-/* Launches the schedule afresh on the idle lane. If that shows a bug too, it is
- * stored, unless its signature is among `known`; the caller then frees the
- * signature that is returned. NULL if it could not be confirmed. */
-char *finding_confirm(lane_t *lane, const char *sweep_dir, const schedule_t *schedule,
-                      const json_t *known, bool skips_gdb);
+/* The folder for the sweep's next finding, which does not exist yet. The caller frees it. */
+char *finding_new_home(const char *sweep_dir);
+
+/* Describes the finding by this schedule and result, and writes it to its `dir`. A trial's result,
+ * which has no directory, gets one there. With no result, the finding keeps the run that it has. */
+bool finding_save(finding_t *finding, const schedule_t *schedule, const result_t *result,
+                  problem_t *problem);
 
 /* Shrinks and rates each finding that has not been yet, within about `time`. */
-void findings_refine(const char *sweep_dir, uint64_t time, shrink_manner_t manner, bool skips_gdb);
+void findings_refine(executor_t *executor, findings_t *findings, uint64_t time,
+                     shrink_manner_t manner);
 
 #endif

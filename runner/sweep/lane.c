@@ -1,11 +1,12 @@
 #include "runner/sweep/lane.h"
 
-#include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/base/process.h"
+#include "runner/diagnose/diagnose.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,93 +17,73 @@
 enum { REQUEST_FD = 3, RESULT_FD = 4, SPARE_FD = 10 };
 
 typedef struct {
-    const char *scratch;
-    session_options_t options;
-    session_t *session;
-    int64_t cell;
-    schedule_t schedule;
-} worker_t;
+    char *schedule, *directory;
+    int64_t loop;
+} sent_request_t;
 
-static json_t *read_line(FILE *in)
+#define SELF sent_request_t
+static const schema_t request_schema =
+    SCHEMA(VALUE(schedule, 0), VALUE(directory, 0), VALUE(loop, 0));
+#undef SELF
+
+static bool read_line(FILE *in, const schema_t *schema, void *object)
 {
-    OWNED char *line = NULL;
+    g_autofree char *line = NULL;
     size_t room = 0;
-    return getline(&line, &room, in) > 0 ? json_loads(line, 0, NULL) : NULL;
+    problem_t cut_short;
+
+    return getline(&line, &room, in) > 0 &&
+           schema_read(line, STYLE_INTERNAL, schema, object, &cut_short);
 }
 
-static void write_line(FILE *out, const json_t *document)
+static void write_line(FILE *out, const schema_t *schema, const void *object)
 {
-    json_dumpf(document, out, JSON_COMPACT);
-    fputc('\n', out);
+    g_autofree char *line = schema_write(schema, object, STYLE_INTERNAL);
+
+    fputs(line, out);
     fflush(out);
 }
 
-static void end_job(worker_t *worker)
+static result_t *serve(executor_t *executor, const sent_request_t *sent)
 {
-    session_stop(worker->session);
-    worker->session = NULL;
-    directory_remove(worker->scratch);
-}
-
-static json_t *serve(worker_t *worker, const json_t *request)
-{
-    const char *text = get_text(request, "schedule"), *directory = get_text(request, "directory");
-    bool launches = get_bool(request, "launch");
+    OWNED_SCHEDULE schedule_t schedule;
     problem_t problem;
 
-    if (launches || get_int(request, "cell") != worker->cell) {
-        end_job(worker);
+    schedule_init(&schedule);
+    if (schedule_parse(sent->schedule, strlen(sent->schedule), "a trial", &schedule, &problem)) {
+        return executor->run(executor,
+                             &(request_t){.schedule = &schedule,
+                                          .directory = *sent->directory ? sent->directory : NULL,
+                                          .loop = sent->loop});
     }
-    worker->cell = get_int(request, "cell");
-    schedule_clear(&worker->schedule);
-    schedule_parse(text, strlen(text), "a trial", &worker->schedule, &problem);
 
-    bool loops = worker->session != NULL;
-    if (loops && !session_continue(worker->session, &worker->schedule, &problem)) {
-        end_job(worker);
-    } else if (!loops) {
-        worker->options.looping = !launches;
-        worker->options.survey = worker->options.is_trial = !*directory;
-        worker->options.skips_gdb = get_bool(request, "skips_gdb");
-        worker->session = session_start(&worker->schedule, *directory ? directory : worker->scratch,
-                                        &worker->options, &problem);
-    }
-    json_t *result = worker->session ? session_finish(worker->session)
-                                     : result_untested(&worker->schedule, problem.text);
-    put_bool(result, "looped", loops);
-    put_bool(result, "could_not_start", !worker->session);
-    if (!worker->session || !session_can_continue(worker->session)) {
-        end_job(worker);
-    }
+    result_t *result = result_untested(&schedule, problem.text);
+    result->could_not_start = true;
     return result;
 }
 
-static _Noreturn void work(const char *scratch, size_t lane_count, int requests, int results,
-                           pid_t sweep)
+static _Noreturn void work(executor_t executor, int requests, int results, pid_t sweep)
 {
-    unsigned share = process_cores() / (unsigned)lane_count;
-    worker_t worker = {.scratch = scratch,
-                       .options = {.cores = share ? share : 1, .shares_host = lane_count > 1}};
-
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     requests = fcntl(requests, F_DUPFD, SPARE_FD);
     results = fcntl(results, F_DUPFD, SPARE_FD);
     dup2(requests, REQUEST_FD);
     dup2(results, RESULT_FD);
     process_close_from(RESULT_FD + 1);
-    schedule_init(&worker.schedule);
 
     FILE *in = fdopen(REQUEST_FD, "r"), *out = fdopen(RESULT_FD, "w");
-    for (json_t *request; getppid() == sweep && !interrupted_by() && (request = read_line(in));) {
-        OWNED_JSON *result = serve(&worker, request);
-        write_line(out, result);
-        json_decref(request);
+    for (sent_request_t sent = {0};
+         getppid() == sweep && !interrupted_by() && read_line(in, &request_schema, &sent);) {
+        g_autoptr(result_t) result = serve(&executor, &sent);
+
+        write_line(out, &result_schema, result);
+        schema_clear(&request_schema, &sent);
     }
-    end_job(&worker);
+    executor.release(&executor);
     _exit(0);
 }
 
-bool lane_start(lane_t *lane, const char *scratch, size_t lane_count, problem_t *problem)
+bool lane_start(lane_t *lane, const executor_t *executor, problem_t *problem)
 {
     int requests[2], results[2];
     pid_t sweep = getpid();
@@ -113,7 +94,7 @@ bool lane_start(lane_t *lane, const char *scratch, size_t lane_count, problem_t 
         return fail(problem, "cannot start a process: %s", strerror(errno));
     }
     if (lane->pid == 0) {
-        work(scratch, lane_count, requests[0], results[1], sweep);
+        work(*executor, requests[0], results[1], sweep);
     }
     close(requests[0]);
     close(results[1]);
@@ -122,26 +103,25 @@ bool lane_start(lane_t *lane, const char *scratch, size_t lane_count, problem_t 
     return true;
 }
 
-void lane_submit(lane_t *lane, trial_t trial, const char *directory, bool skips_gdb)
+void lane_send(lane_t *lane, const request_t *request)
 {
-    OWNED_JSON *request = json_object();
-    OWNED char *text = schedule_text(&trial.schedule);
+    g_autofree char *text = schedule_text(request->schedule);
 
-    put_text(request, "schedule", text);
-    put_text(request, "directory", directory ? directory : "");
-    put_int(request, "cell", (int64_t)trial.cell);
-    put_bool(request, "launch", trial.needs_launch);
-    put_bool(request, "skips_gdb", skips_gdb);
-    write_line(lane->requests, request);
-    schedule_clear(&lane->trial.schedule);
-    lane->trial = trial;
-    lane->is_busy = true;
+    write_line(lane->requests, &request_schema,
+               &(sent_request_t){text, (char *)request->directory, request->loop});
 }
 
-json_t *lane_collect(lane_t *lane)
+result_t *lane_receive(lane_t *lane)
 {
-    lane->is_busy = false;
-    return read_line(lane->results);
+    g_autoptr(result_t) result = g_new0(result_t, 1);
+
+    /* A signal to the sweep alone must not wait for a long job. */
+    while (!interrupted_by() &&
+           poll(&(struct pollfd){.fd = fileno(lane->results), .events = POLLIN}, 1, 200) <= 0) {
+    }
+    return !interrupted_by() && read_line(lane->results, &result_schema, result)
+               ? g_steal_pointer(&result)
+               : NULL;
 }
 
 void lane_stop(lane_t *lane)
@@ -152,6 +132,6 @@ void lane_stop(lane_t *lane)
         fclose(lane->results);
         waitpid(lane->pid, NULL, 0);
     }
-    schedule_clear(&lane->trial.schedule);
+
     *lane = (lane_t){0};
 }

@@ -1,7 +1,8 @@
 #include "runner/sweep/reduce.h"
 
-#include "runner/diagnose/result.h"
+#include "protocol/board.h"
 #include "runner/launch/launcher.h"
+#include "runner/model/result.h"
 #include "runner/parse/values.h"
 #include "runner/sweep/space.h"
 
@@ -16,8 +17,8 @@ enum { MOST_RANKS_TRIED = 8 };
 
 void reduce_strengthen(schedule_t *schedule, uint64_t factor)
 {
-    for (spec_words_t *words = schedule->specs; words < schedule->specs + schedule->spec_count;
-         words++) {
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        spec_words_t *words = &schedule->specs[i];
         problem_t no_time;
         uint64_t delay;
         if (spec_class(words) != CLASS_LEGAL) {
@@ -36,28 +37,28 @@ void reduce_strengthen(schedule_t *schedule, uint64_t factor)
 }
 
 /* As it is, and if that is not reliable, made stronger. */
-static bool try_any_strength(descent_t *descent, const schedule_t *candidate, uint64_t strongest)
+static bool try_any_strength(reducer_t *reducer, const schedule_t *candidate, uint64_t strongest)
 {
-    bool holds = descent_try(descent, candidate);
+    bool holds = reducer_try(reducer, candidate);
 
-    for (uint64_t factor = 1; !holds && factor <= strongest && descent_has_time(descent);
+    for (uint64_t factor = 1; !holds && factor <= strongest && reducer_has_time(reducer);
          factor *= 8) {
         OWNED_SCHEDULE schedule_t stronger = schedule_copy(candidate);
         reduce_strengthen(&stronger, factor);
-        holds = descent_try(descent, &stronger);
+        holds = reducer_try(reducer, &stronger);
     }
     return holds;
 }
 
-static bool keep_one_fault(descent_t *descent, uint64_t strongest)
+static bool keep_one_fault(reducer_t *reducer, uint64_t strongest)
 {
     for (size_t i = 0;
-         descent_current(descent)->spec_count > 1 && i < descent_current(descent)->spec_count;
+         reducer_current(reducer)->spec_count > 1 && i < reducer_current(reducer)->spec_count;
          i++) {
-        OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
         candidate.specs[0] = candidate.specs[i];
         candidate.spec_count = 1;
-        if (descent_has_time(descent) && try_any_strength(descent, &candidate, strongest)) {
+        if (reducer_has_time(reducer) && try_any_strength(reducer, &candidate, strongest)) {
             return true;
         }
     }
@@ -65,21 +66,21 @@ static bool keep_one_fault(descent_t *descent, uint64_t strongest)
 }
 
 /* Removes runs of faults, halving their length down to one. */
-static void remove_faults(descent_t *descent)
+static void remove_faults(reducer_t *reducer)
 {
-    for (size_t length = (descent_current(descent)->spec_count + 1) / 2; length > 0; length /= 2) {
+    for (size_t length = (reducer_current(reducer)->spec_count + 1) / 2; length > 0; length /= 2) {
         for (size_t at = 0;
-             at < descent_current(descent)->spec_count && descent_has_time(descent);) {
-            OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
+             at < reducer_current(reducer)->spec_count && reducer_has_time(reducer);) {
+            OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
             for (size_t i = 0; i < length && at < candidate.spec_count; i++) {
                 schedule_remove(&candidate, at);
             }
-            bool holds = descent->is_reliable && descent_try(descent, &candidate);
+            bool holds = reducer->is_reliable && reducer_try(reducer, &candidate);
             /* A rare failure can only be asked to show again. */
-            for (int run = 0; !descent->is_reliable && candidate.spec_count && !holds && run < 3;
+            for (int run = 0; !reducer->is_reliable && candidate.spec_count && !holds && run < 3;
                  run++) {
-                if ((holds = descent_fails_once(descent, &candidate))) {
-                    descent_take(descent, &candidate);
+                if ((holds = reducer_fails_once(reducer, &candidate))) {
+                    reducer_take(reducer, &candidate);
                 }
             }
             at += holds ? 0 : length;
@@ -87,38 +88,37 @@ static void remove_faults(descent_t *descent)
     }
 }
 
-static void drop_idle_faults(descent_t *descent)
+static void drop_idle_faults(reducer_t *reducer)
 {
-    OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
-    const json_t *faults = get(descent->last_failure, "faults");
+    OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
 
     for (size_t i = candidate.spec_count; i-- > 0;) {
-        if (get_int(json_array_get(faults, i), "fired") == 0) {
+        if (reducer->last_failure->faults.items[i].fired == 0) {
             schedule_remove(&candidate, i);
         }
     }
-    if (descent_can_take(descent, &candidate)) {
-        descent_take(descent, &candidate);
+    if (reducer_can_take(reducer, &candidate)) {
+        reducer_take(reducer, &candidate);
     }
 }
 
 /* With too few ranks a program may fail for reasons of its own. */
-static bool passes_without_faults(descent_t *descent, const schedule_t *schedule)
+static bool passes_without_faults(reducer_t *reducer, const schedule_t *schedule)
 {
-    OWNED_SCHEDULE schedule_t control = schedule_copy(schedule);
-    control.spec_count = 0;
-    OWNED_JSON *result = descent_launch(descent, &control, false);
-    return verdict_of(result) == VERDICT_PASS;
+    OWNED_SCHEDULE schedule_t control = schedule_control(schedule);
+    g_autoptr(result_t) result = reducer_launch(reducer, &control);
+
+    return result->verdict == VERDICT_PASS;
 }
 
-static void lower_rank_count(descent_t *descent)
+static void lower_rank_count(reducer_t *reducer)
 {
-    int original = descent_current(descent)->np;
+    int original = reducer_current(reducer)->np;
 
-    for (int np = 2; np < original && !schedule_has_own_launcher(descent_current(descent)) &&
-                     descent_has_time(descent);
+    for (int np = 2; np < original && !schedule_has_own_launcher(reducer_current(reducer)) &&
+                     reducer_has_time(reducer);
          np += np < 4 ? 1 : np) {
-        OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
         problem_t unfit;
         spec_t compiled;
 
@@ -129,80 +129,75 @@ static void lower_rank_count(descent_t *descent)
                 spec_unset(&candidate.specs[i], KEY_PEER);
             }
         }
-        if (candidate.spec_count && passes_without_faults(descent, &candidate) &&
-            descent_try(descent, &candidate)) {
+        if (candidate.spec_count && passes_without_faults(reducer, &candidate) &&
+            reducer_try(reducer, &candidate)) {
             return;
         }
     }
 }
 
-static bool try_value(descent_t *descent, size_t index, spec_key_t key, const char *value)
+static bool try_value(reducer_t *reducer, size_t index, spec_key_t key, const char *value)
 {
-    OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
+    OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
     spec_set(&candidate.specs[index], key, "%s", value);
-    return descent_has_time(descent) && descent_try(descent, &candidate);
+    return reducer_has_time(reducer) && reducer_try(reducer, &candidate);
 }
 
-static void narrow_point(descent_t *descent, size_t index)
+static void narrow_point(reducer_t *reducer, size_t index)
 {
-    OWNED_JSON *survey = descent_launch(descent, descent_current(descent), true);
-    json_t *fired = get(get(survey, "coverage"), "fired");
-    const char *name;
-    json_t *unused;
+    g_autoptr(result_t) survey = reducer_launch(reducer, reducer_current(reducer));
 
-    json_object_foreach (fired, name, unused) {
-        OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
-        spec_narrow_to(&candidate.specs[index], point_find(name));
-        if (json_object_size(fired) < 2 || !descent_has_time(descent) ||
-            descent_try(descent, &candidate)) {
+    EACH (name, survey->coverage.fired) {
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+
+        spec_narrow_to(&candidate.specs[index], point_register(*name));
+        if (survey->coverage.fired.count < 2 || !reducer_has_time(reducer) ||
+            reducer_try(reducer, &candidate)) {
             return;
         }
     }
 }
 
-static void narrow(descent_t *descent, size_t index)
+static void narrow(reducer_t *reducer, size_t index)
 {
-    if (spec_has(&descent_current(descent)->specs[index], KEY_PROB)) {
-        try_value(descent, index, KEY_PROB, "");
+    if (spec_has(&reducer_current(reducer)->specs[index], KEY_PROB)) {
+        try_value(reducer, index, KEY_PROB, "");
     }
-    if (descent_has_time(descent)) {
-        narrow_point(descent, index);
+    if (reducer_has_time(reducer)) {
+        narrow_point(reducer, index);
     }
-    for (int rank = 0; rank < descent_current(descent)->np && rank < MOST_RANKS_TRIED; rank++) {
-        const spec_words_t *words = &descent_current(descent)->specs[index];
-        OWNED char *value = text_format("%d", rank);
+    for (int rank = 0; rank < reducer_current(reducer)->np && rank < MOST_RANKS_TRIED; rank++) {
+        const spec_words_t *words = &reducer_current(reducer)->specs[index];
+        g_autofree char *value = g_strdup_printf("%d", rank);
         if ((spec_has(words, KEY_RANK) && !strpbrk(words->values[KEY_RANK], ",-")) ||
-            try_value(descent, index, KEY_RANK, value)) {
+            try_value(reducer, index, KEY_RANK, value)) {
             break;
         }
     }
-    if (!spec_has(&descent_current(descent)->specs[index], KEY_NTH)) {
-        try_value(descent, index, KEY_TIMES, "1");
+    if (!spec_has(&reducer_current(reducer)->specs[index], KEY_NTH)) {
+        try_value(reducer, index, KEY_TIMES, "1");
     }
 }
 
-bool reduce_concentrate(descent_t *descent)
+bool reduce_concentrate(reducer_t *reducer)
 {
-    if (descent->shrink->manner != SHRINK_FREELY || descent_current(descent)->spec_count == 0 ||
-        spec_class(&descent_current(descent)->specs[0]) != CLASS_LEGAL) {
+    if (reducer->shrink->manner != SHRINK_FREELY || reducer_current(reducer)->spec_count == 0 ||
+        spec_class(&reducer_current(reducer)->specs[0]) != CLASS_LEGAL) {
         return false;
     }
-    OWNED_JSON *survey = descent_launch(descent, descent_current(descent), true);
-    const char *name;
-    json_t *unused;
+    g_autoptr(result_t) survey = reducer_launch(reducer, reducer_current(reducer));
+    EACH (reached, survey->coverage.points) {
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+        point_t point = point_find(reached->name);
 
-    json_object_foreach (get(get(survey, "coverage"), "points"), name, unused) {
-        OWNED_SCHEDULE schedule_t candidate = schedule_copy(descent_current(descent));
-        point_t point = point_find(name);
-
-        if (descent_has_time(descent) && point < POINT_COUNT &&
-            (point_table[point].flags & POINT_QUEUED)) {
+        if (reducer_has_time(reducer) && point < point_count() &&
+            (point_info(point)->flags & POINT_QUEUED)) {
             candidate.spec_count = 1;
             candidate.specs[0] = (spec_words_t){.fault = fault_find("backpressure")};
             spec_narrow_to(&candidate.specs[0], point);
             spec_complete(&candidate.specs[0], false);
             reduce_strengthen(&candidate, 1);
-            if (descent_try(descent, &candidate)) {
+            if (reducer_try(reducer, &candidate)) {
                 return true;
             }
         }
@@ -210,28 +205,28 @@ bool reduce_concentrate(descent_t *descent)
     return false;
 }
 
-void reduce_all(descent_t *descent)
+void reduce_all(reducer_t *reducer)
 {
-    drop_idle_faults(descent);
-    OWNED_SCHEDULE schedule_t stronger = schedule_copy(descent_current(descent));
+    drop_idle_faults(reducer);
+    OWNED_SCHEDULE schedule_t stronger = schedule_copy(reducer_current(reducer));
     reduce_strengthen(&stronger, 1);
-    if (!descent_try(descent, &stronger)) {
-        descent->is_reliable = descent_fails_every_time(descent, descent_current(descent));
+    if (!reducer_try(reducer, &stronger)) {
+        reducer->is_reliable = reducer_fails_every_time(reducer, reducer_current(reducer));
     }
-    if (!keep_one_fault(descent, 1) && !descent->is_reliable) {
-        reduce_concentrate(descent);
+    if (!keep_one_fault(reducer, 1) && !reducer->is_reliable) {
+        reduce_concentrate(reducer);
     }
-    if (descent_current(descent)->spec_count > 1 || !descent->is_reliable) {
-        remove_faults(descent);
+    if (reducer_current(reducer)->spec_count > 1 || !reducer->is_reliable) {
+        remove_faults(reducer);
     }
-    if (!descent->is_reliable) {
-        OWNED_SCHEDULE schedule_t weak = schedule_copy(descent_current(descent));
-        try_any_strength(descent, &weak, 512);
+    if (!reducer->is_reliable) {
+        OWNED_SCHEDULE schedule_t weak = schedule_copy(reducer_current(reducer));
+        try_any_strength(reducer, &weak, 512);
     }
-    if (descent->is_reliable) {
-        lower_rank_count(descent);
-        for (size_t i = 0; i < descent_current(descent)->spec_count; i++) {
-            narrow(descent, i);
+    if (reducer->is_reliable) {
+        lower_rank_count(reducer);
+        for (size_t i = 0; i < reducer_current(reducer)->spec_count; i++) {
+            narrow(reducer, i);
         }
     }
 }

@@ -4,13 +4,18 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* How far search_left_out() looks ahead. */
+enum { MOST_TRIALS_AHEAD = 100000 };
 
 struct search {
-    space_t *space;
+    const space_t *space;
     chooser_t *chooser;
     uint64_t next_index;
-    json_t *done;       /* indices of the trials in the log */
+    GHashTable *done;   /* indices of the trials in the log */
     uint64_t *last_nth; /* by cell and fault: the last hit worth trying */
+    bool *is_wanting;   /* by cell and fault: reachable, and in no trial yet */
 };
 
 static size_t pair_count(const space_t *space)
@@ -18,20 +23,22 @@ static size_t pair_count(const space_t *space)
     return space->cell_count * space->fault_count;
 }
 
-search_t *search_create(space_t *space, bool may_loop)
+search_t *search_create(const space_t *space, bool may_loop)
 {
-    search_t *search = zeroed(1, sizeof(*search));
+    search_t *search = g_malloc0_n(1, sizeof(*search));
 
     *search = (search_t){.space = space,
                          .chooser = chooser_create(space, may_loop),
-                         .done = json_object(),
-                         .last_nth = zeroed(pair_count(space), sizeof(uint64_t))};
+                         .done = g_hash_table_new(NULL, NULL),
+                         .is_wanting = g_new0(bool, pair_count(space)),
+                         .last_nth = g_malloc0_n(pair_count(space), sizeof(uint64_t))};
     for (size_t pair = 0; pair < pair_count(space); pair++) {
         point_set_t reached = cell_reaches(&space->cells[pair / space->fault_count],
                                            &space->faults[pair % space->fault_count]);
         search->last_nth[pair] = point_set_is_empty(&reached) ? 0
                                  : space->mode == MODE_MATRIX ? 1
                                                               : UINT64_MAX;
+        search->is_wanting[pair] = search->last_nth[pair] > 0;
     }
     return search;
 }
@@ -40,17 +47,11 @@ void search_destroy(search_t *search)
 {
     if (search) {
         chooser_destroy(search->chooser);
-        json_decref(search->done);
+        g_hash_table_unref(search->done);
+        free(search->is_wanting);
         free(search->last_nth);
         free(search);
     }
-}
-
-static short_text_t key_of(uint64_t index)
-{
-    short_text_t key;
-    snprintf(key.text, sizeof(key.text), "%" PRIu64, index);
-    return key;
 }
 
 static bool has_more(const search_t *search)
@@ -91,31 +92,80 @@ bool search_next(search_t *search, trial_t *trial)
 {
     const space_t *space = search->space;
 
-    while (has_more(search)) {
+    /* A random search has no end of its own, even where no cell has anything to aim at. */
+    uint64_t most = (g_hash_table_size(search->done) + pair_count(space) + MOST_TRIALS_AHEAD) *
+                    space->shard_count;
+
+    for (uint64_t skipped = 0; has_more(search) && skipped < most; skipped++) {
         *trial = (trial_t){.index = search->next_index++};
-        if (trial->index % space->shard_count == space->shard - 1 &&
-            !get(search->done, key_of(trial->index).text) &&
-            (space->mode == MODE_RANDOM ? chooser_choose(search->chooser, trial)
-                                        : make_systematic(search, trial))) {
+        /* One that is done is chosen all the same, so that those after it do not change. */
+        if (trial->index % space->shard_count != space->shard - 1 ||
+            !(space->mode == MODE_RANDOM ? chooser_choose(search->chooser, trial)
+                                         : make_systematic(search, trial))) {
+            continue;
+        }
+        if (!g_hash_table_contains(search->done, GSIZE_TO_POINTER(trial->index))) {
             return true;
         }
+        schedule_clear(&trial->schedule);
     }
     return false;
 }
 
-void search_learn(search_t *search, const json_t *entry, const trial_t *trial, const json_t *result)
+/* Returns whether it was wanting. */
+static bool mark_tried(search_t *search, size_t cell, size_t fault)
 {
-    uint64_t index = (uint64_t)get_int(entry, "index");
+    const space_t *space = search->space;
+    bool was_wanting = false;
 
-    if (!trial) {
-        put_bool(search->done, key_of(index).text, true);
+    for (size_t i = 0; i < space->fault_count; i++) {
+        if (space->faults[i].fault == fault) {
+            was_wanting = was_wanting || search->is_wanting[cell * space->fault_count + i];
+            search->is_wanting[cell * space->fault_count + i] = false;
+        }
     }
-    if (search->space->mode == MODE_RANDOM && trial) {
-        chooser_learn(search->chooser, trial, result);
-    } else if (search->space->mode == MODE_EXHAUSTIVE && pair_count(search->space) > 0 &&
-               get_int(entry, "fired") == 0) {
-        uint64_t *last = &search->last_nth[index % pair_count(search->space)];
-        uint64_t before = index / pair_count(search->space);
-        *last = before < *last ? before : *last;
+    return was_wanting;
+}
+
+void search_learn(search_t *search, const trial_entry_t *entry)
+{
+    const space_t *space = search->space;
+    uint64_t index = (uint64_t)entry->index;
+
+    g_hash_table_add(search->done, GSIZE_TO_POINTER(index));
+    for (size_t cell = 0; cell < space->cell_count; cell++) {
+        EACH (fault, entry->faults) {
+            g_autofree char *name = g_strndup(fault->spec, strcspn(fault->spec, ":"));
+
+            if (strcmp(space->cells[cell].title, entry->cell) == 0) {
+                mark_tried(search, cell, fault_find(name));
+            }
+        }
     }
+    if (space->mode == MODE_EXHAUSTIVE && pair_count(space) > 0 && entry->fired == 0) {
+        uint64_t *last = &search->last_nth[index % pair_count(space)];
+
+        *last = MIN(*last, index / pair_count(space));
+    }
+}
+
+uint64_t search_left_out(search_t *search, strings_t *faults)
+{
+    const space_t *space = search->space;
+    uint64_t needed = 0;
+    trial_t trial;
+
+    for (uint64_t ahead = 1;
+         ahead <= MOST_TRIALS_AHEAD && search->is_wanting &&
+         memchr(search->is_wanting, true, pair_count(space)) && search_next(search, &trial);
+         ahead++) {
+        for (size_t i = 0; i < trial.schedule.spec_count; i++) {
+            if (mark_tried(search, trial.cell, trial.schedule.specs[i].fault)) {
+                strings_add_once(faults, fault_at(trial.schedule.specs[i].fault)->name);
+                needed = ahead;
+            }
+        }
+        schedule_clear(&trial.schedule);
+    }
+    return needed;
 }

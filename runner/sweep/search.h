@@ -1,28 +1,25 @@
-/* Chooses trials, and learns from how they went. */
+/* Gives a sweep's trials in order, in any of its modes. */
 #ifndef CHAOS_SWEEP_SEARCH_H
 #define CHAOS_SWEEP_SEARCH_H
 
 #include "runner/sweep/space.h"
-
-typedef struct {
-    uint64_t index; /* the same for this trial in every shard and resumption */
-    size_t cell;
-    schedule_t schedule;
-    bool needs_launch; /* it cannot be one more turn of a running job */
-    bool pauses_long;  /* such trials have their own share, and use up no fault's time */
-} trial_t;
+#include "runner/sweep/trial.h"
 
 typedef struct search search_t;
 
-search_t *search_create(space_t *space, bool may_loop);
+/* The cells must have had their runs with no fault. */
+search_t *search_create(const space_t *space, bool may_loop);
 void search_destroy(search_t *search);
 
 /* False when there is nothing left to try. The caller clears the schedule. */
 bool search_next(search_t *search, trial_t *trial);
 
-/* `entry` is the trial's line in the log, from this sweep or the one that it
- * resumes. `result` and `trial` are NULL for the latter. */
-void search_learn(search_t *search, const json_t *entry, const trial_t *trial,
-                  const json_t *result);
+/* Takes a line of the log, of this sweep or of the one that it resumes. That trial is not given
+ * again. */
+void search_learn(search_t *search, const trial_entry_t *entry);
+
+/* Uses up the search. Adds the reachable faults that no trial has held, and gives the number of
+ * further trials that would try them all. */
+uint64_t search_left_out(search_t *search, strings_t *faults);
 
 #endif

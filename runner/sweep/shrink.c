@@ -2,80 +2,85 @@
 
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
-#include "runner/run/session.h"
 #include "runner/sweep/reduce.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { TRIES_TO_FAIL = 8 };
 
 /* A few runs can flatter a step, so the last ones are checked at length. */
-static size_t choose_step(descent_t *descent)
+static size_t choose_step(reducer_t *reducer)
 {
-    shrink_t *shrink = descent->shrink;
-    size_t last = descent->step_count - 1;
+    shrink_t *shrink = reducer->shrink;
+    size_t last = reducer->step_count - 1;
 
-    for (size_t step = last; descent->is_reliable && step + 4 > last; step--) {
-        descent_rate(descent, &descent->steps[step], true);
+    for (size_t step = last; reducer->is_reliable && step + 4 > last; step--) {
+        reducer_rate(reducer, &reducer->steps[step], true);
         if (shrink->reproduced == shrink->runs) {
             return step;
         }
-        OWNED_SCHEDULE schedule_t stronger = schedule_copy(&descent->steps[step]);
+        OWNED_SCHEDULE schedule_t stronger = schedule_copy(&reducer->steps[step]);
         reduce_strengthen(&stronger, 4);
-        descent_rate(descent, &stronger, true);
+        reducer_rate(reducer, &stronger, true);
         if (shrink->reproduced == shrink->runs) {
-            descent_take(descent, &stronger);
-            return descent->step_count - 1;
+            reducer_take(reducer, &stronger);
+            return reducer->step_count - 1;
         }
-        if (reduce_concentrate(descent)) {
-            last = descent->step_count - 1;
+        if (reduce_concentrate(reducer)) {
+            last = reducer->step_count - 1;
             break;
         }
-        if (step == 0 || descent->steps[step - 1].spec_count > descent->steps[last].spec_count) {
+        if (step == 0 || reducer->steps[step - 1].spec_count > reducer->steps[last].spec_count) {
             break;
         }
     }
-    descent_rate(descent, &descent->steps[last], false);
+    reducer_rate(reducer, &reducer->steps[last], false);
     return last;
 }
 
 bool shrink_schedule(shrink_t *shrink, schedule_t *schedule)
 {
-    descent_t descent = {.shrink = shrink};
+    reducer_t reducer = {.shrink = shrink};
     bool fails = false;
 
-    descent_take(&descent, schedule);
-    for (shrink->runs = 0; shrink->runs < TRIES_TO_FAIL && !fails && !interrupted_by() &&
-                           (shrink->runs < 2 || descent_has_time(&descent));
+    reducer_take(&reducer, schedule);
+    for (shrink->runs = 0; shrink->runs < TRIES_TO_FAIL && !fails && !must_stop() &&
+                           (shrink->runs < 2 || reducer_has_time(&reducer));
          shrink->runs++) {
-        fails = descent_fails_once(&descent, schedule);
+        fails = reducer_fails_once(&reducer, schedule);
     }
     if (fails) {
         if (shrink->manner != SHRINK_NOT) {
-            reduce_all(&descent);
+            reduce_all(&reducer);
         }
-        size_t chosen = choose_step(&descent);
+        size_t chosen = choose_step(&reducer);
         schedule_clear(schedule);
-        *schedule = schedule_copy(&descent.steps[chosen]);
+        *schedule = schedule_copy(&reducer.steps[chosen]);
     }
-    for (size_t i = 0; i < descent.step_count; i++) {
-        schedule_clear(&descent.steps[i]);
+    for (size_t i = 0; i < reducer.step_count; i++) {
+        schedule_clear(&reducer.steps[i]);
     }
-    free(descent.steps);
-    json_decref(descent.last_failure);
+    free(reducer.steps);
+    result_free(reducer.last_failure);
     return fails;
 }
 
-json_t *shrink_demonstrate(const schedule_t *schedule, const char *parent, bool skips_gdb)
+result_t *shrink_demonstrate(executor_t *executor, const schedule_t *schedule,
+                             const char *signature, const char *parent)
 {
-    for (int run = 0; run < TRIES_TO_FAIL / 2 && !interrupted_by(); run++) {
-        problem_t problem;
-        OWNED char *directory = directory_make_unique(parent, "run", &problem);
-        OWNED_JSON *result = directory ? session_run(schedule, directory,
-                                                     &(session_options_t){.skips_gdb = skips_gdb})
-                                       : NULL;
-        if (!result || (verdict_is_bad(verdict_of(result)) && !interrupted_by())) {
-            return json_incref(result);
+    for (int run = 0; run < TRIES_TO_FAIL / 2 && !must_stop(); run++) {
+        problem_t full_disk;
+        g_autofree char *directory = directory_make_unique(parent, "run", &full_disk);
+
+        if (!directory) {
+            break;
+        }
+
+        g_autoptr(result_t) result =
+            executor->run(executor, &(request_t){.schedule = schedule, .directory = directory});
+        if (strcmp(result->signature, signature) == 0 && !must_stop()) {
+            return g_steal_pointer(&result);
         }
         directory_remove(directory);
     }

@@ -3,8 +3,7 @@
 #ifndef CHAOS_SWEEP_SHRINK_H
 #define CHAOS_SWEEP_SHRINK_H
 
-#include "runner/base/json.h"
-#include "runner/parse/schedule.h"
+#include "runner/run/executor.h"
 
 typedef enum {
     SHRINK_FREELY, /* back-pressure may stand in for the faults that were found */
@@ -13,7 +12,7 @@ typedef enum {
 } shrink_manner_t;
 
 typedef struct {
-    const char *scratch;
+    executor_t *executor;
     uint64_t deadline; /* after it, only the rate is still measured */
     shrink_manner_t manner;
     char *signature; /* NULL: that of the first failure, which is put here */
@@ -23,8 +22,9 @@ typedef struct {
 /* Replaces the schedule with the smallest reliable one. False if it never fails. */
 bool shrink_schedule(shrink_t *shrink, schedule_t *schedule);
 
-/* Runs it in full, in a new directory under `parent`, until it fails or a few
- * tries are spent. Gives the failing result, or NULL. */
-json_t *shrink_demonstrate(const schedule_t *schedule, const char *parent, bool skips_gdb);
+/* Runs it in full, in a new directory under `parent`, until it fails with this signature or a few
+ * tries are spent. Gives the failing result, which the caller owns, or NULL. */
+result_t *shrink_demonstrate(executor_t *executor, const schedule_t *schedule,
+                             const char *signature, const char *parent);
 
 #endif

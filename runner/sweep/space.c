@@ -2,6 +2,8 @@
 
 #include "protocol/board.h"
 #include "runner/launch/builtin.h"
+#include "runner/launch/launcher.h"
+#include "runner/launch/line.h"
 #include "runner/launch/planning.h"
 #include "runner/launch/resolve.h"
 #include "runner/parse/values.h"
@@ -12,51 +14,65 @@
 #define TRIAL_QUIET_PERIOD SECOND
 #define FIRST_RUN_LIMIT    (120 * SECOND)
 
+enum { POLLS_PER_MESSAGE = 16, EXACT_HITS = 8 };
+
 const char *const sweep_mode_names[MODE_COUNT] = {"random", "exhaustive", "matrix"};
 
-static bool set_from(schedule_t *schedule, const char *name, const json_t *values, size_t index,
+static bool set_from(schedule_t *schedule, const char *name, const strings_t *values, size_t index,
                      problem_t *problem)
 {
-    return json_array_size(values) == 0 ||
-           schedule_set(schedule, name, text_at(values, index), problem) ||
+    return values->count == 0 || schedule_set(schedule, name, values->items[index], problem) ||
            fail_within(problem, "--%s", name);
 }
 
-static size_t choices(const json_t *values)
+static size_t choices(const strings_t *values)
 {
-    return json_array_size(values) ? json_array_size(values) : 1;
+    return MAX(values->count, 1);
 }
 
-static json_t *expand_jobs(const json_t *names)
+static strings_t expand_jobs(const strings_t *names)
 {
-    json_t *jobs = has_text(names, "all") ? json_array() : json_deep_copy(names);
-    for (size_t i = 0; has_text(names, "all") && i < job_count; i++) {
+    strings_t jobs = {0};
+
+    if (!strings_has(names, "all")) {
+        strings_add_all(&jobs, names);
+    }
+    for (size_t i = 0; strings_has(names, "all") && i < job_count; i++) {
         if (!job_table[i].shows_bug) {
-            add_text(jobs, job_table[i].name);
+            strings_add(&jobs, job_table[i].name);
         }
     }
     return jobs;
 }
 
+static const char *job_title(const schedule_t *schedule)
+{
+    int launcher = launcher_position(&schedule->argv);
+    size_t program = launcher == UNSET ? 0 : line_program(&schedule->argv, (size_t)launcher);
+
+    return schedule->job
+               ? schedule->job
+               : text_base_name(schedule->argv.items[program < schedule->argv.count ? program : 0]);
+}
+
 /* In a sweep of several jobs, one that cannot take a rank count sits it out. */
-static bool sits_out(const schedule_t *schedule, const json_t *jobs)
+static bool sits_out(const schedule_t *schedule, const strings_t *jobs)
 {
     problem_t reported_later;
     const job_t *job = schedule->job ? job_find(schedule->job, &reported_later) : NULL;
-    return json_array_size(jobs) > 1 && job && job->max_np && schedule->np > job->max_np;
+    return jobs->count > 1 && job && job->max_np && schedule->np > job->max_np;
 }
 
-static bool add_cells(const json_t *definition, const schedule_t *base, space_t *space,
+static bool add_cells(const definition_t *definition, const schedule_t *base, space_t *space,
                       problem_t *problem)
 {
-    OWNED_JSON *jobs = expand_jobs(get(definition, "jobs"));
-    const json_t *counts = get(definition, "np"), *transports = get(definition, "transports");
+    OWNED_STRINGS strings_t expanded = expand_jobs(&definition->jobs);
+    const strings_t *jobs = &expanded, *counts = &definition->np,
+                    *transports = &definition->transports;
 
     for (size_t i = 0; i < choices(jobs) * choices(counts) * choices(transports); i++) {
-        OWNED_SCHEDULE schedule_t schedule = schedule_copy(base);
+        OWNED_SCHEDULE schedule_t schedule = schedule_control(base);
         size_t rest = i / choices(transports);
-
-        schedule.spec_count = 0;
         if (!set_from(&schedule, "transport", transports, i % choices(transports), problem) ||
             !set_from(&schedule, "np", counts, rest % choices(counts), problem) ||
             !set_from(&schedule, "job", jobs, rest / choices(counts), problem)) {
@@ -70,10 +86,8 @@ static bool add_cells(const json_t *definition, const schedule_t *base, space_t 
         }
         cell_t *cell = APPEND(space->cells, space->cell_count);
         cell->schedule = schedule_copy(&schedule);
-        cell->title =
-            text_format("%s, %d ranks, %s",
-                        schedule.job ? schedule.job : text_base_name(schedule.argv.items[0]),
-                        schedule.np, transport_names[schedule.transport]);
+        cell->title = g_strdup_printf("%s, %d ranks, %s", job_title(&schedule), schedule.np,
+                                      transport_names[schedule.transport]);
     }
     return space->cell_count > 0 || fail(problem, "none of these jobs takes these rank counts");
 }
@@ -128,30 +142,29 @@ static bool add_class(const char *name, space_t *space, problem_t *problem)
     return true;
 }
 
-bool space_build(const json_t *definition, space_t *space, problem_t *problem)
+bool space_build(const definition_t *definition, space_t *space, problem_t *problem)
 {
     OWNED_SCHEDULE schedule_t base;
-    const char *text = get_text(definition, "schedule");
-    const json_t *classes = get(definition, "classes");
+    const char *text = definition->schedule;
     int mode;
 
     schedule_init(&base);
-    *space = (space_t){.shard = (uint64_t)get_int(definition, "shard"),
-                       .shard_count = (uint64_t)get_int(definition, "shards")};
-    if (!parse_choice(get_text(definition, "mode"), "mode", sweep_mode_names, MODE_COUNT, &mode,
-                      problem) ||
+    *space = (space_t){.shard = (uint64_t)definition->shard,
+                       .shard_count = (uint64_t)definition->shards};
+    if (!parse_choice(definition->mode, "mode", sweep_mode_names, MODE_COUNT, &mode, problem) ||
         !schedule_parse(text, strlen(text), "the sweep's schedule", &base, problem) ||
         !add_cells(definition, &base, space, problem) || !add_named_faults(&base, space, problem)) {
         return false;
     }
     space->mode = (sweep_mode_t)mode;
     space->seed = (uint64_t)space->cells[0].schedule.seed;
-    for (size_t i = 0; i < json_array_size(classes); i++) {
-        if (!add_class(text_at(classes, i), space, problem)) {
+    EACH (class, definition->classes) {
+        if (!add_class(*class, space, problem)) {
             return false;
         }
     }
-    return space->shard_count > 0 || fail(problem, "the sweep's definition is damaged");
+    return (definition->shard > 0 && definition->shard <= definition->shards) ||
+           fail(problem, "the sweep's definition is damaged");
 }
 
 void space_clear(space_t *space)
@@ -159,7 +172,7 @@ void space_clear(space_t *space)
     for (size_t i = 0; i < space->cell_count; i++) {
         schedule_clear(&space->cells[i].schedule);
         free(space->cells[i].title);
-        json_decref(space->cells[i].coverage);
+        schema_clear(&coverage_schema, &space->cells[i].coverage);
     }
     free(space->cells);
     free(space->faults);
@@ -167,7 +180,7 @@ void space_clear(space_t *space)
 
 static uint64_t hits_at(const cell_t *cell, point_t point)
 {
-    return (uint64_t)get_int(get(cell->coverage, "points"), point_table[point].name);
+    return (uint64_t)count_of(&cell->coverage.points, point_info(point)->name);
 }
 
 bool space_has(const space_t *space, size_t fault)
@@ -187,7 +200,7 @@ point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words)
     spec_t spec;
 
     if (spec_compile(words, cell->schedule.np, &spec, &does_not_fit)) {
-        for (point_t point = 0; point < POINT_COUNT; point++) {
+        for (point_t point = 0; point < point_count(); point++) {
             /* A survey cannot see a libfiu point that nobody has named. */
             if (point_set_has(&spec.points, point) &&
                 (hits_at(cell, point) || (point == POINT_FIU && spec_has(words, KEY_NAME)))) {
@@ -200,30 +213,34 @@ point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words)
 
 uint64_t cell_hits(const cell_t *cell, const point_set_t *points)
 {
-    uint64_t hits = 0;
-    for (point_t point = 0; point < POINT_COUNT; point++) {
-        hits += point_set_has(points, point) ? hits_at(cell, point) : 0;
-    }
-    return hits ? hits : 1;
-}
+    uint64_t hits = 0, messages = 1;
 
-uint64_t cell_threads(const cell_t *cell)
-{
-    /* One of the slots counted is UCX's own thread's. */
-    int64_t slots = get_int(cell->coverage, "threads");
-    return slots > 1 ? (uint64_t)slots - 1 : 1;
+    for (message_t message = 0; message < MESSAGE_COUNT; message++) {
+        bool is_steady = message != MESSAGE_WIREUP && !message_may_be_spin(message);
+
+        messages += is_steady ? hits_at(cell, point_of_send(message)) : 0;
+    }
+    for (point_t point = 0; point < point_count(); point++) {
+        if (point_set_has(points, point)) {
+            hits += point_is_polled(point)                  ? messages * POLLS_PER_MESSAGE
+                    : point_info(point)->flags & POINT_RACY ? messages
+                                                            : hits_at(cell, point);
+        }
+    }
+    /* A large count varies a little from run to run. */
+    return hits <= EXACT_HITS ? MAX(hits, 1) : UINT64_C(1) << (g_bit_storage(hits) - 1);
 }
 
 void spec_narrow_to(spec_words_t *words, point_t point)
 {
-    const char *names = point_table[point].messages;
+    const char *names = point_info(point)->messages;
     bool acts_anywhere =
         strchr(fault_at(words->fault)->points, '*') == fault_at(words->fault)->points;
 
     if (*names && !acts_anywhere && !spec_has(words, KEY_POINT)) {
         spec_set(words, KEY_MSG, "%.*s", (int)strcspn(names, " "), names);
     } else {
-        spec_set(words, KEY_POINT, "%s", point_table[point].name);
+        spec_set(words, KEY_POINT, "%s", point_info(point)->name);
     }
 }
 

@@ -3,7 +3,7 @@
 #ifndef CHAOS_SWEEP_SPACE_H
 #define CHAOS_SWEEP_SPACE_H
 
-#include "runner/base/json.h"
+#include "runner/model/sweep.h"
 #include "runner/parse/schedule.h"
 
 typedef enum { MODE_RANDOM, MODE_EXHAUSTIVE, MODE_MATRIX, MODE_COUNT } sweep_mode_t;
@@ -13,10 +13,11 @@ extern const char *const sweep_mode_names[MODE_COUNT];
 typedef struct {
     schedule_t schedule; /* resolved, with no fault */
     char *title;
-    json_t *coverage;        /* of its run with no fault */
+    /* From its runs with no fault. */
+    coverage_t coverage;
     point_set_t loop_points; /* those reached inside chaos_loop() */
-    bool loops;
-    double seconds; /* of that run */
+    bool loops, writes_files;
+    double seconds;
 } cell_t;
 
 typedef struct {
@@ -28,9 +29,7 @@ typedef struct {
     size_t fault_count;
 } space_t;
 
-/* `definition` has mode, schedule (as text), jobs, np, transports, classes,
- * shard and shards. It is stored with the sweep, which it identifies. */
-bool space_build(const json_t *definition, space_t *space, problem_t *problem);
+bool space_build(const definition_t *definition, space_t *space, problem_t *problem);
 void space_clear(space_t *space);
 
 bool space_has(const space_t *space, size_t fault);
@@ -38,11 +37,9 @@ bool space_has(const space_t *space, size_t fault);
 /* The points of `words` that the cell's run with no fault reached. */
 point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words);
 
-/* The most hits that one rank had on these points together. */
+/* About how many hits one rank has on these points together. Counts that depend on timing do not
+ * go into it, so that one seed gives one sequence of trials. */
 uint64_t cell_hits(const cell_t *cell, const point_set_t *points);
-
-/* The most threads of the program's own that reached a point on one rank. */
-uint64_t cell_threads(const cell_t *cell);
 
 /* Restricts the SPEC to one of its points, by message type where it has one. */
 void spec_narrow_to(spec_words_t *words, point_t point);

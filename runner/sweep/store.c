@@ -1,13 +1,12 @@
 #include "runner/sweep/store.h"
 
+#include "protocol/board.h"
 #include "runner/base/files.h"
-#include "runner/diagnose/result.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 enum { SEARCH_DEPTH = 3 };
@@ -24,28 +23,33 @@ static bool drop_cut_line(int log)
 
 bool store_reopen(store_t *store, const char *directory, problem_t *problem)
 {
-    OWNED char *path = text_format("%s/" TRIALS_FILE, directory);
+    g_autofree char *path = g_strdup_printf("%s/" TRIALS_FILE, directory);
 
     *store = (store_t){.directory = realpath(directory, NULL),
                        .log = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
-    /* A record lock is not inherited, so it goes when this process does. Some
-     * cluster file systems have no locks; only a lock that is held counts. */
-    if (store->log >= 0 && fcntl(store->log, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
+    /* This kind of lock lasts while other descriptors of the file are closed. Some cluster file
+     * systems have no locks; only a lock that is held counts. */
+    if (store->log >= 0 &&
+        fcntl(store->log, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
         (errno == EAGAIN || errno == EACCES)) {
         return fail(problem, "another chaos is running the sweep in %s", directory);
     }
+
+    g_autofree char *outcome = g_build_filename(directory, OUTCOME_FILE, NULL);
+    unlink(outcome);
     return (store->directory && store->log >= 0 && drop_cut_line(store->log)) ||
            fail(problem, "cannot write %s: %s", path, strerror(errno));
 }
 
-bool store_create(store_t *store, const char *parent, const json_t *definition, problem_t *problem)
+bool store_create(store_t *store, const char *parent, const definition_t *definition,
+                  problem_t *problem)
 {
-    OWNED char *directory = directory_make_unique(parent, "sweep", problem);
-    OWNED char *path = text_format("%s/" SWEEP_FILE, directory ? directory : "");
-    OWNED_JSON *document = json_pack("{sisO}", "format", RESULT_FORMAT, "definition", definition);
+    g_autofree char *directory = directory_make_unique(parent, "sweep", problem);
 
     *store = (store_t){.log = -1};
-    return directory && json_save(path, document, problem) &&
+    return directory &&
+           schema_save(directory, SWEEP_FILE, &sweep_header_schema,
+                       &(sweep_header_t){*definition, true}, problem) &&
            store_reopen(store, directory, problem);
 }
 
@@ -58,11 +62,9 @@ void store_close(store_t *store)
     free(store->directory);
 }
 
-bool store_append(store_t *store, const json_t *entry, problem_t *problem)
+bool store_append(store_t *store, const trial_entry_t *entry, problem_t *problem)
 {
-    OWNED char *line = json_dumps(entry, JSON_COMPACT | JSON_REAL_PRECISION(6));
-
-    text_append(&line, "\n");
+    g_autofree char *line = schema_write(&trial_entry_schema, entry, STYLE_LINE);
     errno = ENOSPC;
     if (write(store->log, line, strlen(line)) != (ssize_t)strlen(line)) {
         fail(problem, "cannot write %s/" TRIALS_FILE ": %s", store->directory, strerror(errno));
@@ -77,39 +79,55 @@ bool store_append(store_t *store, const json_t *entry, problem_t *problem)
     return true;
 }
 
-void store_read_trials(const char *directory, void (*visit)(const json_t *entry, void *context),
-                       void *context)
+size_t store_read_trials(const char *directory,
+                         void (*visit)(const trial_entry_t *entry, void *context), void *context)
 {
-    OWNED char *path = text_format("%s/" TRIALS_FILE, directory);
-    OWNED char *line = NULL;
-    size_t room = 0;
+    g_autofree char *path = g_build_filename(directory, TRIALS_FILE, NULL);
+    g_autofree char *line = NULL;
+    size_t room = 0, damaged = 0;
     FILE *log = fopen(path, "re");
 
-    while (log && getline(&line, &room, log) > 0) {
-        OWNED_JSON *entry = json_loads(line, 0, NULL);
-        if (json_is_object(entry)) {
-            visit(entry, context);
+    for (ssize_t length;
+         log && (length = getline(&line, &room, log)) > 0 && line[length - 1] == '\n';) {
+        trial_entry_t entry = {0};
+        problem_t counted;
+
+        if (schema_read(line, STYLE_LINE, &trial_entry_schema, &entry, &counted)) {
+            visit(&entry, context);
+        } else {
+            damaged++;
         }
+        schema_clear(&trial_entry_schema, &entry);
     }
     if (log) {
         fclose(log);
     }
+    return damaged;
 }
 
-json_t *store_findings(const char *directory)
+findings_t store_findings(const char *directory, strings_t *damage)
 {
-    OWNED char *folder = text_format("%s/" FINDINGS_DIR, directory);
+    g_autofree char *folder = g_build_filename(directory, FINDINGS_DIR, NULL);
     OWNED_STRINGS strings_t names = directory_list(folder);
-    json_t *findings = json_array();
+    findings_t findings = {0};
 
-    for (size_t i = 0; i < names.count; i++) {
-        OWNED char *path = text_format("%s/%s", folder, names.items[i]);
-        problem_t not_yet_confirmed;
-        json_t *finding = json_open(path, FINDING_FILE, &not_yet_confirmed);
-        if (finding) {
-            put_text(finding, "dir", path);
-            json_array_append_new(findings, finding);
+    EACH (name, names) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        finding_t finding = {0};
+        problem_t problem;
+
+        if (schema_load(path, FINDING_FILE, &finding_schema, &finding, &problem) &&
+            (verdict_is_bad(finding.verdict) ||
+             fail(&problem, "%s/" FINDING_FILE " is damaged: it has no verdict", path))) {
+            text_replace(&finding.dir, path);
+            *PUSH(findings) = finding;
+            continue;
         }
+        /* With neither, it was still being confirmed. */
+        if (file_exists(path, FINDING_FILE) || file_exists(path, TEST_FILE)) {
+            strings_add(damage, problem.text);
+        }
+        schema_clear(&finding_schema, &finding);
     }
     return findings;
 }
@@ -117,13 +135,13 @@ json_t *store_findings(const char *directory)
 static void search(const char *path, int depth, strings_t *found)
 {
     if (file_exists(path, SWEEP_FILE) || file_exists(path, RESULT_FILE)) {
-        OWNED char *absolute = realpath(path, NULL);
+        g_autofree char *absolute = realpath(path, NULL);
         strings_add(found, absolute ? absolute : path);
         return;
     }
     OWNED_STRINGS strings_t names = directory_list(path);
     for (size_t i = 0; i < names.count && depth > 0; i++) {
-        OWNED char *child = text_format("%s/%s", path, names.items[i]);
+        g_autofree char *child = g_strdup_printf("%s/%s", path, names.items[i]);
         search(child, depth - 1, found);
     }
 }

@@ -2,17 +2,19 @@
  *
  *     sweep.json          its definition
  *     trials.jsonl        a line for each trial, appended as it ends
+ *     outcome.json        how the latest command ended; absent while one runs, or after a kill
  *     findings/N/         finding.json, its schedules, runs and bats test
- *     excused/N.chaos     one schedule for each bad end that is no bug
+ *     excused/N.chaos     one schedule for each bad end that is no finding
  *
  * Every file is whole or absent, except that the log's last line may be cut. */
 #ifndef CHAOS_SWEEP_STORE_H
 #define CHAOS_SWEEP_STORE_H
 
-#include "runner/base/json.h"
+#include "runner/model/sweep.h"
 
 #define SWEEP_FILE   "sweep.json"
 #define TRIALS_FILE  "trials.jsonl"
+#define OUTCOME_FILE "outcome.json"
 #define FINDING_FILE "finding.json"
 #define FINDINGS_DIR "findings"
 #define TEST_FILE    "test.bats"
@@ -23,25 +25,23 @@ typedef struct {
     uint64_t last_sync;
 } store_t;
 
-bool store_create(store_t *store, const char *parent, const json_t *definition, problem_t *problem);
+bool store_create(store_t *store, const char *parent, const definition_t *definition,
+                  problem_t *problem);
 
 /* Only one process has a sweep open at a time. */
 bool store_reopen(store_t *store, const char *directory, problem_t *problem);
 void store_close(store_t *store);
 
-bool store_append(store_t *store, const json_t *entry, problem_t *problem);
+bool store_append(store_t *store, const trial_entry_t *entry, problem_t *problem);
 
-/* Calls `visit` for each whole line. */
-void store_read_trials(const char *directory, void (*visit)(const json_t *entry, void *context),
-                       void *context);
+/* Calls `visit` for each line, and returns how many are damaged. A cut last line is not. */
+size_t store_read_trials(const char *directory,
+                         void (*visit)(const trial_entry_t *entry, void *context), void *context);
 
-/* Each has its `dir` filled in. */
-json_t *store_findings(const char *directory);
+/* Each has its folder in `dir`. Why one cannot be read is added to `damage`. */
+findings_t store_findings(const char *directory, strings_t *damage);
 
 /* The sweeps and runs at or a few levels under `path`, oldest first. */
 strings_t store_search(const char *path);
-
-/* One summary of these sweeps, as `chaos sweep --json` prints it. */
-json_t *store_summarise(const strings_t *directories, problem_t *problem);
 
 #endif

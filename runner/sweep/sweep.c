@@ -1,214 +1,129 @@
 #include "runner/sweep/sweep.h"
 
+#include "protocol/board.h"
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/base/process.h"
-#include "runner/launch/launcher.h"
-#include "runner/report/report.h"
+#include "runner/sweep/confirm.h"
+#include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
 
 #include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
 
-/* A trial that began within the budget may run over it by this much. */
-#define OVERTIME          (2 * SECOND)
 #define LEAST_SHRINK_TIME (30 * SECOND)
 
-enum { MOST_LANES = 256, MOST_CONFIRMATIONS = 4, BAR_WIDTH = 24 };
+enum { MOST_LANES = 256, BAR_WIDTH = 24 };
 
-typedef struct {
-    space_t *space;
-    store_t *store;
-    const sweep_limits_t *limits;
-    search_t *search;
-    lane_t *lanes;
-    size_t lane_count;
-    uint64_t started, trials_begun, trials_done;
-    double earlier_seconds;
-    json_t *known;  /* signatures of findings, and of trials that led to one */
-    json_t *tried;  /* how often each other signature has been followed up */
-    json_t *logged; /* the points that the log already names */
-    size_t finding_count;
-} sweep_t;
-
-static size_t count_lanes(const sweep_t *sweep)
+static size_t count_lanes(const space_t *space, const sweep_limits_t *limits)
 {
     int largest = 1;
-    for (size_t i = 0; i < sweep->space->cell_count; i++) {
-        int np = sweep->space->cells[i].schedule.np;
-        largest = np == UNSET ? INT32_MAX : np > largest ? np : largest;
+
+    for (size_t i = 0; i < space->cell_count; i++) {
+        int np = space->cells[i].schedule.np;
+
+        largest = np == UNSET ? INT32_MAX : MAX(np, largest);
     }
-    size_t lanes =
-        sweep->limits->lanes ? sweep->limits->lanes : process_cores() / (unsigned)largest;
-    return lanes < 1 ? 1 : lanes > MOST_LANES ? MOST_LANES : lanes;
+
+    size_t lanes = limits->lanes ? limits->lanes : process_cores() / (unsigned)largest;
+    return CLAMP(lanes, 1, MOST_LANES);
 }
 
-static void add_unlogged(sweep_t *sweep, json_t *entry, const char *key, json_t *points)
+static void start_lanes(sweep_t *sweep, const executor_t *model, const char *scratch)
 {
-    const char *name;
-    json_t *unused;
+    sweep->open_slots = sweep->slot_count = count_lanes(sweep->space, sweep->limits);
+    sweep->slots = g_new0(slot_t, sweep->slot_count);
+    for (size_t i = 0; i < sweep->slot_count && !sweep_is_over(sweep); i++) {
+        g_autofree char *own = g_strdup_printf("%s/%zu", scratch, i);
+        executor_t executor = *model;
+        problem_t problem;
 
-    json_object_foreach (points, name, unused) {
-        if (!get(put_object(sweep->logged, key), name)) {
-            put_bool(get(sweep->logged, key), name, true);
-            add_text(put_array(entry, key), name);
+        executor.scratch = own;
+        executor.options.cores = MAX(process_cores() / (unsigned)sweep->slot_count, 1);
+        executor.options.shares_host = sweep->slot_count > 1;
+        if (!lane_start(&sweep->slots[i].lane, &executor, &problem)) {
+            sweep_cut_short(sweep, "%s", problem.text);
         }
     }
 }
 
-static json_t *entry_for(sweep_t *sweep, const trial_t *trial, const json_t *result)
+static void stop_lanes(sweep_t *sweep)
 {
-    static const char *const kept[] = {"verdict", "bug",  "signature", "fired",
-                                       "seconds", "seed", "looped"};
-    json_t *entry = json_pack("{si}", "format", RESULT_FORMAT);
-
-    put_int(entry, "index", (int64_t)trial->index);
-    put_text(entry, "cell", sweep->space->cells[trial->cell].title);
-    for (size_t i = 0; i < COUNT_OF(kept); i++) {
-        json_object_set(entry, kept[i], get(result, kept[i]));
+    for (slot_t *slot = sweep->slots; slot < sweep->slots + sweep->slot_count; slot++) {
+        lane_stop(&slot->lane);
+        schedule_clear(&slot->trial.schedule);
+        result_free(slot->result);
     }
-    EACH (fault, get(result, "faults")) {
-        json_array_append_new(
-            put_array(entry, "faults"),
-            json_pack("{sOsO}", "spec", get(fault, "spec"), "fired", get(fault, "fired")));
-    }
-    add_unlogged(sweep, entry, "reached", get(get(result, "coverage"), "points"));
-    add_unlogged(sweep, entry, "fired_at", get(get(result, "coverage"), "fired"));
-    return entry;
+    g_free(sweep->slots);
 }
 
-static bool log_entry(sweep_t *sweep, json_t *entry, problem_t *problem)
-{
-    put_real(entry, "at", sweep->earlier_seconds + (double)(clock_now() - sweep->started) / SECOND);
-    return store_append(sweep->store, entry, problem);
-}
-
-static void recall(const json_t *entry, void *context)
+static void recall_time(const trial_entry_t *entry, void *context)
 {
     sweep_t *sweep = context;
 
-    if (get_real(entry, "at") > sweep->earlier_seconds) {
-        sweep->earlier_seconds = get_real(entry, "at");
-    }
-    if (sweep->search && !get_bool(entry, "control")) {
-        search_learn(sweep->search, entry, NULL, NULL);
+    sweep->earlier_seconds = MAX(sweep->earlier_seconds, entry->at);
+}
+
+static void recall_trial(const trial_entry_t *entry, void *context)
+{
+    sweep_t *sweep = context;
+
+    if (!entry->control) {
+        search_learn(sweep->search, entry);
         sweep->trials_begun = ++sweep->trials_done;
     }
 }
 
-static sweep_end_t run_control(sweep_t *sweep, size_t index, problem_t *problem)
+static void take_result(sweep_t *sweep, slot_t *slot)
 {
-    cell_t *cell = &sweep->space->cells[index];
-    lane_t *lane = &sweep->lanes[0];
+    g_autoptr(result_t) result = g_steal_pointer(&slot->result);
+    trial_entry_t entry = sweep_entry(sweep, slot->trial.cell, result);
 
-    lane_submit(
-        lane,
-        (trial_t){.cell = index, .schedule = schedule_copy(&cell->schedule), .needs_launch = true},
-        NULL, true);
-    /* A signal to the sweep alone must not wait for a long job. */
-    while (!interrupted_by() &&
-           poll(&(struct pollfd){.fd = fileno(lane->results), .events = POLLIN}, 1, 200) <= 0) {
+    entry.index = (int64_t)slot->trial.index;
+    if (verdict_is_bad(result->verdict)) {
+        confirm_bad_end(sweep, &slot->trial, result, sweep->open_slots > 1 || slot != sweep->slots,
+                        &entry);
     }
-    OWNED_JSON *result = interrupted_by() ? NULL : lane_collect(lane);
-    if (verdict_of(result) != VERDICT_PASS) {
-        OWNED char *report = result ? report_summary(result) : text_copy("its run was cut short");
-        fail(problem, "%s does not pass with no fault:\n%s", cell->title, report);
-        return SWEEP_CONTROL_FAILED;
-    }
-    cell->coverage = json_incref(get(result, "coverage"));
-    cell->loops = get_bool(result, "uses_loop") && !schedule_leaves_host(&cell->schedule);
-    cell->seconds = get_real(result, "seconds");
-    OWNED_JSON *entry = entry_for(sweep, &lane->trial, result);
-    put_bool(entry, "control", true);
-    return log_entry(sweep, entry, problem) ? SWEEP_DONE : SWEEP_BROKE;
+    search_learn(sweep->search, &entry);
+    sweep_log(sweep, &entry);
+    sweep->trials_done++;
+    schema_clear(&trial_entry_schema, &entry);
 }
 
-/* The trial's schedule, without the sweep's own short time limits. */
-static schedule_t as_saved(const sweep_t *sweep, const trial_t *trial)
+/* A user who tests a program looks for its bug, and for a schedule that shows it. */
+static bool has_sought_finding(const sweep_t *sweep)
 {
-    const schedule_t *plain = &sweep->space->cells[trial->cell].schedule;
-    schedule_t schedule = schedule_copy(&trial->schedule);
-
-    schedule.hang_timeout = plain->hang_timeout;
-    schedule.timeout = plain->timeout;
-    return schedule;
-}
-
-static void save_excused(sweep_t *sweep, const schedule_t *schedule, json_t *entry)
-{
-    OWNED char *folder = text_format("%s/excused", sweep->store->directory);
-    OWNED char *name = text_format("excused/%" PRId64 ".chaos", get_int(entry, "index"));
-    OWNED char *path = text_format("%s/%s", sweep->store->directory, name);
-    problem_t full_disk;
-
-    if (directory_make(folder, &full_disk) && schedule_save(path, schedule, &full_disk)) {
-        put_text(entry, "schedule", name);
-    }
-}
-
-static void follow_up(sweep_t *sweep, lane_t *lane, json_t *entry)
-{
-    OWNED_SCHEDULE schedule_t schedule = as_saved(sweep, &lane->trial);
-    OWNED char *signature = text_copy(get_text(entry, "signature"));
-    OWNED char *key = text_format("%d %s", get_bool(entry, "bug"), signature);
-    int64_t tries = get_int(sweep->tried, key);
-
-    put_int(sweep->tried, key, tries + 1);
-    /* A rare one is followed up now and then, as later trials may show it better. */
-    if (get_bool(entry, "bug") && !get(sweep->known, signature) &&
-        (tries < MOST_CONFIRMATIONS || (tries & (tries - 1)) == 0)) {
-        OWNED char *confirmed = finding_confirm(lane, sweep->store->directory, &schedule,
-                                                sweep->known, sweep->limits->skips_gdb);
-        if (confirmed) {
-            sweep->finding_count += !get(sweep->known, confirmed);
-            put_text(sweep->known, confirmed, confirmed);
-            put_text(sweep->known, signature, confirmed);
+    EACH (finding, sweep->findings) {
+        if (finding->specs.count &&
+            !outcome_ignores(sweep->outcome, finding->signature, finding->known) &&
+            (!*finding->known || sweep->space->cells->schedule.job)) {
+            return true;
         }
     }
-    if (get_bool(entry, "bug") && get(sweep->known, signature)) {
-        put_text(entry, "signature", get_text(sweep->known, signature));
-    } else if (tries == 0) {
-        save_excused(sweep, &schedule, entry);
-    }
-}
-
-static bool take_result(sweep_t *sweep, lane_t *lane, problem_t *problem)
-{
-    OWNED_JSON *result = lane_collect(lane);
-
-    if (interrupted_by()) {
-        return true;
-    }
-    if (!result || get_bool(result, "could_not_start")) {
-        return fail(problem, "%s",
-                    result ? get_text(result, "explanation") : "a process of the sweep was killed");
-    }
-    OWNED_JSON *entry = entry_for(sweep, &lane->trial, result);
-    search_learn(sweep->search, entry, &lane->trial, result);
-    if (verdict_is_bad(verdict_of(result))) {
-        follow_up(sweep, lane, entry);
-    }
-    sweep->trials_done++;
-    return log_entry(sweep, entry, problem);
+    return false;
 }
 
 static bool may_begin(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
+
     return (!limits->budget || clock_now() - sweep->started < limits->budget) &&
            (!limits->trials || sweep->trials_begun < limits->trials);
 }
 
-static void begin_trial(sweep_t *sweep, lane_t *lane)
+static void begin_trial(sweep_t *sweep, slot_t *slot)
 {
     trial_t trial;
 
     if (may_begin(sweep) && search_next(sweep->search, &trial)) {
         schedule_limit_as_trial(&trial.schedule, sweep->space->cells[trial.cell].seconds);
+        schedule_clear(&slot->trial.schedule);
+        slot->trial = trial;
+        slot->is_busy = true;
         sweep->trials_begun++;
-        lane_submit(lane, trial, NULL, true);
+        lane_send(&slot->lane,
+                  &(request_t){.schedule = &trial.schedule,
+                               .loop = trial.needs_launch ? 0 : (int64_t)trial.cell + 1});
     }
 }
 
@@ -224,111 +139,141 @@ static void show_progress(const sweep_t *sweep)
         bar[i] = i < by_time || i < by_count ? '#' : '-';
     }
     fprintf(stderr, "\r\033[K[%s] %.0f s, %" PRIu64 " trials, %zu findings", bar,
-            (double)elapsed / SECOND, sweep->trials_done, sweep->finding_count);
+            (double)elapsed / SECOND, sweep->trials_done, sweep->findings.count);
 }
 
-static bool run_trials(sweep_t *sweep, problem_t *problem)
+/* Confirming one may bring in the results of the others. */
+static void take_results(sweep_t *sweep)
 {
-    const sweep_limits_t *limits = sweep->limits;
+    for (size_t i = 0; i < sweep->slot_count;) {
+        if (sweep->slots[i].result) {
+            take_result(sweep, &sweep->slots[i]);
+            i = 0;
+        } else {
+            i++;
+        }
+    }
+}
+
+/* A trial that has begun is seen to its end, also past the budget: it may be the one that hangs. */
+static void run_trials(sweep_t *sweep)
+{
     struct pollfd events[MOST_LANES];
 
-    while (!interrupted_by() && !(limits->stops_at_first && sweep->finding_count) &&
-           (!limits->budget || clock_now() - sweep->started < limits->budget + OVERTIME)) {
+    while (!sweep_is_over(sweep) && !(sweep->limits->stops_at_first && has_sought_finding(sweep))) {
         size_t busy = 0;
-        for (size_t i = 0; i < sweep->lane_count; i++) {
-            if (!sweep->lanes[i].is_busy) {
-                begin_trial(sweep, &sweep->lanes[i]);
+
+        for (size_t i = 0; i < sweep->slot_count; i++) {
+            slot_t *slot = &sweep->slots[i];
+
+            if (!slot->is_busy && i < sweep->open_slots) {
+                begin_trial(sweep, slot);
             }
-            busy += sweep->lanes[i].is_busy;
-            events[i] = (struct pollfd){
-                .fd = sweep->lanes[i].is_busy ? fileno(sweep->lanes[i].results) : -1,
-                .events = POLLIN};
+            busy += slot->is_busy;
+            events[i] = (struct pollfd){.fd = slot->is_busy ? fileno(slot->lane.results) : -1,
+                                        .events = POLLIN};
         }
         if (busy == 0) {
-            break;
+            return;
         }
-        bool has_news = poll(events, sweep->lane_count, 200) > 0;
-        for (size_t i = 0; has_news && i < sweep->lane_count; i++) {
-            if (events[i].revents && !take_result(sweep, &sweep->lanes[i], problem)) {
-                return false;
+
+        bool has_news = poll(events, sweep->slot_count, 200) > 0;
+        for (size_t i = 0; has_news && i < sweep->slot_count; i++) {
+            if (events[i].revents) {
+                sweep->slots[i].result = sweep_receive(sweep, &sweep->slots[i]);
             }
         }
-        if (limits->shows_progress) {
+        take_results(sweep);
+        if (sweep->limits->shows_progress) {
             show_progress(sweep);
         }
     }
-    return true;
+    if (must_stop()) {
+        sweep_drain(sweep);
+        take_results(sweep);
+    }
 }
 
-static sweep_end_t explore(sweep_t *sweep, problem_t *problem)
+static void explore(sweep_t *sweep)
 {
-    OWNED_JSON *findings = store_findings(sweep->store->directory);
-
-    EACH (finding, findings) {
-        put_text(sweep->known, get_text(finding, "signature"), get_text(finding, "signature"));
-        sweep->finding_count++;
+    store_read_trials(sweep->store->directory, recall_time, sweep);
+    for (size_t i = 0; i < sweep->space->cell_count && !sweep_is_over(sweep); i++) {
+        control_survey(sweep, i);
     }
-    store_read_trials(sweep->store->directory, recall, sweep);
-    for (size_t i = 0; i < sweep->lane_count; i++) {
-        OWNED char *scratch = text_format("%s/scratch/%zu", sweep->store->directory, i);
-        if (!lane_start(&sweep->lanes[i], scratch, sweep->lane_count, problem)) {
-            return SWEEP_BROKE;
-        }
-    }
-    for (size_t i = 0; i < sweep->space->cell_count; i++) {
-        sweep_end_t end = run_control(sweep, i, problem);
-        if (end != SWEEP_DONE) {
-            return end;
-        }
+    if (sweep_is_over(sweep)) {
+        return;
     }
     sweep->search = search_create(sweep->space, sweep->limits->may_loop);
-    double earlier = sweep->earlier_seconds;
-    store_read_trials(sweep->store->directory, recall, sweep);
-    sweep->earlier_seconds = earlier;
-    return run_trials(sweep, problem) ? SWEEP_DONE : SWEEP_BROKE;
-}
+    store_read_trials(sweep->store->directory, recall_trial, sweep);
 
-static shrink_manner_t manner_of_shrinking(const space_t *space, const sweep_limits_t *limits)
-{
-    if (!limits->shrinks) {
-        return SHRINK_NOT;
+    uint64_t began = clock_now(), earlier_trials = sweep->trials_done;
+    run_trials(sweep);
+
+    uint64_t done = sweep->trials_done - earlier_trials;
+    double each =
+        done ? (double)(clock_now() - began) / SECOND / (double)done : sweep->space->cells->seconds;
+    uint64_t needed = search_left_out(sweep->search, &sweep->outcome->left_out);
+    if (needed) {
+        sweep->outcome->budget_needed = (double)(began - sweep->started) / SECOND +
+                                        each * (double)(sweep->trials_done + needed);
     }
-    return space_has(space, fault_find("backpressure")) ? SHRINK_FREELY : SHRINK_SAME_FAULTS;
+    search_destroy(sweep->search);
 }
 
-sweep_end_t sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
-                      problem_t *problem)
+static void refine(sweep_t *sweep, const executor_t *model, const char *scratch)
 {
-    OWNED_JSON *sets = json_object();
-    OWNED char *scratch = text_format("%s/scratch", store->directory);
+    const sweep_limits_t *limits = sweep->limits;
+    uint64_t time = MAX(limits->budget, LEAST_SHRINK_TIME), now = clock_now();
+    shrink_manner_t manner = !limits->shrinks ? SHRINK_NOT
+                             : space_has(sweep->space, fault_find("backpressure"))
+                                 ? SHRINK_FREELY
+                                 : SHRINK_SAME_FAULTS;
+    executor_t executor = *model;
+
+    if (limits->shows_progress && sweep->findings.count) {
+        fputs("\r\033[Kshrinking the findings...", stderr);
+    }
+    executor.scratch = scratch;
+    /* Half of what a deadline leaves is for measuring the rate afterwards. */
+    findings_refine(&executor, &sweep->findings,
+                    MIN(time, (MAX(interrupts_deadline(), now) - now) / 2), manner);
+}
+
+void sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
+               const executor_t *executor, outcome_t *outcome)
+{
+    g_autofree char *scratch = g_build_filename(store->directory, "scratch", NULL);
+    g_autoptr(GHashTable) aliases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    OWNED_STRINGS strings_t reported_later = {0};
     sweep_t sweep = {.space = space,
                      .store = store,
                      .limits = limits,
+                     .outcome = outcome,
                      .started = clock_now(),
-                     .known = put_object(sets, "known"),
-                     .tried = put_object(sets, "tried"),
-                     .logged = put_object(sets, "logged")};
+                     .findings = store_findings(store->directory, &reported_later),
+                     .aliases = aliases};
+    problem_t problem;
 
-    sweep.lane_count = count_lanes(&sweep);
-    sweep.lanes = zeroed(sweep.lane_count, sizeof(lane_t));
+    schema_fill(&outcome_schema, outcome);
     directory_remove(scratch);
-    sweep_end_t end = explore(&sweep, problem);
-    for (size_t i = 0; i < sweep.lane_count; i++) {
-        lane_stop(&sweep.lanes[i]);
-    }
-    free(sweep.lanes);
-    search_destroy(sweep.search);
+    start_lanes(&sweep, executor, scratch);
+    explore(&sweep);
+    stop_lanes(&sweep);
     directory_remove(scratch);
-    if (limits->shows_progress) {
-        fputs(sweep.finding_count ? "\r\033[Kshrinking the findings..." : "\r\033[K", stderr);
+    if (!sweep_is_over(&sweep)) {
+        refine(&sweep, executor, scratch);
     }
-    if (end == SWEEP_DONE) {
-        findings_refine(store->directory,
-                        limits->budget > LEAST_SHRINK_TIME ? limits->budget : LEAST_SHRINK_TIME,
-                        manner_of_shrinking(space, limits), limits->skips_gdb);
+    if (interrupted_by()) {
+        sweep_cut_short(&sweep, "the sweep was interrupted");
+    }
+    if (!schema_save(store->directory, OUTCOME_FILE, &outcome_schema, outcome, &problem)) {
+        sweep_cut_short(&sweep, "%s", problem.text);
     }
     if (limits->shows_progress) {
         fputs("\r\033[K", stderr);
     }
-    return end;
+    findings_clear(&sweep.findings);
+    counts_clear(&sweep.seen);
+    strings_clear(&sweep.reached);
+    strings_clear(&sweep.fired);
 }

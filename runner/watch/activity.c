@@ -8,7 +8,15 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { POLLS_AS_EVIDENCE = 8 };
+enum {
+    POLLS_AS_EVIDENCE = 8,
+    REPEATS_AS_EVIDENCE = 2,
+    WORK_PERCENT = 8, /* of a loop's time, above which it is working */
+    /* In quiet periods, for a thread that does no work and may yet be counting, or timing itself.
+     */
+    PATIENCE_WITH_COUNTER = 5,
+    PATIENCE_WITH_CLOCK = 15
+};
 
 /* The kernel's account of processor time lags by a tick. */
 #define CPU_TO_JUDGE_POLLER (20 * MILLISECOND)
@@ -22,7 +30,10 @@ typedef enum {
     THREAD_IN_FENCE,
     THREAD_BUSY_IN_CALL, /* runs inside MPI, and does not poll */
     THREAD_ON_LOCK,      /* only another thread of this process can wake it */
-    THREAD_PASSIVE
+    THREAD_PASSIVE,
+    THREAD_MAY_COUNT,   /* polls and does no work, in a state that changes */
+    THREAD_READS_CLOCK, /* the same, and looks at the time */
+    THREAD_HEARTBEAT    /* has never used MPI, and wakes only to sleep again */
 } thread_state_t;
 
 bool activity_is_service_thread(const record_t *record, pid_t tid)
@@ -46,11 +57,11 @@ static thread_state_t classify_sleep(pid_t pid, pid_t tid)
         process_read(pid, tid, "wchan", line, sizeof(line));
         return strstr(line, "futex") ? THREAD_PASSIVE : THREAD_WORKING;
     }
-    if (text_starts_with(line, "running")) {
+    if (g_str_has_prefix(line, "running")) {
         return THREAD_UNPROVEN;
     }
     long number = strtol(line, &rest, 10);
-    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++) {
         arguments[i] = strtoull(rest, &rest, 16);
     }
     if (number != SYS_futex || arguments[3] != 0) {
@@ -59,10 +70,27 @@ static thread_state_t classify_sleep(pid_t pid, pid_t tid)
     return arguments[1] & FUTEX_PRIVATE_FLAG ? THREAD_ON_LOCK : THREAD_PASSIVE;
 }
 
+/* Reading, writing or waiting for a child, which ends whatever the other ranks do. */
+static bool is_doing_io(pid_t pid, pid_t tid)
+{
+    static const long calls[] = {SYS_wait4,  SYS_waitid,  SYS_pread64, SYS_pwrite64,
+                                 SYS_preadv, SYS_pwritev, SYS_fsync,   SYS_fdatasync};
+    char line[64];
+
+    process_read(pid, tid, "syscall", line, sizeof(line));
+    for (size_t i = 0; g_ascii_isdigit(*line) && i < G_N_ELEMENTS(calls); i++) {
+        if (strtol(line, NULL, 10) == calls[i]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static effort_t effort_since(effort_t now, effort_t before)
 {
-    return (effort_t){now.polls - before.polls, now.tight_time - before.tight_time,
-                      now.cpu_time - before.cpu_time};
+    return (effort_t){now.polls - before.polls,         now.tight_time - before.tight_time,
+                      now.work_time - before.work_time, now.cpu_time - before.cpu_time,
+                      now.naps - before.naps,           now.clock_reads - before.clock_reads};
 }
 
 static bool is_tight(effort_t effort)
@@ -83,14 +111,16 @@ static thread_history_t *history_of(activity_t *activity, pid_t tid, effort_t no
 }
 
 static thread_state_t classify_call(thread_history_t *history, effort_t now, call_kind_t kind,
-                                    pid_t pid, bool is_asleep)
+                                    pid_t pid, char state)
 {
+    bool is_asleep = state == 'S';
     effort_t recent = effort_since(now, history->since_check);
     bool in_fence = kind == KIND_INIT || kind == KIND_FINALIZE;
 
     if (recent.polls > 0) {
         history->since_check = now;
-    } else if (recent.cpu_time >= CPU_TO_JUDGE_CALL) {
+    } else if (recent.cpu_time >= CPU_TO_JUDGE_CALL || state == 'D' ||
+               (is_asleep && is_doing_io(pid, history->tid))) {
         history->since_quiet = now;
         return THREAD_BUSY_IN_CALL;
     }
@@ -102,19 +132,45 @@ static thread_state_t classify_call(thread_history_t *history, effort_t now, cal
                                                                             : THREAD_UNPROVEN;
 }
 
-static thread_state_t classify_poller(thread_history_t *history, effort_t now)
+/* A loop that sleeps may be counting its passes or waiting for a time, so it gets no doubt. */
+static thread_state_t classify_napper(thread_history_t *history, effort_t now,
+                                      const thread_entry_t *entry)
+{
+    effort_t total = effort_since(now, history->since_quiet);
+    bool does_nothing =
+        total.tight_time * 8 >= total.cpu_time || total.cpu_time < CPU_TO_JUDGE_POLLER;
+
+    if (entry->repeats < REPEATS_AS_EVIDENCE || total.clock_reads || !does_nothing ||
+        !(entry->polled_call || entry->is_bystander)) {
+        history->since_quiet = history->since_check = now;
+        return THREAD_WORKING;
+    }
+    return total.naps == 0       ? THREAD_UNPROVEN
+           : entry->is_bystander ? THREAD_HEARTBEAT
+           : total.polls         ? THREAD_WAITING
+                                 : THREAD_UNPROVEN;
+}
+
+static thread_state_t classify_poller(thread_history_t *history, effort_t now,
+                                      const thread_entry_t *entry)
 {
     effort_t recent = effort_since(now, history->since_check);
+    bool repeats = entry->repeats >= REPEATS_AS_EVIDENCE;
 
     if (recent.cpu_time >= CPU_TO_JUDGE_POLLER) {
         history->since_check = now;
-        if (!is_tight(recent)) {
+        if (!is_tight(recent) ||
+            (!repeats && recent.work_time * 100 > recent.cpu_time * WORK_PERCENT)) {
             history->since_quiet = now;
             return THREAD_WORKING;
         }
     }
+
     effort_t total = effort_since(now, history->since_quiet);
-    return total.polls >= POLLS_AS_EVIDENCE && is_tight(total) ? THREAD_WAITING : THREAD_UNPROVEN;
+    return total.polls < POLLS_AS_EVIDENCE || !is_tight(total) ? THREAD_UNPROVEN
+           : total.clock_reads * 64ULL >= total.polls          ? THREAD_READS_CLOCK
+           : repeats                                           ? THREAD_WAITING
+                                                               : THREAD_MAY_COUNT;
 }
 
 static thread_state_t classify_thread(activity_t *activity, const thread_entry_t *live, pid_t pid,
@@ -129,26 +185,33 @@ static thread_state_t classify_thread(activity_t *activity, const thread_entry_t
     }
     process_read(pid, tid, "schedstat", schedule, sizeof(schedule));
     uint64_t precise = strtoull(schedule, NULL, 10);
-    effort_t now = {entry.polls, entry.tight_time, precise ? precise : status.cpu_time};
+    effort_t now = {entry.polls,     entry.tight_time,
+                    entry.work_time, precise ? precise : status.cpu_time,
+                    entry.naps,      entry.clock_reads};
     thread_history_t *history = history_of(activity, tid, now);
 
     if (entry.call != CALL_nothing && entry.call != entry.polled_call) {
-        return classify_call(history, now, call_kind(entry.call), pid, status.state == 'S');
+        return classify_call(history, now, call_kind(entry.call), pid, status.state);
+    }
+    if (entry.is_napping ||
+        (entry.naps != history->since_quiet.naps && (status.state == 'R' || entry.call))) {
+        return classify_napper(history, now, &entry);
     }
     if (status.state != 'R' && entry.call == CALL_nothing) {
         thread_state_t asleep = classify_sleep(pid, tid);
         /* Unless it has moved on since: the sleep may have been inside a poll. */
-        if (live->call == CALL_nothing && live->serial == entry.serial) {
+        if (live->call == CALL_nothing && live->serial == entry.serial &&
+            live->naps == entry.naps) {
             history->since_quiet = history->since_check = now;
             return asleep;
         }
     }
-    return classify_poller(history, now);
+    return classify_poller(history, now, &entry);
 }
 
 static const thread_entry_t *entry_of(const record_t *record, pid_t tid)
 {
-    static const thread_entry_t outside_mpi;
+    static const thread_entry_t outside_mpi = {.is_bystander = 1};
     for (int i = 0; i < MAX_THREADS; i++) {
         if (record->threads[i].tid == tid) {
             return &record->threads[i];
@@ -168,22 +231,35 @@ static rank_state_t combine(unsigned seen, bool is_stalled)
     if (seen & 1U << THREAD_BUSY_IN_CALL) {
         return STATE_WORKING;
     }
-    return seen & 1U << THREAD_UNPROVEN   ? STATE_UNPROVEN
-           : seen & 1U << THREAD_WAITING  ? STATE_WAITING
-           : seen & 1U << THREAD_IN_FENCE ? STATE_IN_FENCE
-           : seen & 1U << THREAD_ON_LOCK  ? STATE_BLOCKED
-                                          : STATE_UNPROVEN;
+    return seen & 1U << THREAD_UNPROVEN ? STATE_UNPROVEN
+           : seen & (1U << THREAD_WAITING | 1U << THREAD_MAY_COUNT | 1U << THREAD_READS_CLOCK)
+               ? STATE_WAITING
+           : seen & 1U << THREAD_IN_FENCE  ? STATE_IN_FENCE
+           : seen & 1U << THREAD_HEARTBEAT ? STATE_WORKING
+           : seen & 1U << THREAD_ON_LOCK   ? STATE_BLOCKED
+                                           : STATE_UNPROVEN;
 }
 
-rank_state_t activity_classify(activity_t *activity, const record_t *record, pid_t pid)
+/* A signal may yet wake a thread that waits on a semaphore. */
+static bool has_timer(const record_t *record, pid_t pid)
 {
-    OWNED char *path = text_format("/proc/%d/task", pid);
-    OWNED_STRINGS strings_t tasks = directory_list(path);
-    unsigned seen = record->head.flags & RANK_THREAD_OVERFLOW ? 1U << THREAD_UNPROVEN : 0;
-    bool is_stalled = false;
+    g_autofree char *path = g_strdup_printf("/proc/%d/timers", pid);
+    g_autofree char *timers = file_read(path, 1 << 16, NULL);
 
-    for (size_t i = 0; i < tasks.count; i++) {
-        pid_t tid = (pid_t)strtol(tasks.items[i], NULL, 10);
+    return record->head.alarm_at > clock_now() || *or_empty(timers);
+}
+
+void activity_classify(activity_t *activity, const record_t *record, pulse_t *pulse)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pulse->pid);
+    OWNED_STRINGS strings_t tasks = directory_list(path);
+    unsigned seen = record->head.flags & RANK_THREAD_OVERFLOW ? 1U << THREAD_UNPROVEN : 0,
+             seen_of_bystanders = 0;
+    bool is_stalled = false, blocks_in_mpi = false;
+
+    pulse->naps = false;
+    EACH (task, tasks) {
+        pid_t tid = (pid_t)strtol(*task, NULL, 10);
         const thread_entry_t *entry = entry_of(record, tid);
         uint64_t paused_until = entry->paused_until;
 
@@ -193,10 +269,26 @@ rank_state_t activity_classify(activity_t *activity, const record_t *record, pid
                                     paused_until > clock_after(100 * MILLISECOND))) {
             seen |= 1U << THREAD_UNPROVEN;
         } else if (!activity_is_service_thread(record, tid)) {
-            seen |= 1U << classify_thread(activity, entry, pid, tid);
+            thread_state_t state = classify_thread(activity, entry, pulse->pid, tid);
+
+            *(entry->is_bystander ? &seen_of_bystanders : &seen) |= 1U << state;
+            pulse->naps = pulse->naps || (entry->naps && entry->polled_call);
+            blocks_in_mpi =
+                blocks_in_mpi || ((state == THREAD_WAITING || state == THREAD_IN_FENCE) &&
+                                  call_is_mpi(entry->call) && entry->call != entry->polled_call);
         }
     }
-    return combine(seen, is_stalled);
+    /* Below MPI_THREAD_MULTIPLE, no other thread may make the call that would end a blocking one.
+     */
+    seen |= blocks_in_mpi && (record->head.flags & RANK_ONE_MPI_THREAD) ? 0 : seen_of_bystanders;
+    pulse->state = combine(seen, is_stalled);
+    if (pulse->state == STATE_BLOCKED && has_timer(record, pulse->pid)) {
+        pulse->state = STATE_WORKING;
+    }
+    pulse->patience = seen & 1U << THREAD_READS_CLOCK ? PATIENCE_WITH_CLOCK
+                      : seen & (1U << THREAD_MAY_COUNT | 1U << THREAD_HEARTBEAT)
+                          ? PATIENCE_WITH_COUNTER
+                          : 1;
 }
 
 void activity_forget(activity_t *activity)

@@ -2,7 +2,8 @@
  *
  * Silence proves nothing: a rank may be computing, asleep, or not scheduled.
  * So a thread counts as waiting only on evidence: it has polled since the job
- * fell quiet, and has spent its processor time on nothing else. */
+ * fell quiet, has spent its processor time on nothing else, and keeps coming
+ * back to one state. Where that last part is not shown, it gets longer. */
 #ifndef CHAOS_WATCH_ACTIVITY_H
 #define CHAOS_WATCH_ACTIVITY_H
 
@@ -11,7 +12,8 @@
 #include <sys/types.h>
 
 typedef struct {
-    uint64_t polls, tight_time, cpu_time;
+    uint64_t polls, tight_time, work_time, cpu_time;
+    uint32_t naps, clock_reads;
 } effort_t;
 
 typedef struct {
@@ -25,7 +27,8 @@ typedef struct {
     size_t count;
 } activity_t;
 
-rank_state_t activity_classify(activity_t *activity, const record_t *record, pid_t pid);
+/* Sets the pulse's state, patience and naps. */
+void activity_classify(activity_t *activity, const record_t *record, pulse_t *pulse);
 
 /* When the job has moved again, the evidence no longer holds. */
 void activity_forget(activity_t *activity);

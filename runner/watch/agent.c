@@ -5,7 +5,8 @@
 #include "runner/base/process.h"
 #include "runner/layout/host_dir.h"
 #include "runner/layout/run_dir.h"
-#include "runner/watch/mail.h"
+#include "runner/watch/exchange.h"
+#include "runner/watch/records.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -23,13 +24,13 @@ typedef struct {
     const char *run_dir, *host_dir;
     char *stem; /* of this watcher's files */
     host_t *host;
-    letter_t report;
+    packet_t report;
     uint64_t orders_clock, last_orders;
 } agent_t;
 
 static void save_snapshots(const agent_t *agent)
 {
-    OWNED char *path = text_format("%s" RECORDS_SUFFIX, agent->stem);
+    g_autofree char *path = g_strdup_printf("%s" RECORDS_SUFFIX, agent->stem);
     snapshots_t list = {0};
     problem_t ignored; /* the command then finds this host's ranks missing */
 
@@ -38,7 +39,7 @@ static void save_snapshots(const agent_t *agent)
     snapshots_clear(&list);
 }
 
-static void obey(agent_t *agent, const letter_t *orders)
+static void obey(agent_t *agent, const packet_t *orders)
 {
     host_board(agent->host)->attention = orders->attention;
     if (orders->clock != agent->orders_clock) {
@@ -51,11 +52,13 @@ static void obey(agent_t *agent, const letter_t *orders)
     if (orders->task == TASK_SNAPSHOT) {
         save_snapshots(agent);
     } else if (orders->task == TASK_EXAMINE) {
-        OWNED char *path = text_format("%s" FINDINGS_SUFFIX, agent->stem);
-        OWNED_JSON *findings = json_object();
+        g_autofree char *path = g_strdup_printf("%s" EVIDENCE_SUFFIX, agent->stem);
+        evidence_t evidence = {0};
         problem_t ignored;
-        host_examine(agent->host, &orders->examination, orders->directory, findings);
-        json_save(path, findings, &ignored);
+
+        host_examine(agent->host, &orders->examination, orders->directory, &evidence);
+        schema_save("", path, &evidence_schema, &evidence, &ignored);
+        schema_clear(&evidence_schema, &evidence);
     }
     agent->report.serial = orders->serial;
 }
@@ -63,7 +66,7 @@ static void obey(agent_t *agent, const letter_t *orders)
 /* Returns whether every rank here has ended, or only waits to be let go. */
 static bool report(agent_t *agent)
 {
-    OWNED char *path = text_format("%s" PULSE_SUFFIX, agent->stem);
+    g_autofree char *path = g_strdup_printf("%s" PULSE_SUFFIX, agent->stem);
     size_t count;
     const pulse_t *pulses = host_sample(agent->host, &count);
     bool all_ended = host_is_complete(agent->host);
@@ -73,15 +76,15 @@ static bool report(agent_t *agent)
             all_ended && (pulses[i].ending_kind == END_EXIT || state_is_gone(pulses[i].state));
     }
     agent->report.pulse_count = (uint32_t)count;
-    mail_send(path, &agent->report, pulses, host_board(agent->host),
-              count ? (size_t)pulses[0].world_size : 0);
+    exchange_send(path, &agent->report, pulses, host_board(agent->host),
+                  count ? (size_t)pulses[0].world_size : 0);
     return all_ended;
 }
 
 static void serve(agent_t *agent)
 {
-    OWNED char *orders_path = text_format("%s/" HOSTS_DIR "/" ORDERS_FILE, agent->run_dir);
-    OWNED char *live = text_format("%s" LIVE_SUFFIX, agent->stem);
+    g_autofree char *orders_path = g_strdup_printf("%s/" HOSTS_DIR "/" ORDERS_FILE, agent->run_dir);
+    g_autofree char *live = g_strdup_printf("%s" LIVE_SUFFIX, agent->stem);
     bool all_ended = false;
     problem_t ignored;
 
@@ -89,8 +92,8 @@ static void serve(agent_t *agent)
     agent->last_orders = clock_now();
     while (!(all_ended = report(agent)) && !run_dir_end_announced(agent->run_dir) &&
            !interrupted_by() && clock_now() - agent->last_orders < ORDERS_OVERDUE) {
-        clock_sleep(MAIL_PERIOD);
-        OWNED letter_t *orders = mail_receive(orders_path, host_board(agent->host));
+        clock_sleep(EXCHANGE_PERIOD);
+        g_autofree packet_t *orders = exchange_receive(orders_path, host_board(agent->host));
         if (orders) {
             obey(agent, orders);
         }
@@ -129,7 +132,7 @@ static void detach(void)
 /* All that a watcher knows is in the records, so another can take its place. */
 static void keep_watcher_alive(agent_t *agent)
 {
-    OWNED char *live = text_format("%s" LIVE_SUFFIX, agent->stem);
+    g_autofree char *live = g_strdup_printf("%s" LIVE_SUFFIX, agent->stem);
     problem_t problem;
 
     for (int start = 0; start <= MOST_RESTARTS; start++) {
@@ -160,8 +163,8 @@ int agent_main(const char *run_dir, const char *host_dir)
     }
     detach();
     gethostname(name, sizeof(name) - 1);
-    OWNED char *stem =
-        text_format("%s/" HOSTS_DIR "/%s-%08x", run_dir, name, (unsigned)random_bits());
+    g_autofree char *stem =
+        g_strdup_printf("%s/" HOSTS_DIR "/%s-%08x", run_dir, name, g_random_int());
     keep_watcher_alive(&(agent_t){.run_dir = run_dir, .host_dir = host_dir, .stem = stem});
     _exit(0);
 }

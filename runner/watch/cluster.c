@@ -2,33 +2,34 @@
 
 #include "runner/base/files.h"
 #include "runner/layout/run_dir.h"
-#include "runner/watch/mail.h"
+#include "runner/watch/exchange.h"
+#include "runner/watch/records.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 
-#define HOST_SILENCE      (6 * SECOND)
-#define SNAPSHOT_PATIENCE (6 * SECOND)
-#define EXAMINE_PATIENCE  (60 * SECOND)
-#define DISCOVERY_PERIOD  (100 * MILLISECOND)
+#define EXAMINE_PATIENCE (60 * SECOND)
+#define DISCOVERY_PERIOD (100 * MILLISECOND)
 
 typedef struct {
     char *stem;
-    letter_t *letter;
+    packet_t *packet;
     uint64_t last_heard;
     int64_t clock_offset; /* ours less its own, at the fastest delivery seen */
     bool is_lost;
 } remote_t;
 
 struct cluster {
-    char *mail_dir;
+    char *exchange_dir;
     host_t *host;
-    uint64_t opened, last_discovery, last_mail;
+    uint64_t longest_silence;
+    uint64_t opened, last_discovery, last_exchange;
     remote_t *remotes;
     size_t remote_count;
     pulse_t *pulses;
     size_t np;
-    letter_t orders;
+    packet_t orders;
 };
 
 static void grow(cluster_t *cluster, size_t np)
@@ -41,16 +42,20 @@ static void grow(cluster_t *cluster, size_t np)
 
 cluster_t *cluster_open(const char *run_dir, const char *host_dir, int np, problem_t *problem)
 {
-    cluster_t *cluster = zeroed(1, sizeof(*cluster));
+    cluster_t *cluster = g_malloc0_n(1, sizeof(*cluster));
 
-    cluster->mail_dir = text_format("%s/" HOSTS_DIR, run_dir);
+    cluster->exchange_dir = g_strdup_printf("%s/" HOSTS_DIR, run_dir);
     cluster->opened = clock_now();
     grow(cluster, np > 0 ? (size_t)np : 0);
-    if (!directory_make(cluster->mail_dir, problem) ||
+    if (!directory_make(cluster->exchange_dir, problem) ||
         !(cluster->host = host_open(run_dir, host_dir, problem))) {
         cluster_close(cluster);
         return NULL;
     }
+
+    struct statfs where = {0};
+    statfs(run_dir, &where);
+    cluster->longest_silence = exchange_longest_silence(where.f_type);
     return cluster;
 }
 
@@ -59,13 +64,13 @@ void cluster_close(cluster_t *cluster)
     if (cluster) {
         for (size_t i = 0; i < cluster->remote_count; i++) {
             free(cluster->remotes[i].stem);
-            free(cluster->remotes[i].letter);
+            free(cluster->remotes[i].packet);
         }
-        directory_remove(cluster->mail_dir);
+        directory_remove(cluster->exchange_dir);
         host_close(cluster->host);
         free(cluster->remotes);
         free(cluster->pulses);
-        free(cluster->mail_dir);
+        free(cluster->exchange_dir);
         free(cluster);
     }
 }
@@ -77,56 +82,57 @@ board_t *cluster_board(cluster_t *cluster)
 
 static void discover(cluster_t *cluster)
 {
-    OWNED_STRINGS strings_t names = directory_list(cluster->mail_dir);
+    OWNED_STRINGS strings_t names = directory_list(cluster->exchange_dir);
 
     cluster->last_discovery = clock_now();
     for (size_t i = 0; i < names.count; i++) {
         const char *suffix = strrchr(names.items[i], '.');
         bool is_new = suffix && strcmp(suffix, PULSE_SUFFIX) == 0;
-        OWNED char *stem = text_format("%s/%.*s", cluster->mail_dir,
-                                       is_new ? (int)(suffix - names.items[i]) : 0, names.items[i]);
+        g_autofree char *stem =
+            g_strdup_printf("%s/%.*s", cluster->exchange_dir,
+                            is_new ? (int)(suffix - names.items[i]) : 0, names.items[i]);
         for (size_t j = 0; j < cluster->remote_count && is_new; j++) {
             is_new = strcmp(cluster->remotes[j].stem, stem) != 0;
         }
         if (is_new) {
             *APPEND(cluster->remotes, cluster->remote_count) = (remote_t){
-                .stem = text_copy(stem), .last_heard = clock_now(), .clock_offset = INT64_MAX};
+                .stem = g_strdup(stem), .last_heard = clock_now(), .clock_offset = INT64_MAX};
         }
     }
 }
 
 static void hear(cluster_t *cluster, remote_t *remote)
 {
-    OWNED char *path = text_format("%s" PULSE_SUFFIX, remote->stem);
-    letter_t *letter = mail_receive(path, cluster_board(cluster));
+    g_autofree char *path = g_strdup_printf("%s" PULSE_SUFFIX, remote->stem);
+    packet_t *packet = exchange_receive(path, cluster_board(cluster));
     uint64_t now = clock_now();
 
-    if (!letter || (remote->letter && letter->clock == remote->letter->clock)) {
-        free(letter);
+    if (!packet || (remote->packet && packet->clock == remote->packet->clock)) {
+        free(packet);
         return;
     }
-    int64_t offset = (int64_t)(now - letter->clock);
+    int64_t offset = (int64_t)(now - packet->clock);
     remote->clock_offset = offset < remote->clock_offset ? offset : remote->clock_offset;
     remote->last_heard = now;
-    free(remote->letter);
-    remote->letter = letter;
+    free(remote->packet);
+    remote->packet = packet;
 }
 
-static void exchange_mail(cluster_t *cluster)
+static void exchange_packets(cluster_t *cluster)
 {
-    OWNED char *path = text_format("%s/" ORDERS_FILE, cluster->mail_dir);
+    g_autofree char *path = g_strdup_printf("%s/" ORDERS_FILE, cluster->exchange_dir);
 
-    cluster->last_mail = clock_now();
+    cluster->last_exchange = clock_now();
     for (size_t i = 0; i < cluster->remote_count; i++) {
         hear(cluster, &cluster->remotes[i]);
     }
     cluster->orders.attention = cluster_board(cluster)->attention;
-    mail_send(path, &cluster->orders, NULL, cluster_board(cluster), cluster->np);
+    exchange_send(path, &cluster->orders, NULL, cluster_board(cluster), cluster->np);
 }
 
 static bool is_active(const remote_t *remote)
 {
-    return remote->letter && !remote->letter->is_last && !remote->is_lost;
+    return remote->packet && !remote->packet->is_last && !remote->is_lost;
 }
 
 static void place(cluster_t *cluster, pulse_t pulse)
@@ -148,25 +154,26 @@ const pulse_t *cluster_sample(cluster_t *cluster, size_t *np)
     }
     if ((count == 0 || count < cluster->np) &&
         clock_now() - cluster->last_discovery >=
-            (cluster->remote_count ? DISCOVERY_PERIOD : MAIL_PERIOD)) {
+            (cluster->remote_count ? DISCOVERY_PERIOD : EXCHANGE_PERIOD)) {
         discover(cluster);
     }
     if (cluster->remote_count &&
-        (attention_changed || clock_now() - cluster->last_mail >= MAIL_PERIOD)) {
-        exchange_mail(cluster);
+        (attention_changed || clock_now() - cluster->last_exchange >= EXCHANGE_PERIOD)) {
+        exchange_packets(cluster);
     }
     for (size_t i = 0; i < cluster->remote_count; i++) {
         remote_t *remote = &cluster->remotes[i];
-        if (is_active(remote) && cluster->last_mail > remote->last_heard + HOST_SILENCE) {
+        if (is_active(remote) &&
+            cluster->last_exchange > remote->last_heard + cluster->longest_silence) {
             remote->is_lost = true;
         }
-        for (uint32_t j = 0; remote->letter && j < remote->letter->pulse_count; j++) {
-            pulse_t pulse = letter_pulses(remote->letter)[j];
+        for (uint32_t j = 0; remote->packet && j < remote->packet->pulse_count; j++) {
+            pulse_t pulse = packet_pulses(remote->packet)[j];
             if (remote->is_lost) {
                 pulse.state = STATE_HOST_LOST;
-            } else if (remote->letter->is_last) {
+            } else if (remote->packet->is_last) {
                 pulse.state = pulse.ending_kind == END_EXIT ? STATE_EXITED : STATE_DEAD;
-            } else if (cluster->last_mail > remote->last_heard + SECOND) {
+            } else if (cluster->last_exchange > remote->last_heard + SECOND) {
                 pulse.state = STATE_UNPROVEN; /* old news proves no hang */
             }
             place(cluster, pulse);
@@ -181,7 +188,7 @@ static void order(cluster_t *cluster, task_t task)
     if (cluster->remote_count) {
         cluster->orders.task = task;
         cluster->orders.serial++;
-        exchange_mail(cluster);
+        exchange_packets(cluster);
     }
 }
 
@@ -191,10 +198,10 @@ static void await_hosts(cluster_t *cluster, uint64_t patience)
 
     for (size_t i = 0; i < cluster->remote_count; i++) {
         remote_t *remote = &cluster->remotes[i];
-        while (is_active(remote) && remote->letter->serial != cluster->orders.serial) {
+        while (is_active(remote) && remote->packet->serial != cluster->orders.serial) {
             remote->is_lost = clock_now() > deadline;
-            clock_sleep(MAIL_PERIOD / 2);
-            exchange_mail(cluster);
+            clock_sleep(EXCHANGE_PERIOD / 2);
+            exchange_packets(cluster);
         }
     }
 }
@@ -202,7 +209,7 @@ static void await_hosts(cluster_t *cluster, uint64_t patience)
 static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remote,
                                  snapshots_t *list)
 {
-    OWNED char *path = text_format("%s" RECORDS_SUFFIX, remote->stem);
+    g_autofree char *path = g_strdup_printf("%s" RECORDS_SUFFIX, remote->stem);
     size_t first = list->count;
     problem_t ignored;
 
@@ -210,8 +217,8 @@ static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remot
 
     if (is_lost) {
         /* All that is known of its ranks is in their last pulses. */
-        for (uint32_t j = 0; j < remote->letter->pulse_count; j++) {
-            const pulse_t *pulse = &letter_pulses(remote->letter)[j];
+        for (uint32_t j = 0; j < remote->packet->pulse_count; j++) {
+            const pulse_t *pulse = &packet_pulses(remote->packet)[j];
             snapshot_t *snapshot = APPEND(list->items, list->count);
             snapshot->rank.head.rank = pulse->rank & (MAX_RANKS - 1);
             snapshot->rank.head.flags = pulse->flags;
@@ -223,9 +230,9 @@ static void add_remote_snapshots(const cluster_t *cluster, const remote_t *remot
     for (size_t j = first; j < list->count; j++) {
         list->items[j].rank.clock_shift = remote->clock_offset - (int64_t)cluster->opened;
         if (is_lost ||
-            (remote->letter->was_told_to_end && !state_is_gone(list->items[j].rank.state))) {
+            (remote->packet->was_told_to_end && !state_is_gone(list->items[j].rank.state))) {
             list->items[j].rank.state = STATE_HOST_LOST;
-            list->items[j].rank.gone_at = remote->letter->clock;
+            list->items[j].rank.gone_at = remote->packet->clock;
         }
     }
 }
@@ -242,9 +249,9 @@ snapshots_t cluster_snapshots(cluster_t *cluster, uint32_t spec_count, bool with
     for (size_t i = 0; i < list.count; i++) {
         list.items[i].rank.clock_shift = -(int64_t)cluster->opened;
     }
-    await_hosts(cluster, SNAPSHOT_PATIENCE);
+    await_hosts(cluster, cluster->longest_silence);
     for (size_t i = 0; i < cluster->remote_count; i++) {
-        if (cluster->remotes[i].letter) {
+        if (cluster->remotes[i].packet) {
             add_remote_snapshots(cluster, &cluster->remotes[i], &list);
         }
     }
@@ -252,21 +259,27 @@ snapshots_t cluster_snapshots(cluster_t *cluster, uint32_t spec_count, bool with
 }
 
 void cluster_examine(cluster_t *cluster, const examination_t *examination, const char *directory,
-                     json_t *findings)
+                     evidence_t *evidence)
 {
     cluster->orders.examination = *examination;
     snprintf(cluster->orders.directory, sizeof(cluster->orders.directory), "%s", directory);
     order(cluster, TASK_EXAMINE);
-    host_examine(cluster->host, examination, directory, findings);
+    host_examine(cluster->host, examination, directory, evidence);
     await_hosts(cluster, examination->core_count ? 4 * EXAMINE_PATIENCE : EXAMINE_PATIENCE);
     for (size_t i = 0; i < cluster->remote_count; i++) {
-        OWNED char *path = text_format("%s" FINDINGS_SUFFIX, cluster->remotes[i].stem);
-        OWNED_JSON *theirs = is_active(&cluster->remotes[i]) ? json_load_file(path, 0, NULL) : NULL;
-        json_object_update(put_object(findings, "stacks"), get(theirs, "stacks"));
-        EACH (note, get(theirs, "notes")) {
-            if (!has_text(get(findings, "notes"), text_at(get(theirs, "notes"), note_index))) {
-                json_array_append(put_array(findings, "notes"), note);
-            }
+        g_autofree char *path = g_strdup_printf("%s" EVIDENCE_SUFFIX, cluster->remotes[i].stem);
+        evidence_t theirs = {0};
+        problem_t no_stacks;
+
+        if (is_active(&cluster->remotes[i])) {
+            schema_load("", path, &evidence_schema, &theirs, &no_stacks);
         }
+        EACH (stacks, theirs.ranks) {
+            schema_copy(&rank_stacks_schema, PUSH(evidence->ranks), stacks);
+        }
+        EACH (note, theirs.notes) {
+            strings_add_once(&evidence->notes, *note);
+        }
+        schema_clear(&evidence_schema, &theirs);
     }
 }

@@ -21,6 +21,6 @@ snapshots_t cluster_snapshots(cluster_t *cluster, uint32_t spec_count, bool with
 
 /* As host_examine(). */
 void cluster_examine(cluster_t *cluster, const examination_t *examination, const char *directory,
-                     json_t *findings);
+                     evidence_t *evidence);
 
 #endif

@@ -15,7 +15,7 @@ detector_t detector_create(uint64_t chosen_period, uint64_t now)
 bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, uint64_t now)
 {
     size_t in_state[STATE_COUNT] = {0}, halted = 0, gone = 0;
-    uint64_t activity = 0, arrivals = 0;
+    uint64_t activity = 0, arrivals = 0, patience = 1;
     int64_t in_flight = 0;
     bool is_delayed = false, uses_network = false;
 
@@ -25,6 +25,9 @@ bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, 
         gone += state_is_gone(pulses[i].state);
         activity += pulses[i].activity;
         arrivals += pulses[i].arrivals;
+        patience = pulses[i].patience > patience && !state_is_halted(pulses[i].state)
+                       ? pulses[i].patience
+                       : patience;
         in_flight += pulses[i].in_flight;
         is_delayed = is_delayed || pulses[i].is_delayed;
         uses_network = uses_network || (pulses[i].flags & RANK_USES_NETWORK);
@@ -48,5 +51,7 @@ bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, 
                      ? DEFAULT_QUIET_PERIOD * PATIENCE_WITH_UNSEEN
                      : period * PATIENCE_WITH_UNSEEN;
     }
-    return in_state[STATE_UNPROVEN] == 0 && now - detector->last_progress >= period;
+    uint64_t quiet = now - detector->last_progress;
+    return in_state[STATE_UNPROVEN] == 0 && quiet >= period &&
+           quiet / patience >= detector->quiet_period;
 }

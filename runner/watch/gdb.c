@@ -18,9 +18,9 @@
 
 static _Noreturn void exec_gdb(const char *gdb, const char *folder, const gdb_target_t *target)
 {
-    OWNED char *output = text_format("rank-%d.txt", target->rank);
-    OWNED char *pid = text_format("%d", target->pid);
-    OWNED char *core = text_format("gcore core.%d", target->rank);
+    g_autofree char *output = g_strdup_printf("rank-%d.txt", target->rank);
+    g_autofree char *pid = g_strdup_printf("%d", target->pid);
+    g_autofree char *core = g_strdup_printf("gcore core.%d", target->rank);
     const char *fixed[] = {gdb,
                            "-nx",
                            "-batch",
@@ -49,7 +49,7 @@ static _Noreturn void exec_gdb(const char *gdb, const char *folder, const gdb_ta
     dup2(file, STDOUT_FILENO);
     dup2(file, STDERR_FILENO);
     process_close_from(STDERR_FILENO + 1);
-    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++) {
         strings_add(&argv, fixed[i]);
     }
     if (target->wants_core) {
@@ -68,7 +68,7 @@ static _Noreturn void exec_gdb(const char *gdb, const char *folder, const gdb_ta
 static bool await(pid_t child, uint64_t deadline)
 {
     while (waitpid(child, NULL, WNOHANG) == 0) {
-        if (clock_now() > deadline || interrupted_by()) {
+        if (clock_now() > deadline || must_stop()) {
             kill(-child, SIGKILL);
             kill(child, SIGKILL);
             waitpid(child, NULL, 0);
@@ -79,29 +79,29 @@ static bool await(pid_t child, uint64_t deadline)
     return true;
 }
 
-static void check_output(const char *folder, int32_t rank, json_t *notes)
+static void check_output(const char *folder, int32_t rank, strings_t *notes)
 {
-    OWNED char *path = text_format("%s/rank-%d.txt", folder, rank);
-    OWNED char *output = file_read(path, 1 << 16, NULL);
+    g_autofree char *path = g_strdup_printf("%s/rank-%d.txt", folder, rank);
+    g_autofree char *output = file_read(path, 1 << 16, NULL);
     const char *note = "gdb could not attach: ptrace was refused; see `chaos doctor`";
 
-    if (output && strstr(output, "ptrace: Operation not permitted") && !strstr(output, "\n#0 ") &&
-        !has_text(notes, note)) {
-        add_text(notes, note);
+    if (output && strstr(output, "ptrace: Operation not permitted") && !strstr(output, "\n#0 ")) {
+        strings_add_once(notes, note);
     }
 }
 
-void gdb_attach(const char *directory, const gdb_target_t *targets, size_t count, json_t *notes)
+void gdb_attach(const char *directory, const gdb_target_t *targets, size_t count, strings_t *notes)
 {
-    OWNED char *found = program_find("gdb");
-    OWNED char *gdb = found && *found != '/' ? realpath(found, NULL) : text_copy(found);
-    OWNED char *folder = text_format("%s/" GDB_DIR, directory);
-    OWNED pid_t *children = zeroed(count, sizeof(pid_t));
+    g_autofree char *found = g_find_program_in_path("gdb");
+    g_autofree char *gdb = found && *found != '/' ? realpath(found, NULL) : g_strdup(found);
+    g_autofree char *folder = g_strdup_printf("%s/" GDB_DIR, directory);
+    g_autofree pid_t *children = g_malloc0_n(count, sizeof(pid_t));
     size_t width = process_cores();
     problem_t problem;
 
     if (count && (!gdb || !directory_make(folder, &problem))) {
-        add_text(notes, gdb ? problem.text : "gdb is not on PATH, so there are no full backtraces");
+        strings_add(notes,
+                    gdb ? problem.text : "gdb is not on PATH, so there are no full backtraces");
         return;
     }
     bool all_finished = true;
@@ -120,6 +120,6 @@ void gdb_attach(const char *directory, const gdb_target_t *targets, size_t count
         }
     }
     if (!all_finished) {
-        add_text(notes, "gdb did not finish in time, and was ended");
+        strings_add(notes, "gdb did not finish in time, and was ended");
     }
 }

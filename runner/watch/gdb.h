@@ -2,7 +2,7 @@
 #ifndef CHAOS_WATCH_GDB_H
 #define CHAOS_WATCH_GDB_H
 
-#include "runner/base/json.h"
+#include "runner/base/list.h"
 
 #include <sys/types.h>
 
@@ -18,6 +18,6 @@ typedef struct {
 
 /* Writes DIRECTORY/gdb/rank-N.txt, and core.N where wanted. Whatever goes wrong
  * is added to `notes` as text. */
-void gdb_attach(const char *directory, const gdb_target_t *targets, size_t count, json_t *notes);
+void gdb_attach(const char *directory, const gdb_target_t *targets, size_t count, strings_t *notes);
 
 #endif

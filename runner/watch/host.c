@@ -29,24 +29,24 @@ struct host {
     size_t count;
     uint64_t last_look;
     uint32_t last_attention;
-    json_t *symbols;
+    symbols_t *symbols;
 };
 
 host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
 {
-    OWNED char *path = text_format("%s/" BOARD_FILE, host_dir);
+    g_autofree char *path = g_strdup_printf("%s/" BOARD_FILE, host_dir);
     board_t *board = mapping_open(path, sizeof(board_t), 0);
 
     if (!board) {
         fail(problem, "cannot make %s: %s", path, strerror(errno));
         return NULL;
     }
-    host_t *host = zeroed(1, sizeof(*host));
+    host_t *host = g_malloc0_n(1, sizeof(*host));
     *host = (host_t){.run_dir = run_dir,
                      .host_dir = host_dir,
                      .claim = host_dir_claim(host_dir),
                      .board = board,
-                     .symbols = json_object()};
+                     .symbols = symbols_new()};
     host->board->watcher_pid = getpid();
     return host;
 }
@@ -59,7 +59,7 @@ void host_close(host_t *host)
         }
         close(host->claim);
         munmap(host->board, sizeof(board_t));
-        json_decref(host->symbols);
+        g_hash_table_unref(host->symbols);
         free(host->members);
         free(host->pulses);
         free(host);
@@ -84,7 +84,7 @@ static void adopt(host_t *host, const char *name, int32_t rank, pid_t pid)
 {
     size_t index = index_of(host, rank);
     bool is_known = index < host->count;
-    OWNED char *path = text_format("%s/%s", host->host_dir, name);
+    g_autofree char *path = g_strdup_printf("%s/%s", host->host_dir, name);
     member_t member;
     pulse_t pulse = {.rank = rank, .pid = pid, .state = STATE_UNPROVEN};
 
@@ -110,7 +110,7 @@ static void scan(host_t *host)
 
     for (size_t i = 0; i < names.count; i++) {
         char *rest;
-        if (!text_starts_with(names.items[i], RECORD_PREFIX)) {
+        if (!g_str_has_prefix(names.items[i], RECORD_PREFIX)) {
             continue;
         }
         long rank = strtol(names.items[i] + strlen(RECORD_PREFIX), &rest, 10);
@@ -129,7 +129,7 @@ bool host_is_complete(const host_t *host)
 /* Keeps the start, where the trouble usually begins, and then the latest. */
 static void bound_output(const host_t *host, int32_t rank)
 {
-    OWNED char *path = text_format(OUTPUT_FILE_FORMAT, host->run_dir, rank);
+    g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, host->run_dir, rank);
     struct stat status;
 
     if (stat(path, &status) == 0 && status.st_size > MAX_OUTPUT_BYTES) {
@@ -183,20 +183,19 @@ void host_snapshots(host_t *host, uint32_t spec_count, bool with_history, snapsh
         if (with_history) {
             member_look(&host->members[i], &host->pulses[i], ATTENTION_PARK, now);
         }
-        snapshots_capture(list, host->members[i].record, &host->pulses[i], spec_count,
-                          with_history);
+        member_snapshot(&host->members[i], &host->pulses[i], spec_count, with_history, list);
     }
 }
 
 void host_examine(host_t *host, const examination_t *examination, const char *directory,
-                  json_t *findings)
+                  evidence_t *evidence)
 {
     gdb_target_t targets[MAX_GDB_RANKS];
     size_t count = 0;
 
     for (size_t i = 0; examination->gdb_count == 0 && i < host->count; i++) {
         member_take_stacks(&host->members[i], &host->pulses[i], examination->all_stacks,
-                           host->symbols, findings);
+                           host->symbols, evidence);
     }
     for (uint32_t i = 0; i < examination->gdb_count && i < MAX_GDB_RANKS; i++) {
         size_t index = index_of(host, examination->gdb_ranks[i]);
@@ -205,5 +204,5 @@ void host_examine(host_t *host, const examination_t *examination, const char *di
                                               i < examination->core_count};
         }
     }
-    gdb_attach(directory, targets, count, put_array(findings, "notes"));
+    gdb_attach(directory, targets, count, &evidence->notes);
 }

@@ -3,7 +3,7 @@
 #ifndef CHAOS_WATCH_HOST_H
 #define CHAOS_WATCH_HOST_H
 
-#include "runner/base/json.h"
+#include "runner/model/stack.h"
 #include "runner/watch/snapshot.h"
 
 typedef struct host host_t;
@@ -31,9 +31,8 @@ bool host_is_complete(const host_t *host);
 
 void host_snapshots(host_t *host, uint32_t spec_count, bool with_history, snapshots_t *list);
 
-/* Adds to `findings`: under "stacks", by rank, {threads, ending}; and "notes".
- * With gdb ranks it only attaches gdb, whose output goes under `directory`. */
+/* Adds to `evidence`. With gdb ranks it only attaches gdb, whose output goes under `directory`. */
 void host_examine(host_t *host, const examination_t *examination, const char *directory,
-                  json_t *findings);
+                  evidence_t *evidence);
 
 #endif

@@ -1,10 +1,11 @@
 #include "runner/watch/member.h"
 
 #include "protocol/board.h"
+#include "runner/base/files.h"
 #include "runner/base/process.h"
-#include "runner/watch/stacks.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +29,11 @@ bool member_open(const char *path, member_t *member, pulse_t *pulse)
         return false;
     }
     process_status(pulse->pid, 0, &status);
-    *member = (member_t){.record = record, .started = status.started};
+    const char *name = text_base_name(path);
+    *member = (member_t){.record = record,
+                         .started = status.started,
+                         .comms_path = g_strdup_printf("%.*s" COMMS_PREFIX "%s", (int)(name - path),
+                                                       path, name + strlen(RECORD_PREFIX))};
     pulse->world_size =
         (int32_t)(((size_t)file_status.st_size - record_size(0)) / sizeof(uint32_t));
     return true;
@@ -38,6 +43,7 @@ void member_close(member_t *member, const pulse_t *pulse)
 {
     munmap((void *)member->record, record_size(pulse->world_size));
     activity_forget(&member->activity);
+    g_free(member->comms_path);
 }
 
 bool member_gives_way(const member_t *member, const char *other_path)
@@ -117,35 +123,94 @@ void member_look(member_t *member, pulse_t *pulse, uint32_t attention, uint64_t 
     } else if (attention == ATTENTION_NONE || pulse->is_damaged || status.state == 't') {
         pulse->state = STATE_UNPROVEN; /* 't': a debugger holds it */
     } else if (attention == ATTENTION_MEASURE) {
-        pulse->state = activity_classify(&member->activity, member->record, pulse->pid);
+        activity_classify(&member->activity, member->record, pulse);
     }
 }
 
-void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, json_t *symbols,
-                        json_t *findings)
+void member_snapshot(const member_t *member, const pulse_t *pulse, uint32_t spec_count,
+                     bool with_history, snapshots_t *list)
 {
-    const record_t *record = member->record;
-    const ending_t *ending = &record->head.ending;
-    OWNED char *key = text_format("%d", pulse->rank);
-    problem_t problem;
+    size_t size = 0;
+    g_autofree comm_entry_t *comms =
+        with_history
+            ? (comm_entry_t *)file_read(member->comms_path, MAX_COMMS * sizeof(*comms), &size)
+            : NULL;
 
-    if (!member_lives(member, pulse)) {
-        return;
+    snapshots_capture(list,
+                      &(live_record_t){member->record, comms, comms ? size / sizeof(*comms) : 0},
+                      pulse, spec_count, with_history);
+}
+
+/* The places in the program that its record speaks of. */
+static GHashTable *sites_of(const member_t *member, const pulse_t *pulse)
+{
+    GHashTable *sites = g_hash_table_new(NULL, NULL);
+    snapshots_t own = {0};
+
+    member_snapshot(member, pulse, 0, true, &own);
+    for (size_t i = 0; i < own.items->count.awaited; i++) {
+        g_hash_table_add(sites, GSIZE_TO_POINTER(own.items->awaited[i].site));
     }
-    json_t *stacks = put_object(put_object(findings, "stacks"), key);
-    uint32_t frame_count = ending->frame_count;
-    if (!pulse->is_damaged && ending->complete && frame_count > 0 && frame_count <= MAX_FRAMES) {
-        json_object_set_new(
-            stacks, "ending",
-            stacks_from_addresses(symbols, pulse->pid, ending->frames, frame_count));
+    for (size_t i = 0; i < own.items->count.comms; i++) {
+        const comm_entry_t *comm = &own.items->comms[i];
+
+        for (size_t j = 0; j < COLLECTIVE_HISTORY; j++) {
+            g_hash_table_add(sites, GSIZE_TO_POINTER(comm->history[j].site));
+        }
+        g_hash_table_add(sites, GSIZE_TO_POINTER(comm->overlap[0].site));
+        g_hash_table_add(sites, GSIZE_TO_POINTER(comm->overlap[1].site));
     }
-    OWNED_JSON *threads = all ? stacks_of_process(symbols, pulse->pid, &problem) : NULL;
-    if (all && !threads && !has_text(get(findings, "notes"), problem.text)) {
-        add_text(put_array(findings, "notes"), problem.text);
+    g_hash_table_remove(sites, NULL);
+    snapshots_clear(&own);
+    return sites;
+}
+
+static void take_threads(const member_t *member, tracee_t *tracee, rank_stacks_t *stacks,
+                         evidence_t *evidence)
+{
+    problem_t problem;
+    size_t kept = 0;
+
+    if (!tracee_take_threads(tracee, stacks, &problem)) {
+        strings_add_once(&evidence->notes, problem.text);
     }
-    EACH (thread, threads) {
-        if (!activity_is_service_thread(record, (pid_t)get_int(thread, "tid"))) {
-            json_array_append(put_array(stacks, "threads"), thread);
+    EACH (thread, stacks->threads) {
+        if (activity_is_service_thread(member->record, thread->tid)) {
+            frames_clear(&thread->frames);
+        } else {
+            stacks->threads.items[kept++] = *thread;
         }
     }
+    stacks->threads.count = kept;
+}
+
+void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, symbols_t *symbols,
+                        evidence_t *evidence)
+{
+    const ending_t *ending = &member->record->head.ending;
+    uint32_t frame_count = ending->frame_count;
+    bool has_ending =
+        !pulse->is_damaged && ending->complete && frame_count > 0 && frame_count <= MAX_FRAMES;
+
+    if (!(all || has_ending) || !member_lives(member, pulse)) {
+        return;
+    }
+
+    tracee_t *tracee = tracee_open(symbols, pulse->pid);
+    rank_stacks_t *stacks = PUSH(evidence->ranks);
+    g_autoptr(GHashTable) sites = sites_of(member, pulse);
+    g_autofree void **addresses = g_hash_table_get_keys_as_array(sites, NULL);
+
+    stacks->rank = pulse->rank;
+    if (has_ending) {
+        stacks->ending = tracee_name_frames(tracee, ending->frames, frame_count);
+    }
+    for (void **address = addresses; *address; address++) {
+        *PUSH(stacks->sites) =
+            (site_t){(int64_t)(intptr_t)*address, tracee_name_site(tracee, (uintptr_t)*address)};
+    }
+    if (all) {
+        take_threads(member, tracee, stacks, evidence);
+    }
+    tracee_close(tracee);
 }

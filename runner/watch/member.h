@@ -2,11 +2,13 @@
 #ifndef CHAOS_WATCH_MEMBER_H
 #define CHAOS_WATCH_MEMBER_H
 
-#include "runner/base/json.h"
 #include "runner/watch/activity.h"
+#include "runner/watch/snapshot.h"
+#include "runner/watch/stacks.h"
 
 typedef struct {
     const record_t *record;
+    char *comms_path;
     uint64_t started;
     activity_t activity;
 } member_t;
@@ -28,8 +30,11 @@ void member_look(member_t *member, pulse_t *pulse, uint32_t attention, uint64_t 
 
 bool member_lives(const member_t *member, const pulse_t *pulse);
 
-/* As host_examine() describes; `symbols` is a cache. */
-void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, json_t *symbols,
-                        json_t *findings);
+/* Adds the rank to `list`. */
+void member_snapshot(const member_t *member, const pulse_t *pulse, uint32_t spec_count,
+                     bool with_history, snapshots_t *list);
+/* As host_examine() describes. */
+void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, symbols_t *symbols,
+                        evidence_t *evidence);
 
 #endif

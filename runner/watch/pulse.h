@@ -26,8 +26,10 @@ typedef struct {
     uint32_t ending_kind, ending_complete;
     int32_t ending_code;
     uint32_t loops_done, refreshes;
-    bool is_delayed; /* an injected delay has yet to run out */
-    bool is_damaged; /* its record has been overwritten */
+    bool is_delayed;  /* an injected delay has yet to run out */
+    uint8_t patience; /* it seems to wait, and gets this many quiet periods to show otherwise */
+    bool naps;        /* it sleeps between its polls */
+    bool is_damaged;  /* its record has been overwritten */
     uint64_t activity, fired;
     uint64_t arrivals; /* of all messages, those of a spin too */
     int64_t in_flight; /* its share of: sent, less dropped, less arrived */

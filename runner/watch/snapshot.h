@@ -1,12 +1,10 @@
-/* A checked, compact copy of one rank's record. A run stores those of all its
- * ranks in one file. */
+/* A checked, compact copy of one rank's record, in which points and calls have this process's
+ * numbers. A list owns its snapshots. */
 #ifndef CHAOS_WATCH_SNAPSHOT_H
 #define CHAOS_WATCH_SNAPSHOT_H
 
 #include "runner/base/text.h"
 #include "runner/watch/pulse.h"
-
-#define RECORDS_FILE "records.bin"
 
 typedef struct {
     int32_t peer;
@@ -25,11 +23,13 @@ typedef struct {
     X(unexpected, unexpected_entry_t, MAX_UNEXPECTED)                                              \
     X(links, link_entry_t, MAX_STUCK_LINKS)                                                        \
     X(sent, sent_entry_t, MAX_RANKS)                                                               \
-    X(surveys, survey_t, 1)
+    X(surveys, survey_t, 1)                                                                        \
+    X(awaited, awaited_entry_t, MAX_AWAITED)
 
 typedef struct {
     struct {
-        uint32_t state, is_damaged;
+        uint32_t state;
+        uint16_t is_damaged, patience;
         int64_t clock_shift; /* from the host's clock to time since launch */
         uint64_t gone_at;
         record_head_t head;
@@ -49,17 +49,25 @@ typedef struct {
     size_t count;
 } snapshots_t;
 
+typedef struct {
+    const record_t *record;
+    const comm_entry_t *comms;
+    size_t comm_count;
+} live_record_t;
+
+/* Our number for each that a snapshot's writer used. */
+typedef struct {
+    point_t points[POINT_MAX];
+    LIST_OF(call_t) calls; /* empty: they are ours already */
+} numbering_t;
+
+/* Renumbers it. Afterwards no index is out of range and no string lacks its end. */
+void snapshot_adopt(snapshot_t *snapshot, const numbering_t *numbering);
+
 /* Events and firings come out oldest first. */
-void snapshots_capture(snapshots_t *list, const record_t *record, const pulse_t *pulse,
+void snapshots_capture(snapshots_t *list, const live_record_t *live, const pulse_t *pulse,
                        uint32_t spec_count, bool with_history);
 void snapshots_clear(snapshots_t *list);
-
-bool snapshots_save(const char *path, const snapshots_t *list, problem_t *problem);
-
-/* Both add to the list. No input, however damaged, gives an index out of range
- * or a string with no end. */
-bool snapshots_parse(const void *data, size_t size, snapshots_t *list, problem_t *problem);
-bool snapshots_load(const char *path, snapshots_t *list, problem_t *problem);
 
 static inline double snapshot_seconds(const snapshot_t *snapshot, uint64_t time)
 {

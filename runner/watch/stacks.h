@@ -1,19 +1,22 @@
-/* Stacks through libdw. A stack is a JSON array of frames, innermost first,
- * each with `function`, `location` and `module`. */
+/* Takes the stacks of a live process, and names addresses in it. */
 #ifndef CHAOS_WATCH_STACKS_H
 #define CHAOS_WATCH_STACKS_H
 
-#include "runner/base/json.h"
+#include "runner/watch/symbols.h"
 
 #include <sys/types.h>
 
-/* Ranks run the same code, so `cache`, a JSON object that the caller owns,
- * lets each address be looked up once for all of them. */
+typedef struct tracee tracee_t;
 
-/* An array of {tid, frames}; NULL if the process cannot be traced. */
-json_t *stacks_of_process(json_t *cache, pid_t pid, problem_t *problem);
+/* `symbols` must outlive it. If the process cannot be read, its frames have no names. */
+tracee_t *tracee_open(symbols_t *symbols, pid_t pid);
+void tracee_close(tracee_t *tracee);
 
-/* Names return addresses that the process took itself. It needs no ptrace. */
-json_t *stacks_from_addresses(json_t *cache, pid_t pid, const uint64_t *addresses, size_t count);
+/* Fills in `threads`. False if the process cannot be traced. */
+bool tracee_take_threads(tracee_t *tracee, rank_stacks_t *stacks, problem_t *problem);
+/* These name return addresses that the process took itself, and need no ptrace. */
+frames_t tracee_name_frames(tracee_t *tracee, const uint64_t *addresses, size_t count);
+/* file:line, or the function where there is no line. The caller frees it. */
+char *tracee_name_site(tracee_t *tracee, uint64_t address);
 
 #endif

@@ -1,7 +1,7 @@
 /* The files through which the command and the watchers of other hosts talk.
  * Each has one writer, and is replaced whole. They last only for the run. */
-#ifndef CHAOS_WATCH_MAIL_H
-#define CHAOS_WATCH_MAIL_H
+#ifndef CHAOS_WATCH_EXCHANGE_H
+#define CHAOS_WATCH_EXCHANGE_H
 
 #include "runner/watch/host.h"
 
@@ -10,13 +10,13 @@
 #define ORDERS_FILE     "orders"
 #define PULSE_SUFFIX    ".pulse"
 #define RECORDS_SUFFIX  ".records"
-#define FINDINGS_SUFFIX ".json"
+#define EVIDENCE_SUFFIX ".json"
 
-#define MAIL_PERIOD (20 * MILLISECOND)
+#define EXCHANGE_PERIOD (20 * MILLISECOND)
 
 typedef enum { TASK_NONE, TASK_SNAPSHOT, TASK_EXAMINE } task_t;
 
-/* The head of every letter. Pulses and stall signals follow it. */
+/* The head of every packet. Pulses and stall signals follow it. */
 typedef struct {
     uint64_t clock; /* the writer's; it also shows that the writer lives */
     uint32_t pulse_count, stall_count;
@@ -29,18 +29,22 @@ typedef struct {
     /* From a watcher. */
     bool is_last;
     bool was_told_to_end; /* by a signal, while its ranks still ran */
-} letter_t;
+} packet_t;
 
-bool mail_send(const char *path, letter_t *letter, const pulse_t *pulses, const board_t *board,
-               size_t np);
+bool exchange_send(const char *path, packet_t *packet, const pulse_t *pulses, const board_t *board,
+                   size_t np);
 
-/* Merges the letter's signals into the board. The caller frees the letter,
+/* Merges the packet's signals into the board. The caller frees the packet,
  * whose pulses follow it in memory. NULL if there is none. */
-letter_t *mail_receive(const char *path, board_t *board);
+packet_t *exchange_receive(const char *path, board_t *board);
 
-static inline const pulse_t *letter_pulses(const letter_t *letter)
+/* How long a watcher may be silent, on a file system of this type of statfs(), before its host
+ * counts as lost. */
+uint64_t exchange_longest_silence(long file_system);
+
+static inline const pulse_t *packet_pulses(const packet_t *packet)
 {
-    return (const pulse_t *)(letter + 1);
+    return (const pulse_t *)(packet + 1);
 }
 
 #endif

@@ -1,0 +1,46 @@
+/* What a fault does when it fires. Each point says which of these its code can carry out. */
+#ifndef CHAOS_FAULTS_ACTIONS_H
+#define CHAOS_FAULTS_ACTIONS_H
+
+typedef enum {
+    /* The runtime carries these out at any point. */
+    ACTION_PAUSE,
+    ACTION_FREEZE,
+    ACTION_KILL,
+    /* The code at the point carries these out. */
+    ACTION_FAIL,
+    ACTION_REFUSE,
+    ACTION_REFUSE_ONCE,
+    ACTION_HOLD,
+    ACTION_CLOG,
+    ACTION_DUPLICATE,
+    ACTION_DROP,
+    ACTION_REORDER,
+    ACTION_CORRUPT,
+    ACTION_STALL_PEER,
+    ACTION_RACE,
+    ACTION_SHUFFLE,
+    ACTION_POISON,
+    ACTION_AUDIT,
+    ACTION_SHORTEN,
+    ACTION_RESET,
+    ACTION_AGE,
+    ACTION_REENTER,
+    ACTION_FILL,
+    ACTION_COUNT
+} action_t;
+
+#define CAN(action) (1U << ACTION_##action)
+
+enum {
+    ACTIONS_ANYWHERE = CAN(PAUSE) | CAN(FREEZE) | CAN(KILL),
+    ACTIONS_ON_LINK = ACTIONS_ANYWHERE | CAN(REFUSE) | CAN(REFUSE_ONCE) | CAN(CLOG),
+    ACTIONS_ON_PACKET = ACTIONS_ANYWHERE | CAN(DUPLICATE) | CAN(DROP) | CAN(REORDER),
+    ACTIONS_ON_MESSAGE = ACTIONS_ON_LINK | ACTIONS_ON_PACKET | CAN(HOLD) | CAN(CORRUPT),
+    ACTIONS_ON_COMPLETION = ACTIONS_ANYWHERE | CAN(HOLD) | CAN(FAIL) | CAN(DROP),
+    ACTIONS_ON_SOCKET =
+        ACTIONS_ANYWHERE | CAN(SHORTEN) | CAN(REFUSE) | CAN(REFUSE_ONCE) | CAN(RESET),
+    ACTIONS_ON_CALL = ACTIONS_ANYWHERE | CAN(FAIL)
+};
+
+#endif

@@ -1,0 +1,15 @@
+/* One-sided calls: which locks a rank holds, and whether it only spins. Any thread may call these.
+ */
+#ifndef CHAOS_MPI_WINDOWS_H
+#define CHAOS_MPI_WINDOWS_H
+
+#include "injector/mpi/args.h"
+
+/* For a call of kind LOCK, RMA or FLUSH. It gives the thread's entry, or NULL inside another call.
+ */
+thread_entry_t *windows_enter(const mpi_call_t *call);
+void windows_leave(const mpi_call_t *call, thread_entry_t *entry);
+/* After a fence or a free, which complete any fetch. */
+void windows_end_epoch(void);
+
+#endif

@@ -1,0 +1,115 @@
+#include "runner/diagnose/diagnose.h"
+
+#include "runner/diagnose/judge.h"
+
+static result_t *result_create(const schedule_t *schedule)
+{
+    result_t *result = g_new0(result_t, 1);
+
+    *result = (result_t){
+        .verdict = VERDICT_UNTESTED,
+        .class = CLASS_NONE,
+        .job = schedule->job ? g_strdup(schedule->job) : strings_shell_line(&schedule->argv),
+        .np = schedule->np == UNSET ? 0 : schedule->np,
+        .seed = schedule->seed,
+        .transport =
+            g_strdup(schedule->transport == UNSET ? "" : transport_names[schedule->transport]),
+        .ucx = g_strdup(schedule->ucx == UNSET ? "" : ucx_mode_names[schedule->ucx])};
+    for (const spec_words_t *words = schedule->specs;
+         words && words < schedule->specs + schedule->spec_count; words++) {
+        *PUSH(result->faults) = (fault_report_t){.spec = spec_text(words),
+                                                 .name = g_strdup(fault_at(words->fault)->name),
+                                                 .class = spec_class(words)};
+    }
+    return result;
+}
+
+result_t *result_untested(const schedule_t *schedule, const char *why)
+{
+    result_t *result = result_create(schedule);
+
+    result->explanation = g_strdup_printf("%s: %s", verdict_names[VERDICT_UNTESTED], why);
+    schema_fill(&result_schema, result);
+    return result;
+}
+
+static void count_firings(const scene_t *scene, result_t *result)
+{
+    for (size_t i = 0; i < scene->plan->spec_count; i++) {
+        const fault_t *fault = fault_at(scene->plan->specs[i].fault);
+        bool is_asked = i < scene->schedule->spec_count;
+        uint64_t reached = 0, fired = 0;
+
+        for (int32_t rank = 0; rank < scene->np; rank++) {
+            if (i < scene->ranks[rank]->count.counters) {
+                reached += scene->ranks[rank]->counters[i].reached;
+                fired += scene->ranks[rank]->counters[i].fired;
+            }
+        }
+        if (!is_asked && !fired) {
+            continue;
+        }
+
+        fault_report_t *entry = is_asked ? &result->faults.items[i] : PUSH(result->faults);
+        if (!is_asked) {
+            *entry = (fault_report_t){.spec = g_strdup(fault->name),
+                                      .name = g_strdup(fault->name),
+                                      .class = fault->class};
+        }
+        /* A record that was scribbled on may hold anything. */
+        entry->reached = (int64_t)(reached & INT64_MAX);
+        entry->fired = (int64_t)(fired & INT64_MAX);
+        result->fired = (int64_t)(((uint64_t)result->fired + fired) & INT64_MAX);
+        result->class = fired ? MAX(result->class, entry->class) : result->class;
+    }
+}
+
+static void add_observations(const scene_t *scene, result_t *result)
+{
+    uint32_t flags = 0;
+
+    result->np = scene->np;
+    result->seconds = scene->seconds;
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        const record_head_t *head = &scene->ranks[rank]->rank.head;
+
+        flags |= head->flags;
+        if (head->ucx_version[0] && !result->ucx_version) {
+            result->ucx_version = g_strdup(head->ucx_version);
+        }
+    }
+    result->eased = flags & RANK_EASED;
+    result->uses_loop = flags & RANK_USES_LOOP;
+    result->interrupted = scene->stop == STOP_INTERRUPTED;
+    if (flags & RANK_OP_OVERFLOW && scene->stop == STOP_HANG) {
+        strings_add(&result->notes, "a rank had more requests pending than its record can list");
+    }
+    strings_add_all(&result->notes, &scene->evidence.notes);
+}
+
+/* A hang has no stack that failed, and different errors can lose a message in
+ * the same way. The error that went before tells those bugs apart. */
+static void qualify_signature(result_t *result)
+{
+    EACH (fault, result->faults) {
+        if (fault->fired && fault->class == CLASS_FAILURE) {
+            text_append(&result->signature, " after %s", fault->name);
+            return;
+        }
+    }
+}
+
+result_t *result_diagnose(const scene_t *scene)
+{
+    result_t *result = result_create(scene->schedule);
+
+    add_observations(scene, result);
+    count_firings(scene, result);
+    judge(scene, result);
+    result->bug = judge_is_bug(scene, result);
+    if (result->verdict == VERDICT_HANG && result->bug) {
+        qualify_signature(result);
+    }
+    schema_fill(&result_schema, result);
+    return result;
+}

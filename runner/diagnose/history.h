@@ -1,0 +1,12 @@
+/* What happened before the end: the timeline, and a survey's coverage. */
+#ifndef CHAOS_DIAGNOSE_HISTORY_H
+#define CHAOS_DIAGNOSE_HISTORY_H
+
+#include "runner/diagnose/scene.h"
+#include "runner/model/result.h"
+
+/* The last messages and firings around the culprits. */
+void result_add_timeline(const scene_t *scene, result_t *result);
+void result_add_coverage(const scene_t *scene, coverage_t *coverage);
+
+#endif

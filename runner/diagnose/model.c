@@ -1,0 +1,45 @@
+#include "runner/diagnose/model.h"
+
+#include "protocol/record.h"
+
+static tag_parts_t read_pml_ucx_tag(uint64_t tag, uint64_t mask)
+{
+    enum { SOURCE_BITS = 20, TAG_SHIFT = CONTEXT_BITS + SOURCE_BITS };
+
+    return (tag_parts_t){.context = (int32_t)(tag & ((1U << CONTEXT_BITS) - 1)),
+                         .source = mask >> CONTEXT_BITS & 1
+                                       ? (int32_t)(tag >> CONTEXT_BITS & ((1U << SOURCE_BITS) - 1))
+                                       : NO_PEER,
+                         .tag = (int32_t)((int64_t)tag >> TAG_SHIFT),
+                         .any_tag = !(mask >> TAG_SHIFT & 1)};
+}
+
+/* The first that matches counts. */
+static const model_t models[] = {
+    {
+        .name = "MPI",
+        .flag = RANK_HAS_SHIM,
+        .read_tag = read_pml_ucx_tag,
+        .lists_awaited = true,
+        .needs_finalize = true,
+        .polls_while_ending = true,
+    },
+    {
+        .name = "MPI",
+        .flag = RANK_USES_MPI,
+        .blind_spot = "communicators and tags, which can be read only under Open MPI's own ABI",
+    },
+    {
+        .name = "UCP",
+    },
+};
+
+const model_t *model_of(uint32_t rank_flags)
+{
+    const model_t *model = models;
+
+    while ((rank_flags & model->flag) != model->flag) {
+        model++;
+    }
+    return model;
+}

@@ -1,0 +1,163 @@
+#include "runner/model/result.h"
+
+#include "runner/base/files.h"
+
+#include <string.h>
+
+const char *const verdict_names[] = {"pass",    "crash",     "hang",     "corrupt", "error",
+                                     "timeout", "not_fired", "untested", "running", NULL};
+const char *const moment_kind_names[] = {"sent", "received", "fault", "failure", NULL};
+
+/* clang-format off */
+#define SELF fault_report_t
+static const schema_t fault_schema = SCHEMA(
+    VALUE(spec, 0), VALUE(name, 0), ENUM(class, class_names, 0), VALUE(reached, 0), VALUE(fired, 0));
+#undef SELF
+
+#define SELF wait_report_t
+static const schema_t wait_schema = SCHEMA(
+    VALUE(rank, 0), VALUE(op, 0), VALUE(peer, NULLABLE), VALUE(tag, NULLABLE), VALUE(bytes, 0),
+    VALUE(awaiting, 0), VALUE(where, NULLABLE), VALUE(posted_at, OPTIONAL),
+    VALUE(operation, NULLABLE), VALUE(queued_requests, 0), VALUE(held_messages, 0),
+    VALUE(completions, 0));
+#undef SELF
+
+#define SELF stack_group_t
+const schema_t stack_group_schema = SCHEMA(
+    VALUES(ranks, 0), VALUES(frames, 0), VALUES(locations, 0), VALUE(ending, OPTIONAL),
+    VALUE(first, NULLABLE), VALUE(has_culprit, OPTIONAL));
+#undef SELF
+
+#define SELF graph_node_t
+static const schema_t node_schema = SCHEMA(
+    VALUE(op, 0), VALUE(cause, NULLABLE), VALUES(waits_for, 0), VALUES(ranks, 0));
+#undef SELF
+
+#define SELF timeline_entry_t
+static const schema_t moment_schema = SCHEMA(
+    VALUE(rank, 0), VALUE(seconds, 0), ENUM(kind, moment_kind_names, 0), VALUE(what, 0),
+    VALUE(peer, NULLABLE));
+#undef SELF
+
+#define SELF process_report_t
+static const schema_t process_schema = SCHEMA(VALUE(rank, 0), VALUE(host, 0), VALUE(pid, 0));
+#undef SELF
+
+#define SELF named_count_t
+static const schema_t count_schema = SCHEMA(VALUE(name, 0), VALUE(count, 0));
+#undef SELF
+
+#define SELF rank_pair_t
+static const schema_t pair_schema = SCHEMA(VALUE(from, 0), VALUE(to, 0));
+#undef SELF
+
+#define SELF coverage_t
+const schema_t coverage_schema = SCHEMA(
+    STRUCTS(points, count_schema, 0), STRUCTS(pools, count_schema, 0), VALUES(fired, 0),
+    STRUCTS(links, pair_schema, 0), VALUE(threads, 0));
+#undef SELF
+
+#define SELF repetition_t
+static const schema_t repetition_schema = SCHEMA(
+    ENUM(verdict, verdict_names, 0), VALUE(signature, 0), VALUE(dir, 0));
+#undef SELF
+
+#define SELF result_t
+const schema_t result_schema = SCHEMA(
+    ENUM(verdict, verdict_names, 0), VALUE(bug, 0), ENUM(class, class_names, NULLABLE),
+    VALUE(signature, 0), VALUE(explanation, 0), VALUE(cause, OPTIONAL), VALUE(guess, OPTIONAL),
+    VALUE(known, OPTIONAL), VALUE(job, 0), VALUE(np, 0), VALUE(seed, 0), VALUE(transport, 0),
+    VALUE(ucx, 0), VALUE(ucx_version, OPTIONAL), VALUE(seconds, 0), VALUE(report_seconds, OPTIONAL),
+    VALUE(eased, 0), VALUE(uses_loop, 0), VALUE(interrupted, OPTIONAL), VALUE(unsaved, OPTIONAL),
+    VALUE(fired, 0), STRUCTS(faults, fault_schema, 0), VALUES(fired_before, OPTIONAL),
+    VALUES(culprits, 0), STRUCTS(waits, wait_schema, 0), STRUCTS(pending, wait_schema, 0),
+    STRUCTS(stacks, stack_group_schema, 0), STRUCTS(graph, node_schema, OPTIONAL),
+    STRUCTS(timeline, moment_schema, OPTIONAL), STRUCTS(processes, process_schema, OPTIONAL),
+    VALUE(output, 0), VALUE(lost_host, OPTIONAL), VALUES(gdb, 0), VALUES(cores, 0),
+    VALUES(notes, 0), VALUE(schedule, OPTIONAL), VALUE(dir, OPTIONAL), VALUE(runs, 0),
+    VALUE(reproduced, 0), STRUCTS(results, repetition_schema, OPTIONAL),
+    VALUE(looped, INTERNAL_ONLY), VALUE(could_not_start, INTERNAL_ONLY),
+    STRUCT(coverage, coverage_schema, INTERNAL_ONLY));
+#undef SELF
+/* clang-format on */
+
+void result_free(result_t *result)
+{
+    if (result) {
+        schema_clear(&result_schema, result);
+        g_free(result);
+    }
+}
+
+result_t *result_copy(const result_t *result)
+{
+    result_t *copy = g_new0(result_t, 1);
+
+    schema_copy(&result_schema, copy, result);
+    return copy;
+}
+
+result_t *result_load(const char *directory, problem_t *problem)
+{
+    g_autoptr(result_t) result = g_new0(result_t, 1);
+    g_autofree char *schedule = g_build_filename(directory, SCHEDULE_FILE, NULL);
+
+    if (!schema_load(directory, RESULT_FILE, &result_schema, result, problem)) {
+        return NULL;
+    }
+    /* The first verdict, pass, must not stand in for one that is missing or garbled. */
+    if (result->verdict == VERDICT_PASS && !g_str_has_prefix(result->explanation, "pass")) {
+        fail(problem, "%s/" RESULT_FILE " is damaged: it has no verdict", directory);
+        return NULL;
+    }
+    text_replace(&result->dir, directory);
+    if (file_exists(directory, SCHEDULE_FILE)) {
+        text_replace(&result->schedule, schedule);
+    }
+    return g_steal_pointer(&result);
+}
+
+int verdict_exit_code(verdict_t verdict, int expected)
+{
+    if (verdict == VERDICT_NOT_FIRED || verdict == VERDICT_UNTESTED) {
+        return EXIT_UNTESTED;
+    }
+    return (int)verdict == (expected < 0 ? VERDICT_PASS : expected) ? 0 : EXIT_FOUND;
+}
+
+static named_count_t *find_count(const named_counts_t *counts, const char *name)
+{
+    EACH (entry, *counts) {
+        if (strcmp(entry->name, name) == 0) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+int64_t count_of(const named_counts_t *counts, const char *name)
+{
+    const named_count_t *entry = find_count(counts, name);
+
+    return entry ? entry->count : 0;
+}
+
+void count_raise(named_counts_t *counts, const char *name, int64_t count)
+{
+    named_count_t *entry = count > 0 ? find_count(counts, name) : NULL;
+
+    if (entry) {
+        entry->count = MAX(entry->count, count);
+    } else if (count > 0) {
+        *PUSH(*counts) = (named_count_t){g_strdup(name), count};
+    }
+}
+
+void counts_clear(named_counts_t *counts)
+{
+    EACH (entry, *counts) {
+        g_free(entry->name);
+    }
+    g_free(counts->items);
+    *counts = (named_counts_t){0};
+}

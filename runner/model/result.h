@@ -1,0 +1,160 @@
+/* The result of one run or trial. docs/runs.md describes it as result.json. A result owns all that
+ * it points to, and none of its texts is NULL once it has been handed on. */
+#ifndef CHAOS_MODEL_RESULT_H
+#define CHAOS_MODEL_RESULT_H
+
+#include "faults/catalogue.h"
+#include "runner/base/schema.h"
+
+#define RESULT_FILE   "result.json"
+#define SCHEDULE_FILE "schedule.chaos"
+
+typedef enum {
+    VERDICT_PASS,
+    VERDICT_CRASH,
+    VERDICT_HANG,
+    VERDICT_CORRUPT,
+    VERDICT_ERROR,
+    VERDICT_TIMEOUT,
+    VERDICT_NOT_FIRED,
+    VERDICT_UNTESTED,
+    VERDICT_COUNT,
+    VERDICT_RUNNING = VERDICT_COUNT /* only from `chaos inspect` */
+} verdict_t;
+
+enum { EXIT_FOUND = 1, EXIT_USAGE = 2, EXIT_UNTESTED = 125 };
+
+extern const char *const verdict_names[]; /* ended by NULL */
+
+typedef struct {
+    char *spec, *name;
+    fault_class_t class;
+    int64_t reached, fired;
+} fault_report_t;
+
+/* What a thread waits for, or an operation that is pending. */
+typedef struct {
+    int32_t rank, peer, tag; /* negative if not known */
+    char *op, *awaiting, *operation;
+    char *where, *posted_at; /* file:line */
+    int64_t bytes;
+    int64_t queued_requests, held_messages, completions; /* of an endpoint */
+} wait_report_t;
+
+typedef LIST_OF(wait_report_t) wait_reports_t;
+
+typedef struct {
+    ranks_t ranks;
+    strings_t frames, locations; /* side by side, innermost first */
+    char *ending;                /* how they failed; empty if they wait */
+    int32_t first;               /* the rank that did so first */
+    bool has_culprit;
+} stack_group_t;
+
+typedef LIST_OF(stack_group_t) stack_groups_t;
+
+typedef struct {
+    char *op, *cause;
+    ranks_t ranks;
+    LIST_OF(int32_t) waits_for; /* indices of other nodes */
+} graph_node_t;
+
+typedef enum { MOMENT_SENT, MOMENT_RECEIVED, MOMENT_FAULT, MOMENT_FAILURE } moment_kind_t;
+extern const char *const moment_kind_names[];
+
+typedef struct {
+    int32_t rank, peer;
+    double seconds;
+    moment_kind_t kind;
+    char *what;
+} timeline_entry_t;
+
+typedef struct {
+    int32_t rank, pid;
+    char *host;
+} process_report_t;
+
+typedef struct {
+    char *name;
+    int64_t count; /* the most on any one rank */
+} named_count_t;
+
+typedef LIST_OF(named_count_t) named_counts_t;
+
+typedef struct {
+    int32_t from, to;
+} rank_pair_t;
+
+/* What a survey saw the job reach. */
+typedef struct {
+    named_counts_t points, pools;
+    strings_t fired;
+    LIST_OF(rank_pair_t) links;
+    int32_t threads; /* of the program's own */
+} coverage_t;
+
+/* One of several runs of a schedule. */
+typedef struct {
+    verdict_t verdict;
+    char *signature, *dir;
+} repetition_t;
+
+typedef struct {
+    verdict_t verdict;
+    bool bug;
+    fault_class_t class; /* the worst that fired */
+    char *signature, *explanation;
+    char *cause; /* of a hang */
+    char *guess; /* why the cause is only a guess; empty if it is not */
+    char *known; /* the scenario of the stack's own bug that this is */
+    char *job, *transport, *ucx, *ucx_version;
+    int32_t np;
+    int64_t seed, fired;
+    double seconds, report_seconds;
+    bool eased, uses_loop, interrupted, unsaved;
+    LIST_OF(fault_report_t) faults;
+    strings_t fired_before;
+    ranks_t culprits;
+    wait_reports_t waits, pending;
+    stack_groups_t stacks;
+    LIST_OF(graph_node_t) graph;
+    LIST_OF(timeline_entry_t) timeline;
+    LIST_OF(process_report_t) processes;
+    char *output, *lost_host;
+    strings_t gdb, cores, notes;
+    char *schedule, *dir;
+
+    /* With --repeat, and from `chaos replay`. */
+    int32_t runs, reproduced;
+    LIST_OF(repetition_t) results;
+
+    /* Of a trial. */
+    bool looped; /* it was one more round of a live job */
+    bool could_not_start;
+    coverage_t coverage;
+} result_t;
+
+extern const schema_t result_schema, coverage_schema, stack_group_schema;
+
+/* Takes NULL. */
+void result_free(result_t *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(result_t, result_free)
+result_t *result_copy(const result_t *result);
+/* Its paths lead to where the directory is now. NULL if it cannot be read. */
+result_t *result_load(const char *directory, problem_t *problem);
+
+static inline bool verdict_is_bad(verdict_t verdict)
+{
+    return verdict > VERDICT_PASS && verdict < VERDICT_NOT_FIRED;
+}
+
+/* `expected` is a verdict, or negative if none was given. */
+int verdict_exit_code(verdict_t verdict, int expected);
+
+/* 0 for a name that is not listed. */
+int64_t count_of(const named_counts_t *counts, const char *name);
+void count_raise(named_counts_t *counts, const char *name, int64_t count);
+
+void counts_clear(named_counts_t *counts);
+
+#endif

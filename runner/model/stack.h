@@ -1,0 +1,45 @@
+/* Stacks as a host's watcher takes them from its ranks. Each struct owns all that it points to. */
+#ifndef CHAOS_MODEL_STACK_H
+#define CHAOS_MODEL_STACK_H
+
+#include "runner/base/schema.h"
+
+typedef struct {
+    char *function; /* as its language writes it */
+    char *location; /* file:line, or else the module */
+    char *module;
+    bool is_system; /* from a header of the compiler or of a library */
+} frame_t;
+
+typedef LIST_OF(frame_t) frames_t; /* innermost first */
+
+typedef struct {
+    int32_t tid;
+    frames_t frames;
+} thread_stack_t;
+
+/* A return address in a rank's record. */
+typedef struct {
+    int64_t address;
+    char *location;
+} site_t;
+
+typedef struct {
+    int32_t rank;
+    frames_t ending; /* where it failed; empty if it did not */
+    LIST_OF(thread_stack_t) threads;
+    LIST_OF(site_t) sites;
+} rank_stacks_t;
+
+typedef struct {
+    LIST_OF(rank_stacks_t) ranks;
+    strings_t notes; /* what could not be had */
+} evidence_t;
+
+extern const schema_t frame_schema, rank_stacks_schema, evidence_schema;
+
+void frames_add(frames_t *frames, const frame_t *frame);
+void frames_clear(frames_t *frames);
+#define OWNED_FRAMES __attribute__((cleanup(frames_clear)))
+
+#endif

@@ -1,0 +1,102 @@
+#include "runner/sweep/reducer.h"
+
+#include "protocol/board.h"
+#include "runner/base/interrupts.h"
+#include "runner/launch/planning.h"
+#include "runner/sweep/space.h"
+
+#include <string.h>
+
+#define QUICK_RUN    0.7
+#define TIME_TO_RATE (8 * SECOND)
+
+enum { RUNS_TO_RATE = 20, FEWEST_RUNS_TO_RATE = 3 };
+
+const schedule_t *reducer_current(const reducer_t *reducer)
+{
+    return &reducer->steps[reducer->step_count - 1];
+}
+
+bool reducer_has_time(const reducer_t *reducer)
+{
+    return !must_stop() && clock_now() < reducer->shrink->deadline;
+}
+
+result_t *reducer_launch(reducer_t *reducer, const schedule_t *schedule)
+{
+    OWNED_SCHEDULE schedule_t trial = schedule_copy(schedule);
+
+    schedule_limit_as_trial(&trial, reducer->run_seconds);
+    reducer->shrink->launches++;
+    return executor_try(reducer->shrink->executor, &trial);
+}
+
+bool reducer_fails_once(reducer_t *reducer, const schedule_t *schedule)
+{
+    g_autoptr(result_t) result = reducer_launch(reducer, schedule);
+    shrink_t *shrink = reducer->shrink;
+
+    if (!verdict_is_bad(result->verdict) || must_stop()) {
+        return false;
+    }
+    if (!shrink->signature) {
+        shrink->signature = g_strdup(result->signature);
+    }
+    if (strcmp(result->signature, shrink->signature) != 0) {
+        return false;
+    }
+    reducer->run_seconds = result->seconds;
+    result_free(reducer->last_failure);
+    reducer->last_failure = g_steal_pointer(&result);
+    return true;
+}
+
+bool reducer_fails_every_time(reducer_t *reducer, const schedule_t *schedule)
+{
+    for (int run = 0; run < (reducer->run_seconds < QUICK_RUN ? 5 : 2); run++) {
+        if (!reducer_has_time(reducer) || !reducer_fails_once(reducer, schedule)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool reducer_can_take(const reducer_t *reducer, const schedule_t *candidate)
+{
+    problem_t unfit;
+    g_autofree plan_t *plan = schedule_plan(candidate, &unfit);
+    g_autofree char *text = schedule_text(candidate);
+    g_autofree char *present = schedule_text(reducer_current(reducer));
+    return plan && strcmp(text, present) != 0;
+}
+
+void reducer_take(reducer_t *reducer, const schedule_t *candidate)
+{
+    schedule_t copy = schedule_copy(candidate);
+    *APPEND(reducer->steps, reducer->step_count) = copy;
+}
+
+bool reducer_try(reducer_t *reducer, const schedule_t *candidate)
+{
+    bool holds =
+        reducer_can_take(reducer, candidate) && reducer_fails_every_time(reducer, candidate);
+    if (holds) {
+        reducer_take(reducer, candidate);
+        reducer->is_reliable = true;
+    }
+    return holds;
+}
+
+void reducer_rate(reducer_t *reducer, const schedule_t *schedule, bool stops_at_miss)
+{
+    shrink_t *shrink = reducer->shrink;
+    uint64_t deadline = clock_after(TIME_TO_RATE);
+
+    for (shrink->runs = shrink->reproduced = 0;
+         shrink->runs < RUNS_TO_RATE && !must_stop() &&
+         (shrink->runs < FEWEST_RUNS_TO_RATE || clock_now() < deadline) &&
+         (!stops_at_miss || shrink->reproduced == shrink->runs);
+         shrink->runs++) {
+        shrink->reproduced += reducer_fails_once(reducer, schedule);
+    }
+}

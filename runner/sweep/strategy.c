@@ -1,0 +1,172 @@
+#include "runner/sweep/strategy.h"
+
+enum {
+    MOST_SPECS = 5,
+    BROAD_TRIALS = 6, /* a cell's first */
+    /* Of all legal faults, back-pressure takes a job furthest from its usual paths. */
+    BACKPRESSURE_PERCENT = 70,
+    /* An error that meets a queue of waiting requests takes paths of its own. */
+    QUEUED_FAILURE_PERCENT = 25
+};
+
+static wanted_t wanting(const choice_t *choice, bool legal, bool broad)
+{
+    return (wanted_t){legal, broad, .in_loop = !choice->trial->needs_launch};
+}
+
+static target_t *pick_legal(choice_t *choice, bool broad)
+{
+    return targets_pick(choice->targets, &choice->dice, wanting(choice, true, broad));
+}
+
+static void add_spec(choice_t *choice, spec_words_t words)
+{
+    problem_t cannot_happen;
+
+    draw_spec(&choice->dice, &choice->draw, &words);
+    schedule_add(&choice->trial->schedule, &words, &cannot_happen);
+}
+
+static void add_target(choice_t *choice, target_t *target)
+{
+    if (!target) {
+        return;
+    }
+    /* A failure may leave the job damaged. */
+    choice->trial->needs_launch =
+        choice->trial->needs_launch || !target->is_legal || !target->is_in_loop;
+    if (!target->is_legal && target->tries >= 2 &&
+        dice_chance(&choice->dice, QUEUED_FAILURE_PERCENT)) {
+        add_spec(choice, (spec_words_t){.fault = fault_find("backpressure")});
+    }
+    choice->draw.attempt = target->tries++;
+    choice->targets->fault_tries[target->fault]++;
+    add_spec(choice, target_words(choice->targets, target));
+}
+
+static action_t action_of(const choice_t *choice, const target_t *target)
+{
+    return fault_at(choice->targets->space->faults[target->fault].fault)->action;
+}
+
+static void add_broad(choice_t *choice)
+{
+    const space_t *space = choice->targets->space;
+    uint64_t count = 2 + dice_below(&choice->dice, MOST_SPECS - 1);
+
+    count = MIN(count, space->fault_count);
+    choice->draw.delay_budget /= 2;
+    EACH (target, choice->targets->all) {
+        if (count > 0 && space->faults[target->fault].fault == fault_find("backpressure") &&
+            target_suits(target, wanting(choice, true, true)) &&
+            dice_chance(&choice->dice, BACKPRESSURE_PERCENT)) {
+            add_target(choice, target);
+            count--;
+        }
+    }
+    while (count-- > 0) {
+        add_target(choice, pick_legal(choice, true));
+    }
+}
+
+static void add_clogs(choice_t *choice)
+{
+    EACH (target, choice->targets->all) {
+        spec_words_t words = target_words(choice->targets, target);
+
+        if (target->is_broad && action_of(choice, target) == ACTION_CLOG &&
+            !spec_has_trigger(&words) && target->is_legal &&
+            choice->draw.cell->coverage.links.count) {
+            draw_clogs(&choice->dice, &choice->draw, &words, &choice->trial->schedule);
+            return;
+        }
+    }
+}
+
+static target_t *least_paused(choice_t *choice)
+{
+    target_t *best = NULL;
+    uint64_t round = dice_below(&choice->dice, UINT64_MAX);
+
+    EACH (target, choice->targets->all) {
+        if (action_of(choice, target) == ACTION_PAUSE && target->point != POINT_NONE &&
+            !point_is_polled(target->point) && target_suits(target, wanting(choice, true, false)) &&
+            (!best || target->long_tries < best->long_tries ||
+             (target->long_tries == best->long_tries &&
+              hash_mix(round, target->point) < hash_mix(round, best->point)))) {
+            best = target;
+        }
+    }
+    return best;
+}
+
+/* As if a thread lost its core. Each point is taken in order, because a pause that is spread over
+ * hits nearly always lands in a polling loop. */
+static void add_long_pauses(choice_t *choice)
+{
+    target_t *target = least_paused(choice);
+    uint64_t round = target ? target->long_tries : 0;
+
+    choice->draw.wants_long = target != NULL;
+    for (int count = 0; target && count < MOST_SPECS && target->long_tries == round; count++) {
+        target->long_tries++;
+        add_spec(choice, target_words(choice->targets, target));
+        target = least_paused(choice);
+    }
+}
+
+static void add_one(choice_t *choice)
+{
+    add_target(choice, pick_legal(choice, false));
+}
+
+static void add_two(choice_t *choice)
+{
+    add_one(choice);
+    if (choice->targets->space->fault_count > 1) {
+        add_one(choice);
+    }
+}
+
+/* One that finds nothing to do adds no fault. */
+static const struct {
+    void (*add)(choice_t *choice);
+    uint64_t share, threaded_share; /* of the trials of legal faults */
+} strategies[] = {
+    {add_broad, 26, 20}, {add_clogs, 13, 10}, {add_long_pauses, 12, 33},
+    {add_two, 22, 17},   {add_one, 27, 20},
+};
+
+static void add_by_share(choice_t *choice)
+{
+    bool has_threads = choice->draw.cell->coverage.threads > 1;
+    uint64_t total = 0;
+    size_t drawn = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(strategies); i++) {
+        uint64_t share = has_threads ? strategies[i].threaded_share : strategies[i].share;
+
+        drawn = dice_below(&choice->dice, total += share) < share ? i : drawn;
+    }
+    strategies[drawn].add(choice);
+}
+
+void strategy_compose(choice_t *choice)
+{
+    target_t *untried = targets_untried(choice->targets);
+    target_t *focus = targets_pick(choice->targets, &choice->dice, wanting(choice, false, false));
+
+    if (untried && choice->position >= BROAD_TRIALS && choice->position % 2 == 0) {
+        add_target(choice, untried);
+    } else if (focus && !focus->is_legal) {
+        add_target(choice, focus);
+    } else if (choice->position < BROAD_TRIALS) {
+        add_broad(choice);
+    } else {
+        add_by_share(choice);
+    }
+    if (choice->trial->schedule.spec_count == 0) {
+        add_target(choice,
+                   focus ? focus : targets_pick(choice->targets, &choice->dice, (wanted_t){0}));
+    }
+}
