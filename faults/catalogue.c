@@ -3,11 +3,13 @@
 #include <string.h>
 
 extern const fault_family_t message_family, link_family, completion_family, timing_family,
-    freelist_family, memory_family, system_family, process_family, verbs_family;
+    freelist_family, memory_family, system_family, process_family, verbs_family, freedom_family,
+    protocol_family;
 
 static const fault_family_t *const families[] = {
-    &message_family, &link_family,   &completion_family, &timing_family, &freelist_family,
-    &memory_family,  &system_family, &process_family,    &verbs_family,  NULL};
+    &message_family,  &link_family,    &completion_family, &timing_family,
+    &freelist_family, &memory_family,  &system_family,     &process_family,
+    &verbs_family,    &freedom_family, &protocol_family,   NULL};
 
 const char *const class_names[CLASS_COUNT + 1] = {"legal", "failure", "violation"};
 const char *const transport_names[TRANSPORT_COUNT + 1] = {"shm", "tcp", "verbs"};

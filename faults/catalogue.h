@@ -24,6 +24,9 @@ typedef struct {
     action_t action;
     const char *help;
     const char *real;         /* for a legal fault: what makes a real system do it */
+    const char *assumption;   /* what a program that fails under it has taken for granted */
+    const char *remedy;       /* how such a program is usually fixed */
+    const char *settings;     /* NAME=VALUE words for UCX, where the fault is such a choice */
     const char *points;       /* globs: where it can act */
     const char *parameters;   /* the keys that it takes beside the triggers */
     const char *defaults;     /* key=value words for keys that a SPEC omits */

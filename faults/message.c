@@ -47,7 +47,7 @@ static const fault_t faults[] = {
         .help = "hold any active message back, and all later ones on its endpoint",
         .real = "latency in the network, which keeps the order on one endpoint",
         .points = "ucp/*/send",
-        .parameters = "for",
+        .parameters = "for until",
         .defaults = "for=2ms",
         .job = "p2p",
         .typical = "every=7",

@@ -131,7 +131,35 @@
     X(VERBS_REG, "verbs/mr/reg", POINT_VERBS | POINT_SIZE, \
       ACTIONS_ON_CALL, "", "ibv_reg_mr") \
     X(VERBS_DEREG, "verbs/mr/dereg", POINT_VERBS, \
-      ACTIONS_ON_CALL, "", "ibv_dereg_mr")
+      ACTIONS_ON_CALL, "", "ibv_dereg_mr") \
+    X(UCP_INIT, "ucp/init", POINT_JOINT, \
+      CAN(CONFIGURE), "", "UCP starts, with its settings") \
+    X(MPI_INIT, "mpi/init", POINT_MPI | POINT_JOINT, \
+      CAN(CHECK), "", "MPI has started") \
+    X(MPI_SEND, "mpi/send", POINT_MPI | POINT_SIZE, \
+      ACTIONS_ANYWHERE, "", "a send of any mode begins") \
+    X(MPI_STANDARD_SEND, "mpi/send/standard", POINT_MPI | POINT_SIZE, \
+      CAN(UNBUFFER), "", "MPI_Send, MPI_Isend or MPI_Send_init chooses whether to buffer") \
+    X(MPI_RECEIVE, "mpi/receive", POINT_MPI | POINT_SIZE, \
+      ACTIONS_ANYWHERE, "", "a receive begins") \
+    X(MPI_WILDCARD, "mpi/wildcard", POINT_MPI, \
+      CAN(STEER), "", "a receive or a probe with MPI_ANY_SOURCE chooses its sender") \
+    X(MPI_PROBE, "mpi/probe", POINT_MPI, \
+      CAN(HOLD), "", "MPI_Iprobe or MPI_Improbe finds a message") \
+    X(MPI_REQUEST, "mpi/request", POINT_MPI, \
+      CAN(HOLD), "", "a request becomes active") \
+    X(MPI_RESULT, "mpi/result", POINT_MPI | POINT_SIZE, \
+      CAN(POSTPONE), "", "a non-blocking receive, collective or get is given its buffer") \
+    X(MPI_ENTER, "mpi/collective/enter", POINT_MPI, \
+      ACTIONS_ANYWHERE, "", "a collective call begins") \
+    X(MPI_SYNC, "mpi/collective/sync", POINT_MPI | POINT_JOINT, \
+      CAN(SYNCHRONISE), "", "the members of a collective choose whether to wait for each other") \
+    X(MPI_LEAVE, "mpi/collective/leave", POINT_MPI, \
+      ACTIONS_ANYWHERE, "", "a blocking collective is about to return") \
+    X(MPI_UPDATE, "mpi/rma/update", POINT_MPI | POINT_SIZE, \
+      ACTIONS_ANYWHERE | CAN(POSTPONE), "", "a put or an accumulate begins") \
+    X(MPI_RMA_SYNC, "mpi/rma/sync", POINT_MPI, \
+      ACTIONS_ANYWHERE, "", "a flush, an unlock or a fence is about to complete operations")
 
 typedef enum {
 #define X(id, ...) MESSAGE_##id,
@@ -171,6 +199,8 @@ enum {
     POINT_QUEUED = 1 << 5, /* acts through an endpoint's queues */
     POINT_VERBS = 1 << 6,  /* needs an RDMA device */
     POINT_RACY = 1 << 7,   /* how often it is hit depends on timing */
+    POINT_MPI = 1 << 8,    /* in the MPI wrappers; needs Open MPI */
+    POINT_JOINT = 1 << 9,  /* all ranks must decide alike there, so no filter may tell them apart */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 

@@ -102,4 +102,29 @@ static inline void card_take(const peer_t *peer, const char *name, void *data, s
     unlink(path);
 }
 
+static inline ucp_ep_h connect_to_other(const peer_t *peer)
+{
+    ucp_address_t *address;
+    size_t length;
+    char theirs[MAX_CARD];
+    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                              .address = (ucp_address_t *)theirs};
+    ucp_ep_h ep;
+
+    require(ucp_worker_get_address(peer->worker, &address, &length), "ucp_worker_get_address");
+    card_give(peer, "address", address, length);
+    ucp_worker_release_address(peer->worker, address);
+    card_take(peer, "address", theirs, sizeof(theirs), false);
+    require(ucp_ep_create(peer->worker, &params, &ep), "ucp_ep_create");
+    return ep;
+}
+
+/* Neither may go on while the other could still need it. */
+static inline void meet(const peer_t *peer, const char *name)
+{
+    char mark = 1;
+    card_give(peer, name, &mark, 1);
+    card_take(peer, name, &mark, 1, true);
+}
+
 #endif

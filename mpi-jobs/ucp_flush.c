@@ -6,23 +6,6 @@ enum { GETS = 64, BLOCK = 512, DONE_TAG = 1 };
 
 static unsigned char exposed[GETS * BLOCK], fetched[GETS * BLOCK];
 
-static ucp_ep_h connect_to_other(const peer_t *peer)
-{
-    ucp_address_t *address;
-    size_t length;
-    char theirs[MAX_CARD];
-    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                              .address = (ucp_address_t *)theirs};
-    ucp_ep_h ep;
-
-    require(ucp_worker_get_address(peer->worker, &address, &length), "ucp_worker_get_address");
-    card_give(peer, "address", address, length);
-    ucp_worker_release_address(peer->worker, address);
-    card_take(peer, "address", theirs, sizeof(theirs), false);
-    require(ucp_ep_create(peer->worker, &params, &ep), "ucp_ep_create");
-    return ep;
-}
-
 static void fetch(const peer_t *peer, ucp_ep_h ep)
 {
     ucp_request_param_t plain = {0};
@@ -71,14 +54,6 @@ static ucp_mem_h serve(const peer_t *peer)
             "ucp_tag_recv_nbx");
     }
     return memory;
-}
-
-/* Neither may go on while the other could still need it. */
-static void meet(const peer_t *peer, const char *name)
-{
-    char mark = 1;
-    card_give(peer, name, &mark, 1);
-    card_take(peer, name, &mark, 1, true);
 }
 
 int main(void)

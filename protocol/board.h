@@ -21,7 +21,19 @@ typedef enum {
     ATTENTION_PARK     /* refresh the record, then rest inside progress */
 } attention_t;
 
-enum { STALL_SPEC_BITS = 8, MAX_LEASES = 1024 };
+enum { STALL_SPEC_BITS = 8, MAX_LEASES = 1024, AUDITED_RANKS = 256, ACCESSES_PER_RANK = 32 };
+
+/* A one-sided access that has not been synchronised. Only its origin writes it, and `version` is
+ * odd while the rest is valid. */
+typedef struct {
+    _Atomic uint32_t version;
+    uint16_t call;
+    uint8_t writes, is_atomic;
+    int32_t target;
+    uint64_t window, epoch; /* the window's id; its latest fence, or 0 outside fences */
+    int64_t start, end;     /* bytes */
+    uint64_t site;
+} access_t;
 
 typedef struct {
     _Atomic uint32_t attention;
@@ -35,10 +47,13 @@ typedef struct {
     _Atomic uint64_t leases[MAX_LEASES];
     /* Hits of each SPEC's until= point. */
     _Atomic uint64_t reached[MAX_SPECS];
+    /* Times MAX_RANKS, how often no rank could move; plus the rank that was then let go. */
+    _Atomic uint64_t quiet;
     /* Per rank: a serial number above the index of the SPEC that asks. */
     _Atomic uint32_t stall_asked[MAX_RANKS];
     _Atomic uint32_t stall_seen[MAX_RANKS];
     _Atomic uint8_t on_this_host[MAX_RANKS];
+    access_t accesses[AUDITED_RANKS][ACCESSES_PER_RANK]; /* these stay on their own host */
 } board_t;
 
 #define MICROSECOND UINT64_C(1000)

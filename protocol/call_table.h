@@ -84,6 +84,8 @@
     \
     X(MPI_Start, START, BLOCKS, requests) \
     X(MPI_Startall, START, BLOCKS, count, requests) \
+    X(MPI_Request_free, OPERATION, BLOCKS, requests) \
+    X(MPI_Cancel, OPERATION, BLOCKS, requests) \
     X(MPI_Grequest_start, OPERATION, POSTS, x1, x2, x3, x4, request) \
     X(MPI_Wait, REQUESTS, BLOCKS, requests, status) \
     X(MPI_Waitall, REQUESTS, BLOCKS, count, requests, status) \

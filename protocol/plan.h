@@ -5,10 +5,12 @@
 
 #include "faults/catalogue.h"
 
-#define ENV_RUN_DIR        "CHAOS_RUN_DIR"           /* the run's directory, shared by hosts */
-#define ENV_HOST_DIR       "CHAOS_HOST_DIR"          /* the same path on each host's own RAM */
-#define ENV_COMMAND        "CHAOS_COMMAND"           /* to start a watcher on another host */
-#define ENV_REDIRECTED     "CHAOS_OUTPUT_REDIRECTED" /* a rank tells its children */
+#define ENV_RUN_DIR    "CHAOS_RUN_DIR"           /* the run's directory, shared by hosts */
+#define ENV_HOST_DIR   "CHAOS_HOST_DIR"          /* the same path on each host's own RAM */
+#define ENV_COMMAND    "CHAOS_COMMAND"           /* to start a watcher on another host */
+#define ENV_REDIRECTED "CHAOS_OUTPUT_REDIRECTED" /* a rank tells its children */
+#define ENV_SKEW                                                                                   \
+    "CHAOS_SKEW_CLOCK" /* the program's clock jumps, which shows what its output takes from it */
 #define PLAN_FILE          "plan.bin"
 #define OUTPUT_FILE_FORMAT "%s/output/rank-%d.txt"
 #define FOREVER            UINT64_MAX
@@ -50,6 +52,7 @@ typedef struct {
     point_set_t until_points;
     int32_t until_rank, until_thread;
     uint64_t until_hit;
+    bool until_quiet; /* it ends once no other rank can move */
     bool only_by_fiu; /* not asked for: it waits to be armed through libfiu */
 } spec_t;
 

@@ -159,6 +159,8 @@ typedef struct {
     collective_entry_t overlap[2];                  /* the first two that were in at once */
     int32_t partner; /* a member of the group of the latest MPI_Win_start or MPI_Win_post */
     int32_t partner_count;
+    uint32_t has_strangers; /* some members are of another job */
+    uint32_t unused;
 } comm_entry_t;
 
 typedef struct {
@@ -203,8 +205,25 @@ enum {
     RANK_STARVES_WORKER = 1 << 12, /* it polls, but never MPI's worker for tagged messages */
     RANK_ONE_MPI_THREAD = 1 << 13, /* MPI was started below MPI_THREAD_MULTIPLE */
     RANK_AWAITED_OVERFLOW = 1 << 14,
-    RANK_USES_MPI = 1 << 15
+    RANK_USES_MPI = 1 << 15,
+    RANK_HOLDS_PUT = 1 << 16 /* late_put keeps one from its target */
 };
+
+/* A call of the program's that a report should point at. It can be named after the rank has gone.
+ */
+typedef struct {
+    uint64_t time;   /* 0: there is none */
+    uint64_t offset; /* of the return address, in `module` */
+    uint32_t spec;
+    char call[36], module[208], text[160];
+} remark_t;
+
+typedef enum {
+    REMARK_FREEDOM,     /* the latest on which a fault acted; text: what it did */
+    REMARK_VIOLATION,   /* one that failed an audit; text: the usual fix */
+    REMARK_COUNTERPART, /* what that one collided with */
+    REMARK_COUNT
+} remark_kind_t;
 
 typedef struct {
     uint64_t magic;
@@ -227,7 +246,9 @@ typedef struct {
     } truncated; /* the latest receive that was too short, if `sent` is not 0 */
     _Atomic uint32_t program_threads; /* that have used MPI or UCP */
     int32_t script_tid;
-    char script[112]; /* file:line in the interpreter, of that thread as it parked */
+    char script[112];        /* file:line in the interpreter, of that thread as it parked */
+    uint64_t quiet_deadline; /* until then, something waits for until=quiet */
+    remark_t remarks[REMARK_COUNT];
 } record_head_t;
 
 /* What the program reaches. It is counted only in a survey. */

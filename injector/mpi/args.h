@@ -47,6 +47,7 @@ typedef struct mpi_call {
     uint64_t site; /* the return address into the program, past any Fortran binding */
     int (*real)(const call_args_t *args);
     call_args_t args;
+    int (*varied)(const call_args_t *args); /* MPI's own function, where `real` varies it */
 } mpi_call_t;
 
 static inline uint64_t args_object(const call_args_t *args)

@@ -73,7 +73,7 @@ static void insert(const comm_entry_t *fresh)
 }
 
 /* Takes the group over. */
-static uint64_t hash_members(MPI_Group group)
+static uint64_t hash_members(MPI_Group group, comm_entry_t *comm)
 {
     int size, members[SAMPLED_MEMBERS], in_world[SAMPLED_MEMBERS];
 
@@ -88,6 +88,7 @@ static uint64_t hash_members(MPI_Group group)
     uint64_t hash = (uint64_t)size;
     for (int i = 0; i < count; i++) {
         hash = hash_mix(hash, (uint64_t)in_world[i]);
+        comm->has_strangers |= in_world[i] == MPI_UNDEFINED;
     }
     return hash;
 }
@@ -141,11 +142,11 @@ void comms_add(MPI_Comm comm)
     REAL(PMPI_Comm_test_inter)(comm, &is_inter);
     REAL(PMPI_Comm_group)(comm, &group);
 
-    uint64_t members = hash_members(group);
+    uint64_t members = hash_members(group, &fresh);
     if (is_inter) {
         REAL(PMPI_Comm_remote_group)(comm, &group);
 
-        uint64_t remote = hash_members(group);
+        uint64_t remote = hash_members(group, &fresh);
         fresh.is_inter = 1;
         fresh.side = members < remote;
         members += remote;
@@ -164,7 +165,8 @@ void comms_add_child(uint64_t handle, const comm_entry_t *parent, uint64_t seque
                            .context = -1,
                            .rank = parent->rank,
                            .is_inter = parent->is_inter,
-                           .side = parent->side});
+                           .side = parent->side,
+                           .has_strangers = parent->has_strangers});
 }
 
 void comms_remove(uint64_t handle)
@@ -174,6 +176,17 @@ void comms_remove(uint64_t handle)
     if (entry) {
         entry->handle = 0;
     }
+}
+
+const comm_entry_t *comms_next(const comm_entry_t *entry)
+{
+    const place_t *place =
+        entry ? pointer_map_find(&places, (void *)(uintptr_t)entry->handle) : NULL;
+
+    do {
+        place = pointer_map_next(&places, place);
+    } while (place && !(place->entry && place->entry->handle));
+    return place ? place->entry : NULL;
 }
 
 uint64_t comms_enter(comm_entry_t *comm, collective_entry_t call)

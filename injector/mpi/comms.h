@@ -16,6 +16,9 @@ void comms_add(MPI_Comm comm);
 void comms_add_child(uint64_t handle, const comm_entry_t *parent, uint64_t sequence);
 void comms_remove(uint64_t handle);
 
+/* The entry in use after this one; NULL starts and ends the walk. Not beside other threads. */
+const comm_entry_t *comms_next(const comm_entry_t *entry);
+
 /* Notes a collective call, and returns its sequence number. Each needs its comms_leave(). */
 uint64_t comms_enter(comm_entry_t *comm, collective_entry_t call);
 void comms_leave(comm_entry_t *comm);

@@ -1,5 +1,6 @@
 #include "injector/mpi/lifetime.h"
 
+#include "injector/freedom/vary.h"
 #include "injector/mpi/awaited.h"
 #include "injector/mpi/comms.h"
 #include "injector/mpi/shim.h"
@@ -21,6 +22,7 @@ static int on_last_callback(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
     thread_enter(CALL_MPI_Finalize, HANDLE(world), NO_PEER, 0);
+    vary_finish();
     return MPI_SUCCESS;
 }
 
@@ -82,6 +84,7 @@ int lifetime_init(const mpi_call_t *call)
             } else {
                 start_world();
                 awaited_start();
+                vary_start();
             }
             shim_is_active = true;
         }

@@ -1,6 +1,7 @@
 /* Makes the wrappers of every row of the table of calls. Fortran's bindings call PMPI_*, so each
  * call has two. The calls whose latency shows have a short path, which does what observe_call()
  * would; all others gather their arguments and go there. */
+#include "injector/freedom/vary.h"
 #include "injector/mpi/awaited.h"
 #include "injector/mpi/observe.h"
 #include "injector/mpi/shim.h"
@@ -65,11 +66,14 @@ static ALWAYS_INLINE void leave(call_manner_t manner, thread_entry_t *entry)
     }
 }
 
-static __attribute__((noinline)) int take_long_path(const mpi_call_t *call)
+static __attribute__((noinline)) int take_long_path(mpi_call_t *call)
 {
     if (unlikely(!thread_state.is_caller)) {
         attach_rank();
         thread_register();
+    }
+    if (vary_is_wanted() && shim_is_active) {
+        vary_interpose(call);
     }
     return observe_call(call);
 }
@@ -77,25 +81,29 @@ static __attribute__((noinline)) int take_long_path(const mpi_call_t *call)
 /* The wrapper has another name in C, so that it need not repeat mpi.h's prototype. */
 #define WRAP_AS(symbol, name, kind, manner, ...)                                                   \
     EXPORT int wrap_##symbol(EACH_OF(PARAMETER, __VA_ARGS__)) __asm__(#symbol);                    \
-    static void *_Atomic real_##symbol;                                                            \
+    static void *_Atomic short_##symbol; /* the real one, once the short path may be taken */      \
     static int call_##symbol(const call_args_t *args)                                              \
     {                                                                                              \
-        void *real = RELAXED(real_##symbol);                                                       \
+        static void *_Atomic cache;                                                                \
+        void *real = RELAXED(cache);                                                               \
                                                                                                    \
-        real = real ? real : symbol_need(#symbol, &real_##symbol);                                 \
+        real = real ? real : symbol_need(#symbol, &cache);                                         \
+        if (!vary_is_wanted() && !RELAXED(short_##symbol)) {                                       \
+            short_##symbol = real;                                                                 \
+        }                                                                                          \
         return ((__typeof__(&wrap_##symbol))real)(EACH_OF(SCATTER, __VA_ARGS__));                  \
     }                                                                                              \
     int wrap_##symbol(EACH_OF(PARAMETER, __VA_ARGS__))                                             \
     {                                                                                              \
         const call_args_t args = {NO_ARGS, EACH_OF(GATHER, __VA_ARGS__)};                          \
-        __typeof__(&wrap_##symbol) real = (__typeof__(real))RELAXED(real_##symbol);                \
+        __typeof__(&wrap_##symbol) real = (__typeof__(real))RELAXED(short_##symbol);               \
                                                                                                    \
         if (!has_short_path(KIND_##kind, MANNER_##manner, args.handle != NULL) ||                  \
             unlikely(!real || !thread_state.is_caller)) {                                          \
-            return take_long_path(&(mpi_call_t){CALL_##name,                                       \
-                                                CALL_SITE(),                                       \
-                                                call_##symbol,                                     \
-                                                {NO_ARGS, EACH_OF(GATHER, __VA_ARGS__)}});         \
+            return take_long_path(&(mpi_call_t){.call = CALL_##name,                               \
+                                                .site = CALL_SITE(),                               \
+                                                .real = call_##symbol,                             \
+                                                .args = {NO_ARGS, EACH_OF(GATHER, __VA_ARGS__)}}); \
         }                                                                                          \
                                                                                                    \
         thread_entry_t *entry = enter(CALL_##name, KIND_##kind, MANNER_##manner, &args);           \
@@ -121,8 +129,10 @@ FOREACH_MPI_CALL(WRAP)
     }                                                                                              \
     EXPORT int symbol(void)                                                                        \
     {                                                                                              \
-        return take_long_path(                                                                     \
-            &(mpi_call_t){CALL_MPI_Finalize, CALL_SITE(), call_##symbol, {NO_ARGS}});              \
+        return take_long_path(&(mpi_call_t){.call = CALL_MPI_Finalize,                             \
+                                            .site = CALL_SITE(),                                   \
+                                            .real = call_##symbol,                                 \
+                                            .args = {NO_ARGS}});                                   \
     }
 
 WRAP_FINALIZE(MPI_Finalize)

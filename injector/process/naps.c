@@ -1,5 +1,6 @@
 /* The program's own sleeps, yields, clock readings and alarms. They tell the hang detector whether
  * a loop that polls, or a thread that wakes now and then, may yet end by itself. */
+#include "injector/process/skew.h"
 #include "injector/runtime/idle.h"
 
 #include <sched.h>
@@ -92,19 +93,34 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
     if (unlikely(thread_state.measuring) && !thread_state.is_timing) {
         note_clock();
     }
-    return REAL(clock_gettime)(clock, time);
+    if (likely(!skew_is_on)) {
+        return REAL(clock_gettime)(clock, time);
+    }
+
+    int result = REAL(clock_gettime)(clock, time);
+    uint64_t skewed = length_of(time) + skew_for(CALLER);
+    *time = (struct timespec){(time_t)(skewed / SECOND), (long)(skewed % SECOND)};
+    return result;
 }
 
 EXPORT int gettimeofday(struct timeval *restrict time, void *restrict zone)
 {
     note_clock();
-    return REAL(gettimeofday)(time, zone);
+    int result = REAL(gettimeofday)(time, zone);
+    if (skew_is_on) {
+        time->tv_sec += (time_t)(skew_for(CALLER) / SECOND);
+    }
+    return result;
 }
 
 EXPORT time_t time(time_t *result)
 {
     note_clock();
-    return REAL(time)(result);
+    time_t now = REAL(time)(NULL) + (skew_is_on ? (time_t)(skew_for(CALLER) / SECOND) : 0);
+    if (result) {
+        *result = now;
+    }
+    return now;
 }
 
 /* Open MPI may read the processor's own counter. */
@@ -112,7 +128,15 @@ EXPORT double MPI_Wtime(void);
 EXPORT double MPI_Wtime(void)
 {
     note_clock();
-    return REAL(MPI_Wtime)();
+    return REAL(MPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER) / SECOND : 0);
+}
+
+/* Fortran's binding calls this one. */
+EXPORT double PMPI_Wtime(void);
+EXPORT double PMPI_Wtime(void)
+{
+    note_clock();
+    return REAL(PMPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER) / SECOND : 0);
 }
 
 EXPORT unsigned alarm(unsigned seconds)

@@ -1,11 +1,13 @@
 /* What happens as the library loads, before the program's main(). */
 #include "injector/process/attach.h"
+#include "injector/process/skew.h"
 #include "injector/runtime/identity.h"
 #include "injector/runtime/point.h"
 
 #define FIU_ENABLE 1
 #include <fiu-control.h>
 #include <fiu.h>
+#include <stdlib.h>
 
 /* libfiu holds its lock here, so a pause is ruled out. It passes the pattern
  * that was enabled, which is the SPEC's own `name`. */
@@ -55,5 +57,6 @@ __attribute__((constructor)) static void start(void)
     const plan_t *plan = attach_prepare();
     if (plan) {
         drive_libfiu(plan);
+        skew_is_on = getenv(ENV_SKEW) != NULL;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
+#include "injector/runtime/remark.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/tally.h"
 #include "injector/runtime/thread.h"
@@ -141,6 +142,16 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
         return 0;
     }
     uint64_t number = ++counter->reached;
+    if (hit->joint_number) {
+        number = hit->joint_number;
+        if (!trigger_selects(spec, plan->seed, 0, hit->point, number) ||
+            (spec->times && !spec->nth &&
+             (number - spec->after) / (spec->every ? spec->every : 1) > spec->times)) {
+            return 0;
+        }
+        counter->fired++;
+        return number;
+    }
     if (failing_until[index] && clock_now() < failing_until[index]) {
         counter->fired++;
         return number;
@@ -176,6 +187,10 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
     const spec_t *spec = &plan->specs[index];
     action_t action = fault_at(spec->fault)->action;
 
+    /* A wildcard is remarked on only if it then matches otherwise. */
+    if (hit->site && fault_at(spec->fault)->assumption && action != ACTION_STEER) {
+        remark_write(REMARK_FREEDOM, hit->call, hit->site, index, "%s", "");
+    }
     switch (action) {
     case ACTION_PAUSE:
         rest_pause(spec, index, hit->point, refresh_record);
@@ -196,7 +211,8 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
         break;
     }
     firing->actions |= 1U << action;
-    firing->effects[action] = (effect_t){spec->duration, spec->amount, spec->error_number};
+    firing->effects[action] = (effect_t){spec->duration, spec->amount, spec->error_number,
+                                         (uint16_t)index, spec->until_quiet};
 }
 
 bool point_hit(const hit_t *hit, firing_t *firing)

@@ -10,6 +10,8 @@ typedef struct {
     uint64_t duration;
     int64_t amount;
     int32_t error_number;
+    uint16_t spec;
+    bool until_quiet;
 } effect_t;
 
 /* The actions that the code at a point has to carry out. */

@@ -1,5 +1,6 @@
 #include "injector/runtime/rest.h"
 
+#include "injector/runtime/quiet.h"
 #include "injector/runtime/thread.h"
 
 #include <signal.h>
@@ -27,9 +28,20 @@ void rest_announce_delay(uint64_t duration)
     }
 }
 
-/* With `signal`, ends early once it reaches `wanted`. */
-static void rest_until(uint64_t deadline, uint32_t index, point_t point,
-                       const _Atomic uint64_t *signal, uint64_t wanted, refresh_t *refresh)
+/* What may end a rest early. */
+typedef struct {
+    const _Atomic uint64_t *signal; /* once it reaches `wanted` */
+    uint64_t wanted, quiet_ticket;
+} release_t;
+
+static bool is_released(const release_t *release)
+{
+    return (release->signal && *release->signal >= release->wanted) ||
+           (release->quiet_ticket && quiet_has_come(release->quiet_ticket));
+}
+
+static void rest_until(uint64_t deadline, uint32_t index, point_t point, release_t release,
+                       refresh_t *refresh)
 {
     thread_entry_t *entry = thread_self()->entry;
     uint64_t now = clock_now();
@@ -40,8 +52,8 @@ static void rest_until(uint64_t deadline, uint32_t index, point_t point,
     entry->paused_point = (uint16_t)point;
     entry->paused_spec = (uint16_t)index;
     entry->paused_until = deadline;
-    while (now < deadline && !(signal && *signal >= wanted)) {
-        uint64_t step = signal ? SIGNAL_POLL : SECOND;
+    while (now < deadline && !is_released(&release)) {
+        uint64_t step = release.signal || release.quiet_ticket ? SIGNAL_POLL : SECOND;
         if (deadline - now >= SHORTEST_SLEEP) {
             clock_sleep(deadline - now < step ? deadline - now : step);
         }
@@ -59,7 +71,9 @@ void rest_pause(const spec_t *spec, uint32_t index, point_t point, refresh_t *re
         signal = &board->reached[index];
         wanted = wanted == UNTIL_NEXT_HIT ? *signal + 1 : wanted;
     }
-    rest_until(clock_after(spec->duration), index, point, signal, wanted, refresh);
+    rest_until(clock_after(spec->duration), index, point,
+               (release_t){signal, wanted, spec->until_quiet ? quiet_await(spec->duration) : 0},
+               refresh);
     /* Pauses in an idle loop would otherwise hide every hang. */
     if (!point_is_polled(point) && spec->duration >= NOTICEABLE_DELAY) {
         thread_note_activity();
@@ -107,7 +121,7 @@ void rest_obey_stall(const plan_t *plan, point_t point, refresh_t *refresh)
     }
     uint64_t deadline = stalled_until;
     if (deadline) {
-        rest_until(deadline, index, point, NULL, 0, refresh);
+        rest_until(deadline, index, point, (release_t){0}, refresh);
         atomic_compare_exchange_strong(&stalled_until, &deadline, 0);
         thread_note_activity();
     }

@@ -1,5 +1,6 @@
 #include "injector/ucx/link.h"
 
+#include "injector/runtime/quiet.h"
 #include "injector/runtime/rest.h"
 
 #include <assert.h>
@@ -92,10 +93,15 @@ static void queue_push(queue_t *queue, waiting_t *item, bool first)
     pthread_mutex_unlock(&lock);
 }
 
+static bool has_come_due(const waiting_t *item, uint64_t now)
+{
+    return item && (item->due <= now || (item->quiet_ticket && quiet_has_come(item->quiet_ticket)));
+}
+
 static waiting_t *queue_pop_due(queue_t *queue, uint64_t now)
 {
     pthread_mutex_lock(&lock);
-    waiting_t *item = queue->head && queue->head->due <= now ? queue->head : NULL;
+    waiting_t *item = has_come_due(queue->head, now) ? queue->head : NULL;
     if (item) {
         assert(queue->count > 0 && queue->bytes >= item->bytes);
         queue->head = item->next;
@@ -137,7 +143,7 @@ static bool has_due_message(const iface_t *iface, uint64_t time)
     pthread_mutex_lock(&lock);
     for (const link_t *link = iface->active; link && !is_due; link = link->next_active) {
         for (queue_id_t id = 0; id < QUEUE_COMPLETIONS; id++) {
-            is_due = is_due || (link->queues[id].head && link->queues[id].head->due <= time);
+            is_due = is_due || has_come_due(link->queues[id].head, time);
         }
     }
     pthread_mutex_unlock(&lock);

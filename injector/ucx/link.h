@@ -47,6 +47,7 @@ typedef struct {
 typedef struct waiting {
     struct waiting *next;
     uint64_t due;
+    uint64_t quiet_ticket; /* 0, or with it the item is also due once no rank can move */
     size_t bytes;
     /* Frees the item, unless it returns false to stay queued. With `last`, the
      * endpoint is going away and it must not stay. */

@@ -1,5 +1,6 @@
 /* Sending active messages. Every fault on a message acts at its sender, which
  * is the only end that knows both ranks. */
+#include "injector/runtime/quiet.h"
 #include "injector/runtime/rest.h"
 #include "injector/ucx/completion.h"
 #include "injector/ucx/courier.h"
@@ -75,22 +76,24 @@ static copy_t *copy_create(uint8_t id, size_t length, unsigned flags)
     return copy;
 }
 
-static void hold(link_t *link, queue_id_t queue, copy_t *copy, uint64_t due)
+static void hold(link_t *link, queue_id_t queue, copy_t *copy, uint64_t due, uint64_t quiet_ticket)
 {
-    copy->waiting =
-        (waiting_t){.due = due, .bytes = sizeof(*copy) + copy->length, .release = release};
+    copy->waiting = (waiting_t){.due = due,
+                                .quiet_ticket = quiet_ticket,
+                                .bytes = sizeof(*copy) + copy->length,
+                                .release = release};
     courier_note_held();
     link_enqueue(link, queue, &copy->waiting);
 }
 
 static uint64_t due_after(const effect_t *effect)
 {
-    rest_announce_delay(effect->duration);
+    rest_announce_delay(effect->until_quiet ? 0 : effect->duration);
     return clock_after(effect->duration);
 }
 
 /* Sends now if nothing is ahead of it. An error is the transport's own. */
-static ucs_status_t forward(link_t *link, copy_t *copy, uint64_t due)
+static ucs_status_t forward(link_t *link, copy_t *copy, uint64_t due, uint64_t quiet_ticket)
 {
     if (due <= clock_now() && !link->queues[QUEUE_MESSAGES].head) {
         ssize_t status = transmit(link, copy);
@@ -103,7 +106,7 @@ static ucs_status_t forward(link_t *link, copy_t *copy, uint64_t due)
         }
         link->is_full = true;
     }
-    hold(link, QUEUE_MESSAGES, copy, due);
+    hold(link, QUEUE_MESSAGES, copy, due, quiet_ticket);
     return UCS_OK;
 }
 
@@ -134,14 +137,15 @@ static ucs_status_t deliver(link_t *link, copy_t *copy, const firing_t *firing)
     due = due > link->refused_until ? due : link->refused_until;
     due = due > link_clogged_until(link) ? due : link_clogged_until(link);
     if (reorder) {
-        hold(link, QUEUE_STRAYS, copy, due_after(reorder));
+        hold(link, QUEUE_STRAYS, copy, due_after(reorder), 0);
     } else {
-        status = forward(link, copy, due);
+        status = forward(link, copy, due,
+                         delay && delay->until_quiet ? quiet_await(delay->duration) : 0);
     }
     if (twin && duplicate->duration) {
-        hold(link, QUEUE_STRAYS, twin, due_after(duplicate));
+        hold(link, QUEUE_STRAYS, twin, due_after(duplicate), 0);
     } else if (twin) {
-        forward(link, twin, due);
+        forward(link, twin, due, 0);
     }
     return status;
 }

@@ -51,6 +51,10 @@ EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_p
     if (attach_rank()) {
         check_version();
     }
+    /* The runner has put the settings into the environment, and here they count as fired. */
+    if (point_is_armed(POINT_UCP_INIT)) {
+        point_pass(POINT_UCP_INIT, NO_PEER, 0);
+    }
     thread_state.in_library = true;
     ucs_status_t status = REAL(ucp_init_version)(major, minor, params, config, context);
     thread_state.in_library = false;

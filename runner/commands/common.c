@@ -5,6 +5,7 @@
 #include "runner/commands/commands.h"
 #include "runner/launch/command.h"
 #include "runner/launch/resolve.h"
+#include "runner/run/oracle.h"
 
 #include <errno.h>
 #include <string.h>
@@ -64,7 +65,7 @@ bool schedule_from_options(const options_t *options, const char *path, schedule_
         !schedule->argv.count) {
         return fail(problem, "%s names no fault and no job", path);
     }
-    return schedule_resolve(schedule, problem);
+    return schedule_resolve(schedule, problem) && oracles_check(schedule, problem);
 }
 
 int print_dry_run(const options_t *options, const schedule_t *schedule)

@@ -87,6 +87,7 @@ static void print_markdown(void)
         printf("| `%s` | %s | %s | %s |\n", info->name, info->messages,
                info->flags & POINT_VERBS   ? "an RDMA device"
                : info->flags & POINT_INNER ? "instrumented UCX"
+               : info->flags & POINT_MPI   ? "Open MPI"
                : info->flags & POINT_PML   ? "instrumented pml/ucx"
                                            : "",
                info->help);

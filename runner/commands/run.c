@@ -97,6 +97,7 @@ static void report(const task_t *task, const result_t *result)
 
 static int run_task(task_t *task)
 {
+    task->executor.options.is_only_launch = task->options->repeat <= 1 && !task->schedule.compare;
     g_autoptr(result_t) shown = NULL;
     problem_t problem;
     int code = 0;
@@ -147,8 +148,7 @@ static int run_schedule(const options_t *options, const char *path, bool is_repl
                                  .wants_core = options->core,
                                  .gdb_script = options->gdb_script,
                                  .shows_progress = isatty(STDERR_FILENO) && !options->follow,
-                                 .follow = options->follow ? output_stream(options) : NULL,
-                                 .is_only_launch = options->repeat <= 1};
+                                 .follow = options->follow ? output_stream(options) : NULL};
     task_t task = {
         .options = options, .is_replay = is_replay, .executor = executor_create(&session, NULL)};
     problem_t problem;
@@ -156,7 +156,7 @@ static int run_schedule(const options_t *options, const char *path, bool is_repl
                : options->dry_run              ? print_dry_run(options, &task.schedule)
                                                : run_task(&task);
 
-    task.executor.release(&task.executor);
+    executor_close(&task.executor);
     schedule_clear(&task.schedule);
     schema_clear(&result_schema, &task.tally);
     return code;

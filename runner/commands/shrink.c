@@ -85,6 +85,7 @@ static int shrink_in(const options_t *options, schedule_t *schedule, const char 
     }
     schema_clear(&shrunk_schema, &shrunk);
     g_free(shrink.signature);
+    executor_close(&executor);
     return is_kept ? 0 : complain(&problem, EXIT_UNTESTED);
 }
 

@@ -5,6 +5,7 @@
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/commands/commands.h"
+#include "runner/run/oracle.h"
 #include "runner/sweep/summarise.h"
 
 #include <errno.h>
@@ -231,7 +232,8 @@ int command_sweep(const options_t *options)
     interrupts_catch();
     if (!check_usage(options, resumed != NULL, &problem) ||
         !choose_ignored(options, &outcome, &problem) ||
-        !space_build(&definition, &space, &problem)) {
+        !space_build(&definition, &space, &problem) ||
+        !oracles_check(&space.cells->schedule, &problem)) {
         code = complain(&problem, EXIT_USAGE);
     } else if (options->dry_run) {
         code = print_space(options, &space);

@@ -112,7 +112,7 @@ static void add_firings(const scene_t *scene, int32_t failed, char **text, resul
             double seconds = snapshot_seconds(snapshot, firing->time);
             bool is_related =
                 firing->point < MESSAGE_COUNT ? firing->peer == failed : rank == failed;
-            if (seconds <= seconds_of_ending(scene, failed)) {
+            if (seconds <= seconds_of_ending(scene, failed) && firing->point != POINT_MPI_INIT) {
                 *APPEND(moments, count) = (moment_t){rank, seconds, firing, is_related};
             }
         }

@@ -58,7 +58,8 @@ static void add_fiu_specs(const schedule_t *schedule, plan_t *plan)
         }
         spec_complete(&words, false);
         spec_unset(&words, KEY_RANK); /* whoever arms it has chosen the rank */
-        if (!is_asked && !spec_takes(fault, KEY_NAME) && spec_compile(&words, 0, spec, &ignored)) {
+        if (!is_asked && !spec_takes(fault, KEY_NAME) && spec_key_fits(fault, KEY_RANK) &&
+            spec_compile(&words, 0, spec, &ignored)) {
             spec->only_by_fiu = true;
             plan->spec_count++;
         }

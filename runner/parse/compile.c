@@ -145,7 +145,10 @@ static bool compile_value(spec_key_t key, const char *text, int np, spec_t *spec
     case KEY_FOR:
         return parse_duration(text, &spec->duration, problem);
     case KEY_UNTIL:
-        return find_points(text, &spec->until_points, problem);
+        spec->until_quiet = strcmp(text, "quiet") == 0;
+        return spec->until_quiet || (spec_takes(spec->fault, KEY_UNTIL_HIT)
+                                         ? find_points(text, &spec->until_points, problem)
+                                         : fail(problem, "this fault takes only until=quiet"));
     case KEY_UNTIL_RANK:
         return compile_index(text, np, &spec->until_rank, problem);
     case KEY_UNTIL_THREAD:
@@ -176,6 +179,15 @@ static bool narrow_to_action(spec_t *spec, problem_t *problem)
            fail(problem, "%s cannot act at the points that this SPEC selects", fault->name);
 }
 
+bool spec_key_fits(size_t fault, spec_key_t key)
+{
+    point_t point = point_find(fault_at(fault)->points);
+
+    /* Collectives can be counted alike on all their members. */
+    return point == POINT_NONE || !(point_info(point)->flags & POINT_JOINT) || key == KEY_POINT ||
+           (point == POINT_MPI_SYNC && key >= KEY_NTH);
+}
+
 bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem)
 {
     point_set_matching(words->values[KEY_POINT]); /* registers the program's own points */
@@ -196,7 +208,11 @@ bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *pr
         if (!compile_value(key, words->values[key], np, spec, problem)) {
             return fail_within(problem, "%s=%s", spec_key_names[key], words->values[key]);
         }
-        if (key > KEY_UNTIL && key <= KEY_UNTIL_HIT && !spec_has(words, KEY_UNTIL)) {
+        if (!spec_key_fits(words->fault, key)) {
+            return fail(problem, "%s must act alike on all ranks, so it takes no %s=",
+                        fault_at(words->fault)->name, spec_key_names[key]);
+        }
+        if (key > KEY_UNTIL && key <= KEY_UNTIL_HIT && point_set_is_empty(&spec->until_points)) {
             return fail(problem, "%s needs until=POINT", spec_key_names[key]);
         }
     }

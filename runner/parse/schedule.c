@@ -27,6 +27,9 @@ void schedule_clear(schedule_t *schedule)
     free(schedule->about);
     free(schedule->launcher);
     free(schedule->check);
+    free(schedule->compare);
+    free(schedule->tolerance);
+    strings_clear(&schedule->masks);
     strings_clear(&schedule->known);
     strings_clear(&schedule->argv);
     strings_clear(&schedule->launcher_options);
@@ -81,6 +84,11 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     take_text(&schedule->about, over->about);
     take_text(&schedule->launcher, over->launcher);
     take_text(&schedule->check, over->check);
+    take_text(&schedule->compare, over->compare);
+    take_text(&schedule->tolerance, over->tolerance);
+    EACH (mask, over->masks) {
+        strings_add_once(&schedule->masks, *mask);
+    }
     if (over->launcher_options.count) {
         strings_clear(&schedule->launcher_options);
         strings_add_all(&schedule->launcher_options, &over->launcher_options);
@@ -199,6 +207,9 @@ static const setting_t settings[] = {
     {"directory", SET_DIRECTORY, 0, 0, NULL},
     {"about", SET_TEXT, 0, AT(about), NULL},
     {"check", SET_TEXT, 0, AT(check), NULL},
+    {"compare", SET_TEXT, 0, AT(compare), NULL},
+    {"tolerance", SET_TEXT, 0, AT(tolerance), NULL},
+    {"mask", SET_ITEM, 0, AT(masks), NULL},
     {"known", SET_ITEM, 0, AT(known), NULL},
     {"arg", SET_ITEM, 0, AT(argv), NULL},
     {"launcher_arg", SET_ITEM, 0, AT(launcher_options), NULL},

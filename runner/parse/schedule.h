@@ -20,9 +20,11 @@ typedef struct {
     int np, transport, ucx, corrupt_exit, fiu, ease, isolate;
     uint64_t timeout, hang_timeout; /* 0 until given */
     char *job, *launcher;
-    char *check;     /* a shell command that judges a run that ended well */
-    char *directory; /* where the program was started */
-    char *about;     /* one line on what the schedule shows */
+    char *compare, *tolerance; /* what is held against runs with no fault: stdout, or a file */
+    strings_t masks;           /* regular expressions for text that is left out of that */
+    char *check;               /* a shell command that judges a run that ended well */
+    char *directory;           /* where the program was started */
+    char *about;               /* one line on what the schedule shows */
     strings_t argv;
     strings_t launcher_options;
     strings_t environment; /* NAME=VALUE */

@@ -67,6 +67,9 @@ static inline void spec_unset(spec_words_t *words, spec_key_t key)
 }
 
 bool spec_takes(size_t fault, spec_key_t key);
+
+/* False for a filter or trigger that would make ranks differ where they must not. */
+bool spec_key_fits(size_t fault, spec_key_t key);
 fault_class_t spec_class(const spec_words_t *words);
 
 /* The caller frees it. */

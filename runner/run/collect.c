@@ -1,6 +1,7 @@
 /* Gathers the evidence once the watching has stopped, and saves the result. */
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
+#include "runner/diagnose/assumption.h"
 #include "runner/diagnose/diagnose.h"
 #include "runner/diagnose/history.h"
 #include "runner/launch/builtin.h"
@@ -9,6 +10,7 @@
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 #include "runner/watch/records.h"
+#include "runner/watch/stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -200,11 +202,16 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
 {
     result_t *result = result_diagnose(scene);
 
-    oracles_judge(&(remains_t){session->schedule, session->directory, session->work_dir}, result);
+    oracles_judge(&(remains_t){session->schedule, session->directory, session->work_dir,
+                               session->options->baseline},
+                  result);
     if (verdict_is_bad(result->verdict)) {
         g_autofree char *known = scenario_knowing(result->signature);
 
         text_replace(&result->known, or_empty(known));
+        if (!known) {
+            explain_assumption(scene, result);
+        }
     }
     if (session->options->survey) {
         result_add_coverage(scene, &result->coverage);
@@ -228,6 +235,7 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
                      .has_spin = session->detector.last_arrival >
                                  (now + session->detector.last_progress) / 2,
                      .guard_was_lost = session->guard.was_lost,
+                     .name_site = file_name_site,
                      .rank_phrase = launcher_of(session->schedule)->rank_phrase};
     size_t np;
 

@@ -1,5 +1,6 @@
 #include "runner/run/executor.h"
 
+#include "protocol/board.h"
 #include "runner/base/files.h"
 #include "runner/diagnose/diagnose.h"
 #include "runner/run/oracle.h"
@@ -14,11 +15,75 @@ static void release(executor_t *executor)
     }
 }
 
+/* The last ones run with a clock that jumps, since times may be equal by chance. */
+enum { PLAIN_CONTROLS = 3, SKEWED_CONTROLS = 1 };
+
+static baseline_t *learn(const executor_t *executor, schedule_t *control, const char *scratch,
+                         problem_t *problem)
+{
+    g_autoptr(baseline_t) baseline = baseline_create(control->tolerance, &control->masks, problem);
+    session_options_t options = {.cores = executor->options.cores,
+                                 .shares_host = executor->options.shares_host,
+                                 .is_trial = true,
+                                 .baseline = baseline};
+
+    for (int run = 0; baseline && run < PLAIN_CONTROLS + SKEWED_CONTROLS; run++) {
+        session_t *session = session_start(control, scratch, &options, problem);
+        g_autoptr(result_t) result = session ? session_finish(session) : NULL;
+
+        session_stop(session);
+        directory_remove(scratch);
+        if (!result || (run < PLAIN_CONTROLS && result->verdict != VERDICT_PASS)) {
+            fail(problem, "--compare needs runs that pass with no fault, and one gave %s",
+                 result ? result->explanation : problem->text);
+            return NULL;
+        }
+        if (run + 1 == PLAIN_CONTROLS) {
+            settings_put(&control->environment, ENV_SKEW "=1", true);
+            control->timeout = 3 * SECOND + (uint64_t)(3 * result->seconds * SECOND);
+        }
+    }
+    return baseline &&
+                   (baseline_settle(baseline) || fail(problem,
+                                                      "nothing in %s is the same in every run with "
+                                                      "no fault, so --compare has nothing to go by",
+                                                      control->compare))
+               ? g_steal_pointer(&baseline)
+               : NULL;
+}
+
+static baseline_t *baseline_for(executor_t *executor, const request_t *request, problem_t *problem)
+{
+    OWNED_SCHEDULE schedule_t control = schedule_control(request->schedule);
+    g_autofree char *scratch = g_build_filename(
+        request->directory ? request->directory : executor->scratch, "control", NULL);
+
+    control.seed = 1;
+    control.timeout = control.hang_timeout = 0;
+
+    g_autofree char *key = schedule_text(&control);
+    if (!executor->baselines) {
+        executor->baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                    (GDestroyNotify)baseline_destroy);
+    }
+
+    baseline_t *baseline = g_hash_table_lookup(executor->baselines, key);
+    control.timeout = request->schedule->timeout;
+    if (!baseline && (baseline = learn(executor, &control, scratch, problem))) {
+        g_hash_table_insert(executor->baselines, g_steal_pointer(&key), baseline);
+    }
+    return baseline;
+}
+
 static bool launch(executor_t *executor, const request_t *request, problem_t *problem)
 {
     session_options_t *options = &executor->session_options;
 
     *options = executor->options;
+    if (request->schedule->compare &&
+        !(options->baseline = baseline_for(executor, request, problem))) {
+        return false;
+    }
     options->survey = options->is_trial = !request->directory;
     options->looping = request->loop && !oracles_apply(request->schedule);
     executor->loop = request->loop;
@@ -65,4 +130,10 @@ executor_t executor_create(const session_options_t *options, const char *scratch
 void executor_hold(executor_t *executor)
 {
     session_hold(executor->session);
+}
+
+void executor_close(executor_t *executor)
+{
+    executor->release(executor);
+    g_clear_pointer(&executor->baselines, g_hash_table_unref);
 }

@@ -29,9 +29,13 @@ struct executor {
     session_options_t session_options;
     schedule_t schedule;
     int64_t loop;
+    GHashTable *baselines; /* by the text of a schedule with no fault */
 };
 
 executor_t executor_create(const session_options_t *options, const char *scratch);
+
+/* Releases it, and frees what it has learned. */
+void executor_close(executor_t *executor);
 
 /* A trial of one fresh launch. */
 static inline result_t *executor_try(executor_t *executor, const schedule_t *schedule)

@@ -9,6 +9,7 @@
 /* A look takes a core from a rank for a moment, so a long run gets few. */
 #define SHORTEST_LOOK_GAP (100 * MICROSECOND)
 #define LONGEST_LOOK_GAP  (50 * MILLISECOND)
+#define HOLDING_LOOK_GAP  (2 * MILLISECOND)
 #define CHORE_PERIOD      (200 * MILLISECOND)
 
 /* Other ranks that fail on their own get this long to do so. */
@@ -111,7 +112,9 @@ static stop_t watch(session_t *session)
     for (;;) {
         uint64_t elapsed = clock_now() - session->started;
         bool has_ended = guard_wait(
-            &session->guard, look_gap(session->round ? elapsed : elapsed + 80 * MILLISECOND));
+            &session->guard, session->quiet.has_holders
+                                 ? HOLDING_LOOK_GAP
+                                 : look_gap(session->round ? elapsed : elapsed + 80 * MILLISECOND));
         size_t np;
         const pulse_t *pulses = cluster_sample(session->cluster, &np);
         tally_t tally = count_ranks(session, pulses, np);
@@ -134,6 +137,7 @@ static stop_t watch(session_t *session)
         if (np > 0 && tally.looped == np) {
             return STOP_ROUND_ENDED;
         }
+        quiet_update(&session->quiet, pulses, np, now, cluster_board(session->cluster));
         if (detector_update(&session->detector, pulses, np, now) && stop_at == FOREVER) {
             return STOP_HANG;
         }

@@ -4,8 +4,10 @@
 #include "runner/base/interrupts.h"
 #include "runner/run/session.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -77,9 +79,73 @@ static char *run_check(const remains_t *remains, result_t *result)
                                  ended.si_status);
 }
 
+static bool has_comparison(const schedule_t *schedule)
+{
+    return schedule->compare != NULL;
+}
+
+enum { LARGEST_RESULT = 256 << 20 };
+
+/* NULL, with errno, if the file cannot be read. */
+static char *read_result(const remains_t *remains, int32_t np, size_t *size)
+{
+    if (strcmp(remains->schedule->compare, "stdout") != 0) {
+        g_autofree char *path =
+            g_canonicalize_filename(remains->schedule->compare, remains->work_dir);
+
+        return file_read(path, LARGEST_RESULT, size);
+    }
+
+    GString *all = g_string_new("");
+    for (int32_t rank = 0; rank < np; rank++) {
+        g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, remains->run_dir, rank);
+        g_autofree char *output = file_read(path, LARGEST_RESULT, NULL);
+
+        g_string_append_printf(all, "%s\n", or_empty(output));
+    }
+    *size = all->len;
+    return g_string_free(all, false);
+}
+
+static char *compare(const remains_t *remains, result_t *result)
+{
+    const char *name = remains->schedule->compare;
+    size_t size;
+    g_autofree char *data = read_result(remains, result->np, &size);
+
+    if (!data) {
+        return g_strdup_printf("the job ended well, and --compare cannot read %s: %s", name,
+                               strerror(errno));
+    }
+    if (!baseline_is_settled(remains->baseline)) {
+        baseline_learn(remains->baseline, data, size);
+        return NULL;
+    }
+
+    g_autofree char *difference = baseline_compare(remains->baseline, data, size);
+    return difference
+               ? g_strdup_printf(
+                     "the job ended well, and %s differs from that with no fault, first at:\n%s",
+                     name, difference)
+               : NULL;
+}
+
 static const oracle_t oracles[] = {
     {"corrupt: --check failed", has_check, run_check},
+    {"corrupt: the result differs from that with no fault", has_comparison, compare},
 };
+
+bool oracles_check(const schedule_t *schedule, problem_t *problem)
+{
+    g_autoptr(baseline_t) baseline =
+        baseline_create(schedule->tolerance, &schedule->masks, problem);
+
+    if ((schedule->check && !*schedule->check) || (schedule->compare && !*schedule->compare)) {
+        return fail(problem, "--check and --compare need a value");
+    }
+    return baseline && (schedule->compare || (!schedule->tolerance && !schedule->masks.count) ||
+                        fail(problem, "--tolerance and --mask need --compare"));
+}
 
 bool oracles_apply(const schedule_t *schedule)
 {

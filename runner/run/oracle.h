@@ -2,6 +2,7 @@
 #ifndef CHAOS_RUN_ORACLE_H
 #define CHAOS_RUN_ORACLE_H
 
+#include "runner/compare/baseline.h"
 #include "runner/model/result.h"
 #include "runner/parse/schedule.h"
 
@@ -9,8 +10,11 @@ typedef struct {
     const schedule_t *schedule;
     const char *run_dir;
     const char *work_dir; /* where the job started; NULL for the present directory */
+    baseline_t *baseline;
 } remains_t;
 
+/* Refuses settings that no oracle can work with. */
+bool oracles_check(const schedule_t *schedule, problem_t *problem);
 /* Does any judge this schedule? Its job must then end after each trial. */
 bool oracles_apply(const schedule_t *schedule);
 /* The first that objects makes the verdict `corrupt`. */

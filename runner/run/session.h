@@ -3,6 +3,7 @@
 #ifndef CHAOS_RUN_SESSION_H
 #define CHAOS_RUN_SESSION_H
 
+#include "runner/compare/baseline.h"
 #include "runner/model/result.h"
 #include "runner/parse/schedule.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     bool is_trial;       /* keep it quick: no files but the ranks' output */
     bool is_only_launch; /* of this command, so it may use up a pipe on standard input */
     bool skips_gdb, wants_core, shows_progress;
+    baseline_t *baseline; /* for --compare; until it is settled, it learns from this run */
     const char *gdb_script;
     FILE *follow; /* where the job's output is shown as it comes; may be NULL */
 } session_options_t;

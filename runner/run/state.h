@@ -7,6 +7,7 @@
 #include "runner/run/session.h"
 #include "runner/watch/cluster.h"
 #include "runner/watch/detector.h"
+#include "runner/watch/quiet.h"
 
 struct session {
     const schedule_t *schedule;
@@ -19,6 +20,7 @@ struct session {
     cluster_t *cluster;
     guard_t guard;
     detector_t detector;
+    quiet_t quiet;
     uint64_t launched, started; /* the job; its present schedule */
     uint64_t last_chores;
     uint32_t round; /* of chaos_loop() */

@@ -7,7 +7,7 @@
 #define SHORTEST_DELAY (4 * MICROSECOND)
 #define LONGEST_DELAY  (40 * MILLISECOND)
 
-enum { MOST_CLOGS = 4, MOST_AGEINGS = 16 };
+enum { MOST_CLOGS = 4, MOST_AGEINGS = 16, QUIET_PERCENT = 15, MOST_QUIET_HOLDS = 3 };
 
 uint64_t dice_spread(dice_t *dice, uint64_t low, uint64_t high)
 {
@@ -22,7 +22,7 @@ uint64_t dice_spread(dice_t *dice, uint64_t low, uint64_t high)
 
 static void set_number(spec_words_t *words, spec_key_t key, uint64_t value)
 {
-    if (!spec_has(words, key)) {
+    if (!spec_has(words, key) && spec_key_fits(words->fault, key)) {
         spec_set(words, key, "%" PRIu64, value);
     }
 }
@@ -61,12 +61,20 @@ static void draw_timing(dice_t *dice, const draw_t *draw, spec_words_t *words, u
     uint64_t most = fault_at(words->fault)->action == ACTION_AGE ? MOST_AGEINGS : 1000;
     bool has_trigger = spec_has_trigger(words);
 
-    if (spec_takes(words->fault, KEY_FOR)) {
+    if (!has_trigger && spec_takes(words->fault, KEY_UNTIL) && !spec_has(words, KEY_FOR) &&
+        !spec_has(words, KEY_UNTIL) && draw->may_hold_long && dice_chance(dice, QUIET_PERCENT)) {
+        spec_set(words, KEY_UNTIL, "quiet");
+        draw_where(dice, draw->cell, words, true);
+        set_number(words, KEY_AFTER, dice_below(dice, hits));
+        set_number(words, KEY_TIMES, 1 + dice_below(dice, MOST_QUIET_HOLDS));
+        return;
+    }
+    if (spec_takes(words->fault, KEY_FOR) && !spec_has(words, KEY_UNTIL)) {
         most = draw->delay_budget / draw_delay(dice, draw, words);
         most = most < 1 ? 1 : most > 1000 ? 1000 : most;
     }
     draw_where(dice, draw->cell, words, dice_chance(dice, 55));
-    if (has_trigger) {
+    if (has_trigger || !spec_key_fits(words->fault, KEY_PROB)) {
         return;
     }
     /* Spread over the whole run, as many firings as the budget allows. */

@@ -28,6 +28,7 @@ typedef struct {
     uint64_t delay_budget; /* the most that one SPEC may hold up one rank */
     uint64_t attempt;      /* how often this very target has been tried */
     bool wants_long;       /* a few long delays, rather than many short ones */
+    bool may_hold_long;    /* until=quiet, which takes longer than a round of a loop */
 } draw_t;
 
 /* Keys that `words` has already are kept. */

@@ -79,7 +79,7 @@ static _Noreturn void work(executor_t executor, int requests, int results, pid_t
         write_line(out, &result_schema, result);
         schema_clear(&request_schema, &sent);
     }
-    executor.release(&executor);
+    executor_close(&executor);
     _exit(0);
 }
 

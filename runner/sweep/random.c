@@ -1,6 +1,7 @@
 #include "runner/sweep/random.h"
 
 #include "protocol/board.h"
+#include "runner/sweep/openings.h"
 #include "runner/sweep/strategy.h"
 
 enum {
@@ -11,12 +12,17 @@ enum {
     MANY_CELLS = 4
 };
 
+typedef struct {
+    targets_t targets;
+    LIST_OF(schedule_t) openings;
+    uint64_t position;
+} progress_t;
+
 struct chooser {
     const space_t *space;
     uint64_t visit;
     bool may_loop;
-    targets_t *targets; /* by cell */
-    uint64_t *positions;
+    progress_t *cells;
 };
 
 chooser_t *chooser_create(const space_t *space, bool may_loop)
@@ -24,12 +30,13 @@ chooser_t *chooser_create(const space_t *space, bool may_loop)
     chooser_t *chooser = g_new0(chooser_t, 1);
     size_t looping = 0;
 
-    *chooser = (chooser_t){.space = space,
-                           .may_loop = may_loop,
-                           .targets = g_new0(targets_t, space->cell_count),
-                           .positions = g_new0(uint64_t, space->cell_count)};
+    *chooser = (chooser_t){
+        .space = space, .may_loop = may_loop, .cells = g_new0(progress_t, space->cell_count)};
     for (size_t i = 0; i < space->cell_count; i++) {
-        chooser->targets[i] = targets_find(space, &space->cells[i]);
+        progress_t *own = &chooser->cells[i];
+
+        own->targets = targets_find(space, &space->cells[i]);
+        own->openings.items = openings_find(space, &space->cells[i], &own->openings.count);
         looping += may_loop && space->cells[i].loops;
     }
     chooser->visit = looping == space->cell_count || (looping && space->cell_count > MANY_CELLS)
@@ -41,10 +48,13 @@ chooser_t *chooser_create(const space_t *space, bool may_loop)
 void chooser_destroy(chooser_t *chooser)
 {
     for (size_t i = 0; i < chooser->space->cell_count; i++) {
-        targets_clear(&chooser->targets[i]);
+        targets_clear(&chooser->cells[i].targets);
+        EACH (opening, chooser->cells[i].openings) {
+            schedule_clear(opening);
+        }
+        g_free(chooser->cells[i].openings.items);
     }
-    g_free(chooser->targets);
-    g_free(chooser->positions);
+    g_free(chooser->cells);
     g_free(chooser);
 }
 
@@ -60,6 +70,19 @@ static uint64_t draw_delay_budget(dice_t *dice, const cell_t *cell, bool is_laun
                      : dice_spread(dice, 100 * MICROSECOND, 30 * MILLISECOND);
 }
 
+static void take_opening(const schedule_t *opening, targets_t *targets, trial_t *trial)
+{
+    problem_t cannot_happen;
+
+    trial->needs_launch = true;
+    schedule_merge(&trial->schedule, opening, &cannot_happen);
+    for (size_t i = 0; i < targets->space->fault_count; i++) {
+        for (size_t j = 0; j < opening->spec_count; j++) {
+            targets->fault_tries[i] += targets->space->faults[i].fault == opening->specs[j].fault;
+        }
+    }
+}
+
 bool chooser_choose(chooser_t *chooser, trial_t *trial)
 {
     const space_t *space = chooser->space;
@@ -67,8 +90,13 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
     trial->cell = trial->index / space->shard_count / chooser->visit % space->cell_count;
 
     const cell_t *cell = &space->cells[trial->cell];
-    choice_t choice = {.targets = &chooser->targets[trial->cell],
-                       .position = chooser->positions[trial->cell]++,
+    progress_t *own = &chooser->cells[trial->cell];
+    /* Shards divide the openings among them. */
+    uint64_t opening = own->position * space->shard_count + space->shard - 1;
+    uint64_t own_openings =
+        (own->openings.count + space->shard_count - space->shard) / space->shard_count;
+    choice_t choice = {.targets = &own->targets,
+                       .position = own->position++ - own_openings,
                        .draw = {.cell = cell},
                        .dice = {hash_mix(hash_mix(0, space->seed), trial->index)},
                        .trial = trial};
@@ -78,9 +106,14 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
     }
     trial->schedule = schedule_copy(&cell->schedule);
     trial->schedule.seed = (int64_t)dice_below(&choice.dice, 1000000);
+    if (opening < own->openings.count) {
+        take_opening(&own->openings.items[opening], &own->targets, trial);
+        return true;
+    }
     trial->needs_launch = !chooser->may_loop || !cell->loops ||
                           choice.position % TRIALS_PER_LAUNCH == TRIALS_PER_LAUNCH - 1;
     choice.draw.delay_budget = draw_delay_budget(&choice.dice, cell, trial->needs_launch);
+    choice.draw.may_hold_long = trial->needs_launch;
     strategy_compose(&choice);
     return true;
 }

@@ -27,7 +27,8 @@ void reduce_strengthen(schedule_t *schedule, uint64_t factor)
         for (spec_key_t key = KEY_NTH; key <= KEY_PROB; key++) {
             spec_unset(words, key);
         }
-        if (parse_duration(words->values[KEY_FOR], &delay, &no_time) && delay > 0) {
+        if (!spec_has(words, KEY_UNTIL) &&
+            parse_duration(words->values[KEY_FOR], &delay, &no_time) && delay > 0) {
             delay = delay < RELIABLE_DELAY ? RELIABLE_DELAY : delay;
             delay = delay * factor <= 100 * MILLISECOND ? delay * factor : delay;
             spec_set(words, KEY_FOR, "%s", text_duration(delay).text);
@@ -158,6 +159,29 @@ static void narrow_point(reducer_t *reducer, size_t index)
     }
 }
 
+/* Finds by halving the fewest firings with which it fails. The last of those is then one that the
+ * failure needs, and its call is the one that the report names. */
+static void end_at_needed_firing(reducer_t *reducer, size_t index)
+{
+    const result_t *failure = reducer->last_failure;
+    uint64_t too_few = 1, enough = failure->faults.count == reducer_current(reducer)->spec_count
+                                       ? (uint64_t)failure->faults.items[index].fired
+                                       : 0;
+
+    while (too_few + 1 < enough && reducer_has_time(reducer)) {
+        OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+        uint64_t middle = too_few + (enough - too_few) / 2;
+
+        spec_set(&candidate.specs[index], KEY_TIMES, "%" PRIu64, middle);
+        *(reducer_fails_once(reducer, &candidate) ? &enough : &too_few) = middle;
+    }
+
+    g_autofree char *times = g_strdup_printf("%" PRIu64, enough);
+    if (enough > 1) {
+        try_value(reducer, index, KEY_TIMES, times);
+    }
+}
+
 static void narrow(reducer_t *reducer, size_t index)
 {
     if (spec_has(&reducer_current(reducer)->specs[index], KEY_PROB)) {
@@ -174,15 +198,18 @@ static void narrow(reducer_t *reducer, size_t index)
             break;
         }
     }
-    if (!spec_has(&reducer_current(reducer)->specs[index], KEY_NTH)) {
-        try_value(reducer, index, KEY_TIMES, "1");
+    if (!spec_has(&reducer_current(reducer)->specs[index], KEY_NTH) &&
+        !try_value(reducer, index, KEY_TIMES, "1") &&
+        fault_at(reducer_current(reducer)->specs[index].fault)->assumption) {
+        end_at_needed_firing(reducer, index);
     }
 }
 
 bool reduce_concentrate(reducer_t *reducer)
 {
     if (reducer->shrink->manner != SHRINK_FREELY || reducer_current(reducer)->spec_count == 0 ||
-        spec_class(&reducer_current(reducer)->specs[0]) != CLASS_LEGAL) {
+        spec_class(&reducer_current(reducer)->specs[0]) != CLASS_LEGAL ||
+        fault_at(reducer_current(reducer)->specs[0].fault)->assumption) {
         return false;
     }
     g_autoptr(result_t) survey = reducer_launch(reducer, reducer_current(reducer));

@@ -2,6 +2,7 @@
 
 enum {
     MOST_SPECS = 5,
+    AUDIT_PERCENT = 50,
     BROAD_TRIALS = 6, /* a cell's first */
     /* Of all legal faults, back-pressure takes a job furthest from its usual paths. */
     BACKPRESSURE_PERCENT = 70,
@@ -151,6 +152,24 @@ static void add_by_share(choice_t *choice)
     strategies[drawn].add(choice);
 }
 
+/* Not to every trial: an audit that fails ends the job, and hides what would come after. */
+static void add_audit(choice_t *choice)
+{
+    const schedule_t *schedule = &choice->trial->schedule;
+    bool fits = choice->trial->needs_launch && dice_chance(&choice->dice, AUDIT_PERCENT);
+
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        fits = fits && spec_class(&schedule->specs[i]) == CLASS_LEGAL &&
+               fault_at(schedule->specs[i].fault)->action != ACTION_CHECK;
+    }
+    EACH (target, choice->targets->all) {
+        if (fits && action_of(choice, target) == ACTION_CHECK) {
+            add_spec(choice, target_words(choice->targets, target));
+            return;
+        }
+    }
+}
+
 void strategy_compose(choice_t *choice)
 {
     target_t *untried = targets_untried(choice->targets);
@@ -169,4 +188,5 @@ void strategy_compose(choice_t *choice)
         add_target(choice,
                    focus ? focus : targets_pick(choice->targets, &choice->dice, (wanted_t){0}));
     }
+    add_audit(choice);
 }

@@ -237,6 +237,7 @@ static void refine(sweep_t *sweep, const executor_t *model, const char *scratch)
     /* Half of what a deadline leaves is for measuring the rate afterwards. */
     findings_refine(&executor, &sweep->findings,
                     MIN(time, (MAX(interrupts_deadline(), now) - now) / 2), manner);
+    executor_close(&executor);
 }
 
 void sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,

@@ -35,7 +35,9 @@ static void add_target(targets_t *targets, const cell_t *cell, target_t target)
 
     point_set_t reached = cell_reaches(cell, &words);
     target.is_legal = spec_class(&words) == CLASS_LEGAL;
-    target.weight *= *fault_at(words.fault)->points == '*' ? 1 : weights.own_points;
+    target.weight *= *fault_at(words.fault)->points == '*' || !spec_key_fits(words.fault, KEY_PROB)
+                         ? 1
+                         : weights.own_points;
     for (size_t i = 0; i < G_N_ELEMENTS(reached.words); i++) {
         target.is_in_loop = target.is_in_loop || (cell->loop_points.words[i] & reached.words[i]);
     }

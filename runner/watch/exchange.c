@@ -33,6 +33,7 @@ bool exchange_send(const char *path, packet_t *packet, const pulse_t *pulses, co
     for (size_t i = 0; i < MAX_SPECS; i++) {
         packet->reached[i] = board->reached[i];
     }
+    packet->quiet = board->quiet;
     packet->clock = clock_now();
     packet->stall_count = (uint32_t)stall_count;
 
@@ -88,5 +89,6 @@ packet_t *exchange_receive(const char *path, board_t *board)
     for (size_t i = 0; i < MAX_SPECS; i++) {
         RAISE(board->reached[i], packet->reached[i])
     }
+    RAISE(board->quiet, packet->quiet)
     return packet;
 }

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t clock; /* the writer's; it also shows that the writer lives */
     uint32_t pulse_count, stall_count;
     uint32_t serial; /* of the task that is ordered, or that is done */
-    uint64_t reached[MAX_SPECS];
+    uint64_t reached[MAX_SPECS], quiet;
     /* From the command. */
     uint32_t attention, task;
     examination_t examination;

@@ -82,11 +82,19 @@ void member_read(const member_t *member, pulse_t *pulse, uint64_t now)
     pulse->ending_code = head->ending.code;
     pulse->loops_done = head->loops_done;
     pulse->refreshes = head->refreshes;
-    pulse->is_delayed = now < head->delayed_until;
+    pulse->awaits_quiet = now < head->quiet_deadline;
+    pulse->is_delayed = now < head->delayed_until || pulse->awaits_quiet;
+    pulse->is_idle = false;
     pulse->fired = head->firing_count;
     pulse->activity = head->ending.kind;
     for (uint32_t i = 0; i < head->thread_count && i < MAX_THREADS; i++) {
-        pulse->activity += record->threads[i].activity;
+        const thread_entry_t *thread = &record->threads[i];
+
+        pulse->activity += thread->activity;
+        pulse->is_idle =
+            pulse->is_idle || thread->polled_call ||
+            (thread->paused_until && pulse->awaits_quiet) ||
+            (thread->call && call_kind(thread->call) != KIND_INIT && !thread->paused_until);
     }
     uint64_t in_flight = -head->dropped;
     pulse->arrivals = 0;

@@ -29,7 +29,8 @@ typedef struct {
     bool is_delayed;  /* an injected delay has yet to run out */
     uint8_t patience; /* it seems to wait, and gets this many quiet periods to show otherwise */
     bool naps;        /* it sleeps between its polls */
-    bool is_damaged;  /* its record has been overwritten */
+    bool awaits_quiet, is_idle; /* it is held by until=quiet; it is in a call, or polls */
+    bool is_damaged;            /* its record has been overwritten */
     uint64_t activity, fired;
     uint64_t arrivals; /* of all messages, those of a spin too */
     int64_t in_flight; /* its share of: sent, less dropped, less arrived */

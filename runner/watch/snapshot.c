@@ -82,6 +82,11 @@ void snapshot_adopt(snapshot_t *snapshot, const numbering_t *numbering)
     renumber(snapshot, numbering);
     END_TEXT(head->host);
     END_TEXT(head->script);
+    for (size_t i = 0; i < REMARK_COUNT; i++) {
+        END_TEXT(head->remarks[i].call);
+        END_TEXT(head->remarks[i].module);
+        END_TEXT(head->remarks[i].text);
+    }
     END_TEXT(head->ucx_version);
     END_TEXT(head->ending.message);
     if (head->ending.kind >= END_COUNT || head->ending.frame_count > MAX_FRAMES ||

@@ -120,3 +120,19 @@ char *tracee_name_site(tracee_t *tracee, uint64_t address)
     }
     return g_strdup("");
 }
+
+char *file_name_site(const char *path, uint64_t offset)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    g_autoptr(symbols_t) symbols = symbols_new();
+    tracee_t file = {symbols, 0, dwfl_begin(&callbacks)};
+
+    unsetenv("DEBUGINFOD_URLS");
+
+    bool is_open = file.process && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+                   dwfl_report_elf(file.process, path, path, -1, 0, true) &&
+                   dwfl_report_end(file.process, NULL, NULL) == 0;
+    char *site = is_open ? tracee_name_site(&file, offset) : g_strdup("");
+    dwfl_end(file.process);
+    return site;
+}

@@ -1,0 +1,11 @@
+/* Notes in the record which call of the program's a report should point at. */
+#ifndef CHAOS_INJECTOR_RUNTIME_REMARK_H
+#define CHAOS_INJECTOR_RUNTIME_REMARK_H
+
+#include "protocol/record.h"
+
+__attribute__((format(printf, 5, 6))) void remark_write(remark_kind_t kind, call_t call,
+                                                        uint64_t site, uint32_t spec,
+                                                        const char *format, ...);
+
+#endif

@@ -1,0 +1,15 @@
+/* The watcher's side of until=quiet: when no rank can move, it lets one that is held go on. */
+#ifndef CHAOS_WATCH_QUIET_H
+#define CHAOS_WATCH_QUIET_H
+
+#include "runner/watch/pulse.h"
+
+typedef struct {
+    uint64_t movement, still_since;
+    bool has_holders;
+} quiet_t;
+
+void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now,
+                  board_t *board);
+
+#endif
