@@ -83,7 +83,7 @@ at_each_target() {
 
 @test "signals to a sweep, as it searches and as it shrinks" {
     local signal stage
-    for stage in trials.jsonl findings/1/scratch; do
+    for stage in trials.jsonl findings/1/finding.json; do
         for signal in INT TERM KILL; do
             rm -rf chaos-results
             start_chaos sweep --job get_accumulate --fault backpressure:msg=get_rep --first --no-gdb

@@ -47,6 +47,8 @@ on() {
 @test "delay_rcache_gc" { gives pass delay_rcache_gc remap shm; }
 @test "age_fifo" { gives pass 'age_fifo every=3' p2p shm; }
 @test "short_write" { gives pass 'short_write size=256- bytes=300' send_modes tcp; assert_chaos '.fired > 1000'; }
+@test "socket_full" { holds 'socket_full size=256- nth=2' p2p tcp; }
+@test "fail_point" { says 'Input/output error' error 'fail_point point=user/checkpoint rank=0' checkpoint shm; }
 @test "short_read" { gives pass 'short_read bytes=100' send_modes tcp; assert_chaos '.fired > 3000'; }
 @test "tcp_eagain" { holds 'tcp_eagain point=sys/socket/write size=256- nth=2' p2p tcp; }
 @test "tcp_eintr" { gives pass 'tcp_eintr point=sys/socket/write' p2p tcp; }
@@ -60,6 +62,43 @@ on() {
 @test "kill_rank" { both says 'a fault killed a rank' error 'kill_rank nth=5' p2p; }
 @test "freeze_rank" { both says 'stopped by a signal' hang 'freeze_rank nth=5' p2p; }
 @test "fiu, on a POSIX point" { both says 'No space left' error 'fiu rank=0 name=posix/io/rw/write errno=ENOSPC' checkpoint; }
+
+# chooses FAULT POINT TRANSPORT: a sweep's log shows that the job reaches this point only under the fault.
+chooses() {
+    chaos_sweep --matrix --job "${4:-p2p}" --transport "$3" --fault "$1"
+    assert_exit 0 || return
+    chaos_json=$(jq -s . chaos-results/*/trials.jsonl)
+    assert_chaos ".[1].verdict == \"pass\" and (.[1].reached | index(\"$2\"))"
+}
+
+# avoids FAULT SPEC: with the fault, the job no longer reaches what the SPEC needs.
+avoids() {
+    gives pass "$2" p2p shm || return
+    quick_run --job p2p --fault "$1" --fault "$2"
+    assert_chaos '.verdict == "not_fired" and .faults[0].fired > 0 and .faults[1].reached == 0'
+}
+
+@test "always_rendezvous" { avoids always_rendezvous 'delay_msg msg=eager size=64- for=1us'; }
+@test "never_rendezvous" { avoids never_rendezvous 'delay_msg msg=rts for=1us'; }
+@test "rendezvous_by_put" { chooses rendezvous_by_put ucp/rndv/atp/send shm; }
+@test "rendezvous_by_messages" { chooses rendezvous_by_messages ucp/rndv/data/send shm; }
+
+@test "always_zero_copy" {
+    quick_run --job p2p --transport tcp --fault delay_completion:size=-1k:msg=am:for=1us
+    assert_verdict not_fired
+    quick_run --job p2p --transport tcp --fault delay_completion:size=-1k:msg=am:for=1us --fault always_zero_copy
+    assert_verdict pass
+}
+
+# uses_protocols FAULT SETTING COUNT: only the second version describes its choices.
+uses_protocols() {
+    UCX_PROTO_ENABLE=$2 UCX_PROTO_INFO=y quick_run --job active_messages --fault "$1"
+    assert_verdict pass || return
+    assert_equal "$(rank_output 0 | grep -cm1 'ucp_am_send')" "$3"
+}
+
+@test "old_protocols" { uses_protocols old_protocols y 0; }
+@test "new_protocols" { uses_protocols new_protocols n 1; }
 
 @test "pending_busy has the send retried at once, where backpressure queues it" {
     local transport
@@ -151,9 +190,11 @@ on() {
     assert_chaos ".fired == $count"
 }
 
-@test "every fault has a test, here or among those for verbs" {
+@test "every fault has a test, here or among those for MPI and verbs" {
+    chaos_command list
+    assert_chaos '(.faults | length) > 50 and all(.faults[]; .class != "legal" or .real != null)'
     local name
     for name in $(chaos list --json | jq -r '.faults[].name'); do
-        grep -qE "^@test \"${name}[\", ]" "$BATS_TEST_FILENAME" "$ROOT/bats/full/verbs.bats" || fail "no test for $name"
+        grep -qE "^@test \"${name}[\", ]" "$ROOT"/bats/{faults,freedoms,full/verbs}.bats || fail "no test for $name"
     done
 }

@@ -74,6 +74,14 @@ is_hang() {
     assert_explanation "fortran_hang.f90:11"
 }
 
+@test "Fortran 2008 reads as Fortran, and its sends can be unbuffered" {
+    control -- "$PROGRAMS/fortran_assumes"
+    quick_run --fault unbuffered_send -- "$PROGRAMS/fortran_assumes"
+    is_hang deadlock 0,1
+    assert_frame halo::exchange
+    assert_explanation "MPI_Send of rank 0, at fortran_assumes.f90:14"
+}
+
 @test "a lost ATS is explained in full" {
     injected drop_ats:nth=1 8 shm lost_message 7
     assert_explanation "rank 7  MPI_Send, 4 MiB to rank 0, tag 7, waits for the ATS     cases.h:"

@@ -311,6 +311,7 @@ load suite
 @test "a fatal MPI error is named" {
     quick_run -- "$PROGRAMS/unruly" truncates
     assert_chaos '.verdict == "error" and (.output | test("MPI_ERR_TRUNCATE"))'
+    assert_chaos '.explanation | test("had room for [0-9]+ bytes, and rank [01] sent [0-9]+ with tag [0-9]+")'
 }
 
 @test "--directory starts a replay in another place" {

@@ -39,7 +39,9 @@ $(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
 # gcc's TSan knows no fences, and the runtime has one only on its way to a crash.
 $(BUILD)/unit/injector/%: injector/%.c $(RUNTIME_CORE) $(wildcard injector/runtime/*.h protocol/*.h)
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) $(WARNINGS) -fsanitize=thread -Wno-tsan -O1 -g $(filter %.c,$^) -lcmocka -lfiu -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) -fsanitize=thread -Wno-tsan -O1 -g $(UCX_INCLUDES) $(filter %.c,$^) -lcmocka -lfiu -o $@
+$(BUILD)/unit/injector/ucx/wire_test: injector/ucx/wire.c
+$(BUILD)/unit/injector/ucx/link_test: injector/ucx/link.c injector/ucx/gate.c | $(BUILD)/ucx/done
 
 $(BUILD)/fuzz/obj/%.o: %.c
 	@mkdir -p $(@D)

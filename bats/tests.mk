@@ -3,16 +3,23 @@
 .PHONY: test test-programs lint format soak
 
 PROGRAMS := $(patsubst bats/programs/%.c,$(BUILD)/test/%,$(wildcard bats/programs/*.c)) \
-            $(BUILD)/test/fortran_hang
+            $(addprefix $(BUILD)/test/,fortran_hang fortran_assumes cxx_hang)
 
 $(BUILD)/test/%: bats/programs/%.c bats/programs/cases.h
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) -lfiu -pthread -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) $(PROGRAM_LIBS) -lfiu -pthread -o $@
+$(BUILD)/test/innocent: PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
+$(BUILD)/test/innocent: | $(BUILD)/ucx/done
+$(BUILD)/test/loads_mpi: MPI_LIBS =
+
+$(BUILD)/test/%: bats/programs/%.cc
+	@mkdir -p $(@D)
+	@$(CXX) -Wall -Wextra -Werror -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) -o $@
 
 $(BUILD)/test/%: bats/programs/%.f90
 	@mkdir -p $(@D)
-	@mpifort -g $< -o $@
+	@mpifort -g -J $(@D) $< -o $@
 
 RUNTIME_CORE := $(call sources,injector/runtime/*.c) $(CATALOGUE)
 RUNNER_CORE  := $(filter-out runner/commands/%,$(RUNNER))
@@ -48,6 +55,8 @@ lint:
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo checks that cannot fail; bats/lint-checks.sh $(filter %.bats,$(SCRIPTS))
+	@$(MAKE) all
+	@echo circles; bats/lint-circles.sh $(call objects,$(RUNNER)) && bats/lint-circles.sh $(call objects,$(INJECTOR))
 	@echo clang-tidy
 	@$(MAKE) -k $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 

@@ -14,7 +14,8 @@ declare -A sets=(
     [lint]='clang-format clang-tidy shellcheck'
     [bench]='jq hpcc valgrind'
     [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'
-    [cluster]='iproute2 slurmctld slurmd slurm-client munge git man-db environment-modules'
+    [cluster]='iproute2 slurmctld slurmd slurm-client munge git man-db environment-modules
+        python3-mpi4py'
 )
 
 action=$1

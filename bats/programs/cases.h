@@ -30,6 +30,18 @@ static int rank, size;
 static const char *argument; /* the word after the case's name, or "" */
 static char payload[LARGE];
 
+static inline bool is_fixed(void)
+{
+    return strcmp(argument, "fixed") == 0;
+}
+
+static inline void require(bool holds)
+{
+    if (!holds) {
+        MPI_Abort(WORLD, 1);
+    }
+}
+
 static inline void send_to(int peer, int tag, int bytes, MPI_Comm comm)
 {
     MPI_Send(payload, bytes, MPI_BYTE, peer, tag, comm);

@@ -8,18 +8,6 @@
 
 enum { ROUNDS = 20, FIRST, RELAY, SECOND, MARGIN_MICROSECONDS = 8000 };
 
-static bool is_fixed(void)
-{
-    return strcmp(argument, "fixed") == 0;
-}
-
-static void require(bool holds)
-{
-    if (!holds) {
-        MPI_Abort(WORLD, 1);
-    }
-}
-
 static void reuses_send_buffer(void)
 {
     for (int round = 0; round < ROUNDS; round++) {

@@ -3,6 +3,8 @@
 #include "cases.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -174,6 +176,102 @@ static void starts_late(void)
 {
 }
 
+/* Little work between many tests, and a fixed amount of it. */
+static void overlaps_with_tests(void)
+{
+    enum { HALOS = 26, STEPS = 1000 };
+    MPI_Request requests[HALOS];
+    volatile double sum = 0;
+    int done;
+
+    for (int i = 0; rank == 0 && i < HALOS; i++) {
+        MPI_Irecv(&payload[i], 1, MPI_BYTE, 1, i, WORLD, &requests[i]);
+    }
+    for (long chunk = 0; rank == 0 && (double)chunk < length() * 2e5; chunk++) {
+        for (int step = 0; step < STEPS; step++) {
+            sum += step;
+        }
+        for (int i = 0; i < HALOS; i++) {
+            MPI_Test(&requests[i], &done, MPI_STATUS_IGNORE);
+        }
+    }
+    MPI_Barrier(WORLD);
+    for (int i = 0; rank == 1 && i < HALOS; i++) {
+        send_to(0, i, 1, WORLD);
+    }
+    MPI_Waitall(rank == 0 ? HALOS : 0, requests, MPI_STATUSES_IGNORE);
+}
+
+static int clean_up_slowly(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    sleep_for(length());
+    return MPI_SUCCESS;
+}
+
+static void cleans_up_in_finalize(void)
+{
+    int key;
+
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, clean_up_slowly, &key, NULL);
+    if (rank == 0) {
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    }
+}
+
+static sem_t bell;
+
+static void ring(int number)
+{
+    (void)number;
+    sem_post(&bell);
+}
+
+static void waits_for_alarm(void)
+{
+    if (rank == 0) {
+        sem_init(&bell, 0, 0);
+        signal(SIGALRM, ring);
+        alarm((unsigned)length() + 1);
+        while (sem_wait(&bell) != 0) {
+        }
+    }
+    MPI_Barrier(WORLD);
+}
+
+static void *work_in_pool(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    compute_for(length());
+    return NULL;
+}
+
+static pthread_t pool;
+static pthread_barrier_t pool_start;
+
+static void start_pool(void *in, void *out, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)out, (void)count, (void)type;
+    if (!pool) {
+        pthread_barrier_init(&pool_start, NULL, 2);
+        pthread_create(&pool, NULL, work_in_pool, &pool_start);
+    }
+}
+
+/* A thread that starts inside MPI is still the program's. */
+static void starts_pool_in_reduction(void)
+{
+    MPI_Op op;
+
+    MPI_Op_create(start_pool, 1, &op);
+    MPI_Reduce(&payload[1], payload, 1, MPI_BYTE, op, 0, WORLD);
+    if (pool) {
+        pthread_barrier_wait(&pool_start);
+        pthread_join(pool, NULL);
+    }
+    MPI_Barrier(WORLD);
+}
+
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {CASE(computes),
@@ -189,7 +287,11 @@ int main(int argc, char **argv)
                                    CASE(holds_lock),
                                    CASE(counts_with_atomics),
                                    CASE(finishes_late),
-                                   CASE(starts_late)};
+                                   CASE(starts_late),
+                                   CASE(overlaps_with_tests),
+                                   CASE(cleans_up_in_finalize),
+                                   CASE(waits_for_alarm),
+                                   CASE(starts_pool_in_reduction)};
     const char *launched_as = getenv("PMIX_RANK");
 
     if (argc > 2 && strcmp(argv[1], "starts_late") == 0 && launched_as &&

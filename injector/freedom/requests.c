@@ -232,6 +232,10 @@ static int ask(const mpi_call_t *call, operation_t **claimed)
         return test_some(call, claimed, &result) ? result : call->varied(args);
     }
     for (int i = 0; i < args->count; i++) {
+        /* A look that completes nothing is how programs inspect what they know to have arrived. */
+        if (args->handle) {
+            claimed[i]->hold = 0;
+        }
         has_withheld = is_withheld(claimed[i], !args->flag) || has_withheld;
     }
     if (!has_withheld || !args->flag) {

@@ -72,6 +72,8 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
             requests_add(                                                                          \
                 op_of(request, OP_##kind, endpoint->peer, bytes_of(count, param), tag, mask),      \
                 (owner) ? (owner) : endpoint->worker, is_in_callers_memory(param));                \
+        } else if (OP_##kind == OP_RECV && UCS_PTR_IS_ERR(request)) {                              \
+            record->head.truncated.room = bytes_of(count, param);                                  \
         }                                                                                          \
         pass_if_armed(point_of_leave(API_##api), ep, count, param);                                \
         return request;                                                                            \
@@ -205,6 +207,23 @@ EXPORT ucs_status_t ucp_request_check_status(void *request)
     if (status != UCS_INPROGRESS && requests_remove(request, &bytes) &&
         unlikely(status == UCS_ERR_MESSAGE_TRUNCATED)) {
         note_truncation(request, bytes);
+    }
+    return status;
+}
+
+/* pml/ucx polls a blocking receive with this. One that failed at once has noted its room already.
+ */
+DEFINE_REAL(ucs_status_t, ucp_request_test, (void *request, ucp_tag_recv_info_t *info),
+            (request, info))
+EXPORT ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info)
+{
+    ucs_status_t status = RELAXED(real_ucp_request_test)(request, info);
+
+    if (unlikely(status == UCS_ERR_MESSAGE_TRUNCATED)) {
+        uint64_t bytes;
+
+        note_truncation(request,
+                        requests_remove(request, &bytes) ? bytes : record->head.truncated.room);
     }
     return status;
 }

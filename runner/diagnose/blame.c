@@ -208,6 +208,64 @@ static bool blame_queued_sends(blame_t *blame, cycle_t cycle)
     return found;
 }
 
+/* How many members have made the call that this rank is in, also those that have left it since. */
+static size_t count_joined(const blame_t *blame, int32_t rank, size_t *members, bool *has_leavers)
+{
+    const wait_t *wait = waits_of(&blame->waits, rank);
+    size_t joined = 0;
+
+    *members = 0;
+    if (wait->awaiting != AWAIT_COLLECTIVE || !wait->comm || !wait->sequence) {
+        return 0;
+    }
+
+    const member_t *all = scene_members(blame->scene, wait->comm->id, members);
+    for (size_t i = 0; i < *members; i++) {
+        const wait_t *theirs = waits_of(&blame->waits, all[i].rank);
+        bool has_joined = !collective_is_missed(wait, all[i].comm);
+
+        joined += has_joined;
+        *has_leavers = *has_leavers || (has_joined && !wait->request &&
+                                        !(theirs && theirs->comm == all[i].comm &&
+                                          theirs->sequence == wait->sequence &&
+                                          theirs->awaiting == AWAIT_COLLECTIVE));
+    }
+    return joined;
+}
+
+/* Sets each collective's weight: the ranks that agree on it. Returns whether it has blamed one that
+ * all have joined and some have finished, so that what the rest wait for will never be sent. */
+static bool weigh_collectives(blame_t *blame, cycle_t cycle)
+{
+    g_autoptr(GHashTable) weighed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) abandoned = g_hash_table_new(NULL, NULL);
+
+    for (size_t i = 0; i < cycle.count; i++) {
+        group_of(blame, cycle.ranks[i])->in_cycle = 0;
+    }
+    for (size_t i = 0; i < cycle.count; i++) {
+        group_of(blame, cycle.ranks[i])->in_cycle++;
+    }
+    for (size_t i = 0; i < cycle.count; i++) {
+        node_t *group = group_of(blame, cycle.ranks[i]);
+        bool has_leavers = false;
+        size_t members;
+
+        if (g_hash_table_add(weighed, group)) {
+            size_t joined = count_joined(blame, cycle.ranks[i], &members, &has_leavers);
+
+            group->in_cycle = has_leavers ? joined : group->in_cycle;
+            if (has_leavers && joined == members) {
+                g_hash_table_add(abandoned, group);
+            }
+        }
+        if (g_hash_table_contains(abandoned, group)) {
+            blame->causes[cycle.ranks[i]] = CAUSE_MISMATCHED_COLLECTIVE;
+        }
+    }
+    return g_hash_table_size(abandoned) > 0;
+}
+
 /* Ranks disagree on which collective comes next: the fewest are out of step.
  * In a tie, those that went on to MPI_Finalize. */
 static void blame_odd_collective(blame_t *blame, cycle_t cycle)
@@ -215,11 +273,8 @@ static void blame_odd_collective(blame_t *blame, cycle_t cycle)
     size_t smallest = SIZE_MAX, largest = 0;
     bool is_one_group = true, finalizes = false;
 
-    for (size_t i = 0; i < cycle.count; i++) {
-        group_of(blame, cycle.ranks[i])->in_cycle = 0;
-    }
-    for (size_t i = 0; i < cycle.count; i++) {
-        group_of(blame, cycle.ranks[i])->in_cycle++;
+    if (weigh_collectives(blame, cycle)) {
+        return;
     }
     for (size_t i = 0; i < cycle.count; i++) {
         size_t size = group_of(blame, cycle.ranks[i])->in_cycle;

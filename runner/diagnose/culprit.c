@@ -264,6 +264,10 @@ static char *reason(const blame_t *blame, int32_t rank)
     case CAUSE_DEADLOCK:
         return about_peer(blame, wait, "deadlock: it is in a cycle of waits");
     case CAUSE_SKIPPED_COLLECTIVE:
+        if (missed && wait_origin(missed) == wait_origin(wait)) {
+            return g_strdup_printf("the others wait in %s on another communicator, window or file",
+                                   call_name(wait_origin(missed)));
+        }
         return missed
                    ? g_strdup_printf("it skipped the %s that others wait in, and called %s",
                                      call_name(wait_origin(missed)), call_name(wait_origin(wait)))
@@ -272,7 +276,7 @@ static char *reason(const blame_t *blame, int32_t rank)
         return g_strdup(
             wait->awaiting == AWAIT_FINALIZE
                 ? "all have joined, and wait for the launcher or for each other"
-                : "all have joined, yet none can finish: do the roots and counts agree?");
+                : "all have joined, yet it cannot finish: do the roots and counts agree?");
     default:
         return g_strdup(scene_state(scene, rank) == STATE_ABSENT ? "it has not started MPI yet"
                         : wait ? "it is busy, and does not poll: slow, or in a loop"

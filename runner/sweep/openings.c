@@ -14,7 +14,8 @@ static const char *const rows[] = {
     "leave_late:rank=OTHERS:for=25ms:times=8",
     "leave_late:rank=0:until=quiet:for=3s:times=8",
     "late_completion:rank=OTHERS:prob=0.5:for=15ms:times=16 late_probe:rank=0:for=5ms:times=16",
-    "pause:point=mpi/send,mpi/rma/update:rank=1:until=quiet:for=3s:times=6 never_rendezvous +pending_busy",
+    "pause:point=mpi/send,mpi/rma/update:rank=1:until=quiet:for=3s:times=6 never_rendezvous "
+    "+pending_busy",
     "always_rendezvous rendezvous_by_put old_protocols",
     "always_zero_copy rendezvous_by_messages new_protocols",
 };
@@ -35,7 +36,8 @@ static bool has_bare(const space_t *space, size_t fault)
 /* Returns whether the row is worth a trial. */
 static bool fill(const space_t *space, const cell_t *cell, const char *row, schedule_t *schedule)
 {
-    g_autofree char *others = cell->schedule.np > 2 ? g_strdup_printf("1-%d", cell->schedule.np - 1) : g_strdup("1");
+    g_autofree char *others =
+        cell->schedule.np > 2 ? g_strdup_printf("1-%d", cell->schedule.np - 1) : g_strdup("1");
     g_autoptr(GString) text = g_string_new(row);
     bool is_worth = false;
 
