@@ -210,7 +210,7 @@ with_mount() {
     local byte
     for byte in 0 65 255; do
         quick_run --timeout 20s -- "$PROGRAMS/unruly" scribbles "$byte"
-        assert_verdict 'untested|error|crash'
+        assert_verdict untested
     done
     has_no_strays
 }

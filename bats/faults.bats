@@ -13,7 +13,7 @@ on() {
 }
 
 @test "dup_ats, at once" { gives crash dup_ats alltoall shm; }
-@test "dup_ats, later" { gives 'crash|corrupt|hang' 'dup_ats for=1us' p2p shm; }
+@test "dup_ats, later" { gives crash 'dup_ats for=1us' p2p shm; }
 @test "delay_ats" { holds 'delay_ats nth=1' alltoall shm; }
 @test "drop_ats" { gives hang 'drop_ats nth=1' alltoall shm; }
 @test "delay_msg" { both holds 'delay_msg msg=rts nth=2' p2p; }
@@ -40,8 +40,8 @@ on() {
 @test "reenter_progress" { both says 'worker->inprogress++ == 0' crash 'reenter_progress rank=1 nth=3' p2p; }
 @test "race_freelist" { both says 'lost element' corrupt 'race_freelist for=20ms' threads_unlocked; }
 @test "audit_freelist" { both gives pass audit_freelist persistent; both gives corrupt audit_freelist fortran_handles; }
-@test "pool_exhausted" { both says 'Failed to allocate memory pool (name=ucp_requests)' 'error|crash' 'pool_exhausted pool=ucp_requests' p2p; }
-@test "reg_fail" { both says 'failed to register' 'error|crash' 'reg_fail rank=0' rma; }
+@test "pool_exhausted" { both says 'Failed to allocate memory pool (name=ucp_requests)' error 'pool_exhausted pool=ucp_requests' p2p; }
+@test "reg_fail" { both says 'failed to register' crash 'reg_fail rank=0' rma; }
 @test "dereg_fail" { both says 'failed to dereg' pass 'dereg_fail rank=0' rma; }
 @test "spoil_dereg" { both says 'params->memh' crash 'spoil_dereg rank=0' rma; }
 @test "delay_rcache_gc" { gives pass delay_rcache_gc remap shm; }
@@ -54,7 +54,8 @@ on() {
 @test "tcp_eintr" { gives pass 'tcp_eintr point=sys/socket/write' p2p tcp; }
 @test "conn_reset" { gives error 'conn_reset rank=1 point=sys/socket/write size=1k- nth=1' p2p tcp; }
 @test "connect_fail" { gives error connect_fail p2p tcp; }
-@test "accept_fail" { gives 'error|crash|hang' accept_fail p2p tcp; }
+# UCX frees the listener's state and goes on using it, which crashes only some of the time.
+@test "accept_fail" { says 'accept() failed' 'error|crash' accept_fail p2p tcp; }
 @test "event_handler_fail" { gives error 'event_handler_fail rank=0' p2p tcp; }
 @test "shm_attach_fail" { says 'failed to connect to remote FIFO' error 'shm_attach_fail rank=0' p2p shm; }
 @test "shm_unlink_fail" { says 'No such file' error 'shm_unlink_fail rank=0' p2p shm; }
@@ -62,14 +63,6 @@ on() {
 @test "kill_rank" { both says 'a fault killed a rank' error 'kill_rank nth=5' p2p; }
 @test "freeze_rank" { both says 'stopped by a signal' hang 'freeze_rank nth=5' p2p; }
 @test "fiu, on a POSIX point" { both says 'No space left' error 'fiu rank=0 name=posix/io/rw/write errno=ENOSPC' checkpoint; }
-
-# chooses FAULT POINT TRANSPORT: a sweep's log shows that the job reaches this point only under the fault.
-chooses() {
-    chaos_sweep --matrix --job "${4:-p2p}" --transport "$3" --fault "$1"
-    assert_exit 0 || return
-    chaos_json=$(jq -s . chaos-results/*/trials.jsonl)
-    assert_chaos ".[1].verdict == \"pass\" and (.[1].reached | index(\"$2\"))"
-}
 
 # avoids FAULT SPEC: with the fault, the job no longer reaches what the SPEC needs.
 avoids() {
@@ -80,8 +73,8 @@ avoids() {
 
 @test "always_rendezvous" { avoids always_rendezvous 'delay_msg msg=eager size=64- for=1us'; }
 @test "never_rendezvous" { avoids never_rendezvous 'delay_msg msg=rts for=1us'; }
-@test "rendezvous_by_put" { chooses rendezvous_by_put ucp/rndv/atp/send shm; }
-@test "rendezvous_by_messages" { chooses rendezvous_by_messages ucp/rndv/data/send shm; }
+@test "rendezvous_by_put" { avoids rendezvous_by_put 'delay_completion msg=get for=1us'; }
+@test "rendezvous_by_messages" { avoids rendezvous_by_messages 'delay_completion msg=get for=1us'; }
 
 @test "always_zero_copy" {
     quick_run --job p2p --transport tcp --fault delay_completion:size=-1k:msg=am:for=1us

@@ -11,6 +11,9 @@ scenario() {
     quick_run --scenario "$1"
     assert_verdict "$2"
     assert_frame "${@:3}"
+    if grep -q '^@known' "$ROOT/faults/scenarios/$1.chaos"; then
+        assert_chaos ".known == \"$1\""
+    fi
 }
 
 @test "duplicate_ats" {
@@ -43,13 +46,14 @@ scenario() {
 @test "stale_get_accumulate" { scenario stale_get_accumulate corrupt swap_blocks; assert_chaos .bug; }
 @test "lost_message_no_descriptor" { scenario lost_message_no_descriptor hang flood; assert_chaos .bug; }
 @test "osc_starves_pml" { scenario osc_starves_pml hang put_actively; }
-@test "fifo_wraparound" { scenario fifo_wraparound 'corrupt|hang|crash|error' flood; }
+# The message that is overwritten is either read in its place or lost.
+@test "fifo_wraparound" { scenario fifo_wraparound 'corrupt|hang' flood; }
 @test "tcp_put_interrupted" { scenario tcp_put_interrupted crash uct_tcp_ep_progress_put_rx; }
 @test "tcp_short_handshake" { scenario tcp_short_handshake crash uct_tcp_ep_progress_am_rx; }
 @test "mem_map_failure" { scenario mem_map_failure crash ucp_mem_unmap; }
 @test "accept_use_after_free" { scenario accept_use_after_free crash uct_tcp_sockcm_close_ep; }
 @test "persistent_lost_completion" { scenario persistent_lost_completion hang ask; assert_culprits 0; }
-@test "persistent_free_race" { scenario persistent_free_race 'corrupt|crash' mca_pml_ucx_persistent_request_free; }
+@test "persistent_free_race" { scenario persistent_free_race corrupt mca_pml_ucx_persistent_request_free; }
 @test "imrecv_error" { scenario imrecv_error crash ompi_errhandler_request_invoke; }
 @test "sockcm_write_refused" { scenario sockcm_write_refused hang finish; }
 @test "fifo_slot_abandoned" { scenario fifo_slot_abandoned hang flood; assert_chaos .bug; }

@@ -27,10 +27,10 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
 }
 
 @test "correct jobs pass random legal schedules" {
-    # These would lead into the known bugs of tcp and osc/ucx: see results/README.md.
+    # This one shows a known bug of pml/ucx: see results/README.md.
     local faults
     mapfile -t faults < <(chaos list --json | jq -r '.faults[] | select(.class == "legal" and .available).name |
-        select(test("^(short_write|tcp_e|audit)") | not) | "--fault=" + .')
+        select(. != "audit_freelist") | "--fault=" + .')
     chaos_sweep --job alltoall,p2p,send_modes,probe,persistent,collectives,threads,ucp_flush \
         --transport shm,tcp --trials 1024 "${faults[@]}"
     assert_no_findings

@@ -206,7 +206,10 @@ enum {
     RANK_ONE_MPI_THREAD = 1 << 13, /* MPI was started below MPI_THREAD_MULTIPLE */
     RANK_AWAITED_OVERFLOW = 1 << 14,
     RANK_USES_MPI = 1 << 15,
-    RANK_HOLDS_PUT = 1 << 16 /* late_put keeps one from its target */
+    RANK_HOLDS_PUT = 1 << 16, /* late_put keeps one from its target */
+    RANK_SWAPS = 1 << 17, /* with Open MPI 4's MPI_Get_accumulate, which is a get and then a put */
+    RANK_PUT_OVERTOOK =
+        1 << 18 /* a put arrived while the reply to a get had yet to read its data */
 };
 
 /* A call of the program's that a report should point at. It can be named after the rank has gone.

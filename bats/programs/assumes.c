@@ -96,11 +96,13 @@ static void trusts_completion_order(void)
 
 static void probes_once(void)
 {
+    MPI_Request request;
     int found;
 
     if (rank == 0) {
-        send_to(1, 0, 4, WORLD);
+        MPI_Isend(values, 1, MPI_INT, 1, 0, WORLD, &request);
         send_to(1, 1, 4, WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else if (rank == 1) {
         MPI_Probe(0, 1, WORLD, MPI_STATUS_IGNORE);
         receive_from(0, is_fixed() ? 0 : 1, WORLD);

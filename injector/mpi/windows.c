@@ -82,6 +82,20 @@ static bool is_poll(call_t call)
            (thread_state.spinning && (is_fetch(call) || is_flush(call)));
 }
 
+/* Open MPI 5 waits for the get, and is the first to have sessions. */
+static void note_swap(MPI_Op op)
+{
+    static void *_Atomic unsafe_op;
+
+    if (!unsafe_op) {
+        unsafe_op = symbol_find("PMPI_Session_init") ? (void *)&unsafe_op
+                                                     : shim_object("ompi_mpi_op_replace");
+    }
+    if ((void *)op == unsafe_op) {
+        rank_set_flag(RANK_SWAPS);
+    }
+}
+
 thread_entry_t *windows_enter(const mpi_call_t *call)
 {
     const call_args_t *args = &call->args;
@@ -94,6 +108,10 @@ thread_entry_t *windows_enter(const mpi_call_t *call)
 
     if (entry && shim_is_active && is_fetch(call->call)) {
         note_fetch(args);
+    }
+    if (shim_is_active &&
+        (call->call == CALL_MPI_Get_accumulate || call->call == CALL_MPI_Rget_accumulate)) {
+        note_swap(args->op);
     }
     if (window) {
         comms_note_partners(window, args->group);

@@ -105,6 +105,9 @@ static __attribute__((noinline)) ucs_status_t receive_any(void *argument, void *
     const handler_t *handler = argument;
 
     count_arrival(thread_self()->entry, handler->message);
+    if (unlikely(RELAXED(links_owing_get_replies)) && handler->message == MESSAGE_PUT) {
+        rank_set_flag(RANK_PUT_OVERTOOK);
+    }
     if (wire_always_logs(handler->message) || point_is_armed(point_of_recv(handler->message))) {
         return receive_slowly(handler, data, length, flags);
     }

@@ -12,6 +12,7 @@ enum { MAX_HELD_BYTES = 32 * 1024, MAX_DISPATCHED = 64 };
 
 pointer_map_t links, ifaces;
 atomic_bool links_are_watched;
+_Atomic int links_owing_get_replies;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t clogged_until[MAX_RANKS];
@@ -324,6 +325,10 @@ bool link_admit(link_t *link, need_t need, const hit_t *hit)
 {
     bool admitted = admit(link, need, hit);
 
+    if (hit && hit->point == point_of_send(MESSAGE_GET_REP) && link->owes_get_reply == admitted) {
+        link->owes_get_reply = !admitted;
+        links_owing_get_replies += admitted ? -1 : 1;
+    }
     /* No transport finds new resources while one pending callback runs, and UCP relies on that. */
     if (!admitted && link->dispatcher == &thread_state) {
         link->refuses_callback = true;

@@ -76,9 +76,10 @@ struct link {
     bool answers_busy;     /* to the next pending_add */
     bool refuses_callback; /* it has refused the pending request that is running */
     bool is_connected;
-    bool is_full;       /* the transport refused the first held message */
-    bool is_backlogged; /* requests wait in the transport's own queue */
-    bool is_wiring_up;  /* a wire-up message was refused */
+    bool owes_get_reply; /* it has refused one */
+    bool is_full;        /* the transport refused the first held message */
+    bool is_backlogged;  /* requests wait in the transport's own queue */
+    bool is_wiring_up;   /* a wire-up message was refused */
     uint32_t generation;
     _Atomic uint32_t completions;
     uint64_t refused_until;
@@ -94,6 +95,8 @@ typedef enum { NEED_MESSAGE, NEED_OPERATION, NEED_FLUSH } need_t;
 extern INTERNAL pointer_map_t links, ifaces;
 /* Set for good once a link is clogged or the courier runs: no operation is plain after that. */
 extern INTERNAL atomic_bool links_are_watched;
+
+extern INTERNAL _Atomic int links_owing_get_replies;
 
 /* Starts afresh for a new endpoint. */
 COLD link_t *link_open(uct_ep_h ep, int32_t peer);

@@ -147,18 +147,21 @@ static char *lock_holders(const scene_t *scene, const wait_t *wait)
 static const wait_t *missed_collective(const blame_t *blame, int32_t rank)
 {
     const snapshot_t *snapshot = blame->scene->ranks[rank];
+    const wait_t *earliest = NULL;
 
     for (size_t i = 0; i < blame->waits.count; i++) {
         const wait_t *wait = &blame->waits.items[i];
         for (size_t j = 0;
              wait->awaiting == AWAIT_COLLECTIVE && wait->comm && j < snapshot->count.comms; j++) {
             const comm_entry_t *ours = &snapshot->comms[j];
-            if (ours->id == wait->comm->id && collective_is_missed(wait, ours)) {
-                return wait;
+            if (ours->id == wait->comm->id && collective_is_missed(wait, ours) &&
+                (!earliest ||
+                 (earliest->comm->id == ours->id && wait->sequence < earliest->sequence))) {
+                earliest = wait;
             }
         }
     }
-    return NULL;
+    return earliest;
 }
 
 static char *about_peer(const blame_t *blame, const wait_t *wait, const char *text)

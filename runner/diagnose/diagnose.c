@@ -99,6 +99,19 @@ static void qualify_signature(result_t *result)
     }
 }
 
+/* The program's own check fails then, so only this tells Open MPI's bug from one of its own. */
+static void qualify_stale_swap(const scene_t *scene, result_t *result)
+{
+    uint32_t flags = 0;
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        flags |= scene->ranks[rank]->rank.head.flags;
+    }
+    if (flags & RANK_SWAPS && flags & RANK_PUT_OVERTOOK) {
+        text_append(&result->signature, " after a put overtook the get of a swap");
+    }
+}
+
 result_t *result_diagnose(const scene_t *scene)
 {
     result_t *result = result_create(scene->schedule);
@@ -109,6 +122,8 @@ result_t *result_diagnose(const scene_t *scene)
     result->bug = judge_is_bug(scene, result);
     if (result->verdict == VERDICT_HANG && result->bug) {
         qualify_signature(result);
+    } else if (result->bug && result->class == CLASS_LEGAL) {
+        qualify_stale_swap(scene, result);
     }
     schema_fill(&result_schema, result);
     return result;

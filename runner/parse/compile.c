@@ -179,15 +179,6 @@ static bool narrow_to_action(spec_t *spec, problem_t *problem)
            fail(problem, "%s cannot act at the points that this SPEC selects", fault->name);
 }
 
-bool spec_key_fits(size_t fault, spec_key_t key)
-{
-    point_t point = point_find(fault_at(fault)->points);
-
-    /* Collectives can be counted alike on all their members. */
-    return point == POINT_NONE || !(point_info(point)->flags & POINT_JOINT) || key == KEY_POINT ||
-           (point == POINT_MPI_SYNC && key >= KEY_NTH);
-}
-
 bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem)
 {
     point_set_matching(words->values[KEY_POINT]); /* registers the program's own points */

@@ -14,16 +14,6 @@
 /* How long a pause waits for its until= point, unless told. */
 #define DEFAULT_PATIENCE "10s"
 
-const char *const spec_key_names[KEY_COUNT] = {
-    "point",      "rank",         "peer",      "thread", "msg",   "size", "since", "nth",
-    "every",      "after",        "prob",      "times",  "pool",  "name", "for",   "until",
-    "until_rank", "until_thread", "until_hit", "errno",  "bytes", "by",   "offset"};
-
-bool spec_takes(size_t fault, spec_key_t key)
-{
-    return key <= KEY_TIMES || word_listed(fault_at(fault)->parameters, spec_key_names[key]);
-}
-
 void spec_set(spec_words_t *words, spec_key_t key, const char *format, ...)
 {
     va_list arguments;

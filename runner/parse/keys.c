@@ -1,0 +1,21 @@
+/* The keys of a SPEC, and which of them each fault takes. */
+#include "runner/parse/spec.h"
+
+const char *const spec_key_names[KEY_COUNT] = {
+    "point",      "rank",         "peer",      "thread", "msg",   "size", "since", "nth",
+    "every",      "after",        "prob",      "times",  "pool",  "name", "for",   "until",
+    "until_rank", "until_thread", "until_hit", "errno",  "bytes", "by",   "offset"};
+
+bool spec_takes(size_t fault, spec_key_t key)
+{
+    return key <= KEY_TIMES || word_listed(fault_at(fault)->parameters, spec_key_names[key]);
+}
+
+bool spec_key_fits(size_t fault, spec_key_t key)
+{
+    point_t point = point_find(fault_at(fault)->points);
+
+    /* Collectives can be counted alike on all their members. */
+    return point == POINT_NONE || !(point_info(point)->flags & POINT_JOINT) || key == KEY_POINT ||
+           (point == POINT_MPI_SYNC && key >= KEY_NTH);
+}
