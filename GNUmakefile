@@ -38,7 +38,7 @@ LIBRARY_FLAGS  := -fPIC -fvisibility=hidden
 INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES)
 TAIL_CALLS     := -O2 -fno-sanitize=all
 RUNNER_FLAGS    = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
-RUNNER_LIBS    := -ljansson -ldw -lm -lglib-2.0 -liberty
+RUNNER_LIBS    := -ljansson -ldw -lelf -lm -lglib-2.0 -liberty -lcapstone
 
 include injector/patches/sources.mk
 

@@ -83,15 +83,13 @@ avoids() {
     assert_verdict pass
 }
 
-# uses_protocols FAULT SETTING COUNT: only the second version describes its choices.
-uses_protocols() {
-    UCX_PROTO_ENABLE=$2 UCX_PROTO_INFO=y quick_run --job active_messages --fault "$1"
-    assert_verdict pass || return
-    assert_equal "$(rank_output 0 | grep -cm1 'ucp_am_send')" "$3"
-}
-
 @test "old_protocols" { uses_protocols old_protocols y 0; }
-@test "new_protocols" { uses_protocols new_protocols n 1; }
+
+@test "new_protocols, which this UCX has only as an experiment" {
+    quick_run --job active_messages --fault new_protocols
+    assert_verdict not_fired
+    assert_explanation "needs UCX 1.16"
+}
 
 @test "pending_busy has the send retried at once, where backpressure queues it" {
     local transport
@@ -188,6 +186,6 @@ uses_protocols() {
     assert_chaos '(.faults | length) > 50 and all(.faults[]; .class != "legal" or .real != null)'
     local name
     for name in $(chaos list --json | jq -r '.faults[].name'); do
-        grep -qE "^@test \"${name}[\", ]" "$ROOT"/bats/{faults,freedoms,full/verbs}.bats || fail "no test for $name"
+        grep -qE "^@test \"${name}[\", ]" "$ROOT"/bats/{faults,freedoms,places,full/verbs}.bats || fail "no test for $name"
     done
 }

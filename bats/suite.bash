@@ -112,3 +112,10 @@ says() {
     gives "${@:2}" || return
     grep -qrF -- "$1" "$(chaos_get .dir)/output" || assert_explanation "$1"
 }
+
+# uses_protocols FAULT SETTING COUNT: only the second version describes its choices.
+uses_protocols() {
+    UCX_PROTO_ENABLE=$2 UCX_PROTO_INFO=y quick_run --job active_messages --fault "$1"
+    assert_verdict pass || return
+    assert_equal "$(rank_output 0 | grep -cm1 'ucp_am_send')" "$3"
+}

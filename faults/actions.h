@@ -33,6 +33,8 @@ typedef enum {
     ACTION_POSTPONE,
     ACTION_CHECK,
     ACTION_CONFIGURE,
+    ACTION_SKIP,
+    ACTION_PREEMPT,
     ACTION_COUNT
 } action_t;
 

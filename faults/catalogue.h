@@ -23,19 +23,20 @@ typedef struct {
     fault_class_t class;
     action_t action;
     const char *help;
-    const char *real;         /* for a legal fault: what makes a real system do it */
-    const char *assumption;   /* what a program that fails under it has taken for granted */
-    const char *remedy;       /* how such a program is usually fixed */
-    const char *settings;     /* NAME=VALUE words for UCX, where the fault is such a choice */
-    const char *points;       /* globs: where it can act */
-    const char *parameters;   /* the keys that it takes beside the triggers */
-    const char *defaults;     /* key=value words for keys that a SPEC omits */
-    const char *job;          /* the built-in job that shows it */
-    const char *typical;      /* triggers for that job, if the SPEC has none */
-    transport_t transport;    /* where that job shows it */
-    const char *if_unreached; /* advice for when it never fires */
-    bool by_hand;             /* sweeps leave it out: it is a special case of another
-                                 fault, or needs a value that only the user knows */
+    const char *real;       /* for a legal fault: what makes a real system do it */
+    const char *assumption; /* what a program that fails under it has taken for granted */
+    const char *remedy;     /* how such a program is usually fixed */
+    const char *settings; /* NAME=VALUE of UCP's configuration, where the fault is such a choice */
+    unsigned oldest_ucx, newest_ucx; /* the minor releases that offer that choice in full; 0: any */
+    const char *points;              /* globs: where it can act */
+    const char *parameters;          /* the keys that it takes beside the triggers */
+    const char *defaults;            /* key=value words for keys that a SPEC omits */
+    const char *job;                 /* the built-in job that shows it */
+    const char *typical;             /* triggers for that job, if the SPEC has none */
+    transport_t transport;           /* where that job shows it */
+    const char *if_unreached;        /* advice for when it never fires */
+    bool by_hand;                    /* sweeps leave it out: it is a special case of another
+                                        fault, or needs a value that only the user knows */
 } fault_t;
 
 typedef struct {

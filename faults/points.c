@@ -68,6 +68,9 @@ static bool is_user_name(const char *name)
 {
     size_t length = strlen(name), prefix = strlen(USER_POINT_PREFIX);
 
+    if (strncmp(name, PLACE_PREFIX, strlen(PLACE_PREFIX)) == 0) {
+        return length > strlen(PLACE_PREFIX) && length < POINT_NAME_SIZE && name[length - 1] != '*';
+    }
     return strncmp(name, USER_POINT_PREFIX, prefix) == 0 && length > prefix &&
            length < POINT_NAME_SIZE &&
            strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_./") == length;
@@ -83,12 +86,24 @@ point_t point_register(const char *name)
     if (point == POINT_NONE && is_user_name(name) && added_count < MAX_ADDED_POINTS) {
         point = point_count();
         snprintf(added_names[added_count], POINT_NAME_SIZE, "%s", name);
-        added[added_count] = (point_info_t){added_names[added_count], 0, ACTIONS_ON_CALL, "",
-                                            "a point of the program's own"};
+        added[added_count] =
+            *name == *PLACE_PREFIX
+                ? (point_info_t){added_names[added_count], 0, ACTIONS_ANYWHERE | CAN(SKIP), "",
+                                 "a place in the code"}
+                : (point_info_t){added_names[added_count], 0, ACTIONS_ON_CALL, "",
+                                 "a point of the program's own"};
         added_count++;
     }
     pthread_mutex_unlock(&lock);
     return point;
+}
+
+const char *point_place(point_t point)
+{
+    const char *name =
+        point >= POINT_FIRST_ADDED && point < point_count() ? point_info(point)->name : "";
+
+    return *name == *PLACE_PREFIX ? name + strlen(PLACE_PREFIX) : NULL;
 }
 
 void point_list_added(added_points_t names)

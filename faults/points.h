@@ -90,7 +90,7 @@
       ACTIONS_ON_CALL, "", "UCX unlinks a shared-memory file") \
     X(FIU, "fiu", 0, \
       ACTIONS_ON_CALL & ~CAN(PAUSE), "", "a libfiu point of the program, or of libfiu's POSIX preload") \
-    X(MPOOL_GROW, "ucs/mpool/grow", POINT_INNER | POINT_POOL | POINT_SIZE, \
+    X(MPOOL_GROW, "ucs/mpool/grow", POINT_POOL | POINT_SIZE, \
       ACTIONS_ON_CALL, "", "a pool allocates a chunk") \
     X(MPOOL_PUT, "ucs/mpool/put", POINT_INNER | POINT_POOL | POINT_RACY, \
       ACTIONS_ANYWHERE | CAN(SHUFFLE) | CAN(POISON) | CAN(DUPLICATE), "", "an object returns to its pool") \
@@ -159,7 +159,11 @@
     X(MPI_UPDATE, "mpi/rma/update", POINT_MPI | POINT_SIZE, \
       ACTIONS_ANYWHERE | CAN(POSTPONE), "", "a put or an accumulate begins") \
     X(MPI_RMA_SYNC, "mpi/rma/sync", POINT_MPI, \
-      ACTIONS_ANYWHERE, "", "a flush, an unlock or a fence is about to complete operations")
+      ACTIONS_ANYWHERE, "", "a flush, an unlock or a fence is about to complete operations") \
+    X(THREAD_START, "thread/start", 0, \
+      ACTIONS_ANYWHERE, "", "a thread of the program begins") \
+    X(THREAD_CODE, "thread/code", 0, \
+      CAN(PREEMPT), "", "one of several threads has touched shared memory, or returned from a call")
 
 typedef enum {
 #define X(id, ...) MESSAGE_##id,
@@ -204,10 +208,12 @@ enum {
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 
-enum { POINT_MAX = 256, MAX_ADDED_POINTS = 64, POINT_NAME_SIZE = 64 };
+enum { POINT_MAX = 256, MAX_ADDED_POINTS = 64, POINT_NAME_SIZE = 128 };
 
 /* The points that a program marks with chaos.h are named so. */
 #define USER_POINT_PREFIX "user/"
+/* And those that at= makes, with the place after it. */
+#define PLACE_PREFIX "at/"
 
 /* The names of the added points, in the order of their numbers. */
 typedef char added_points_t[MAX_ADDED_POINTS][POINT_NAME_SIZE];
@@ -237,6 +243,9 @@ point_set_t point_set_import(const point_set_t *set, const added_points_t names)
 
 /* The points that match any of the globs, parted by spaces or commas. */
 point_set_t point_set_matching(const char *globs);
+
+/* The text after at=, or NULL for any other point. */
+const char *point_place(point_t point);
 
 /* Is `word` one of the space-separated `words`? */
 bool word_listed(const char *words, const char *word);

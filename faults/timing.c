@@ -14,6 +14,20 @@ static const fault_t faults[] = {
         .typical = "every=10",
     },
     {
+        .name = "preempt",
+        .class = CLASS_LEGAL,
+        .action = ACTION_PREEMPT,
+        .help = "once there are several threads, pause one at a time at places all over the code "
+                "that they run",
+        .real = "the scheduler takes the core from a thread at any instruction",
+        .points = "thread/code",
+        .parameters = "for inside part",
+        .defaults = "for=1ms times=300",
+        .job = "threads",
+        .if_unreached =
+            "the program must start a thread, and run code whose functions have symbols",
+    },
+    {
         .name = "pause_after_unlock",
         .class = CLASS_LEGAL,
         .action = ACTION_PAUSE,

@@ -7,7 +7,7 @@ declare -A sets=(
     [build]='gcc g++ make patch pkg-config dpkg-dev autoconf automake libtool
         openmpi-bin libopenmpi-dev libucx-dev libibverbs-dev librdmacm-dev
         libnuma-dev libevent-dev libhwloc-dev libfiu-dev libdw-dev libjansson-dev
-        libglib2.0-dev libiberty-dev'
+        libglib2.0-dev libiberty-dev libcapstone-dev'
     [run]='gdb fiu-utils'
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
         procps util-linux chromium bsdutils clang libclang-rt-dev'

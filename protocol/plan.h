@@ -11,6 +11,7 @@
 #define ENV_REDIRECTED "CHAOS_OUTPUT_REDIRECTED" /* a rank tells its children */
 #define ENV_SKEW                                                                                   \
     "CHAOS_SKEW_CLOCK" /* the program's clock jumps, which shows what its output takes from it */
+#define MODULES_FILE       "output/modules.txt" /* those in which at= places were looked for */
 #define PLAN_FILE          "plan.bin"
 #define OUTPUT_FILE_FORMAT "%s/output/rank-%d.txt"
 #define FOREVER            UINT64_MAX
@@ -52,8 +53,10 @@ typedef struct {
     point_set_t until_points;
     int32_t until_rank, until_thread;
     uint64_t until_hit;
-    bool until_quiet; /* it ends once no other rank can move */
-    bool only_by_fiu; /* not asked for: it waits to be armed through libfiu */
+    uint32_t part, parts;        /* of the places that preempt finds, it takes this share */
+    char inside[SPEC_NAME_SIZE]; /* globs for their functions or modules */
+    bool until_quiet;            /* it ends once no other rank can move */
+    bool only_by_fiu;            /* not asked for: it waits to be armed through libfiu */
 } spec_t;
 
 typedef struct {

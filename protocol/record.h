@@ -28,6 +28,7 @@ enum {
     MAX_UNEXPECTED = 32,
     MAX_STUCK_LINKS = 32,
     MAX_POOLS = 32,
+    MAX_PREEMPTED = 8,
     MAX_TEMP_FILES = 8,
     MAX_FRAMES = 64,
     MAX_AWAITED = 256,
@@ -208,6 +209,7 @@ enum {
     RANK_USES_MPI = 1 << 15,
     RANK_HOLDS_PUT = 1 << 16, /* late_put keeps one from its target */
     RANK_SWAPS = 1 << 17, /* with Open MPI 4's MPI_Get_accumulate, which is a get and then a put */
+    RANK_UCX_UNTESTED = 1 << 19,
     RANK_PUT_OVERTOOK =
         1 << 18 /* a put arrived while the reply to a get had yet to read its data */
 };
@@ -225,6 +227,7 @@ typedef enum {
     REMARK_FREEDOM,     /* the latest on which a fault acted; text: what it did */
     REMARK_VIOLATION,   /* one that failed an audit; text: the usual fix */
     REMARK_COUNTERPART, /* what that one collided with */
+    REMARK_PAUSE, /* the latest place at which a thread was paused; text: what went on meanwhile */
     REMARK_COUNT
 } remark_kind_t;
 
@@ -252,6 +255,7 @@ typedef struct {
     char script[112];        /* file:line in the interpreter, of that thread as it parked */
     uint64_t quiet_deadline; /* until then, something waits for until=quiet */
     remark_t remarks[REMARK_COUNT];
+    uint64_t placed; /* a bit for each at= place, in the plan's order, that was found in a module */
 } record_head_t;
 
 /* What the program reaches. It is counted only in a survey. */
@@ -259,6 +263,8 @@ typedef struct {
     uint64_t hits[POINT_MAX];
     point_set_t fired;
     pool_entry_t pools[MAX_POOLS];
+    uint32_t preempted_count, unused; /* of different places; the latest are in the ring below */
+    char preempted[MAX_PREEMPTED][POINT_NAME_SIZE];
 } survey_t;
 
 typedef struct {

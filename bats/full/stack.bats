@@ -69,6 +69,17 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     both gives pass 'pending_busy every=3' p2p
 }
 
+@test "each protocol version is used only on releases that have all of it" {
+    case $STACK_UCX in
+    1.13 | 1.15) uses_protocols old_protocols y 0 ;;
+    1.18) uses_protocols new_protocols n 1 ;;
+    *)
+        quick_run --job rma --fault old_protocols
+        assert_verdict not_fired
+        ;;
+    esac
+}
+
 @test "stall_flush" {
     both holds 'stall_flush rank=0 nth=2' rma
     assert_culprits 1

@@ -5,6 +5,7 @@
 #include "injector/mpi/comms.h"
 #include "injector/mpi/shim.h"
 #include "injector/mpi/site.h"
+#include "injector/places/preempt.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/lease.h"
 
@@ -88,6 +89,7 @@ int lifetime_init(const mpi_call_t *call)
             }
             shim_is_active = true;
         }
+        preempt_note_start();
     }
     thread_leave(entry);
     return result;

@@ -1,5 +1,6 @@
 #include "injector/process/attach.h"
 
+#include "injector/places/places.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
 #include "injector/runtime/identity.h"
@@ -160,6 +161,7 @@ static void attach_once(void)
     pthread_atfork(NULL, NULL, detach_child);
     thread_forget();
     ending_install();
+    places_publish();
     idle_configure(first_plan->may_ease);
     fiu_bridge_open(first_plan);
     point_activate(first_plan, pending_refresh);

@@ -1,4 +1,5 @@
 /* What happens as the library loads, before the program's main(). */
+#include "injector/places/places.h"
 #include "injector/process/attach.h"
 #include "injector/process/skew.h"
 #include "injector/runtime/identity.h"
@@ -57,6 +58,7 @@ __attribute__((constructor)) static void start(void)
     const plan_t *plan = attach_prepare();
     if (plan) {
         drive_libfiu(plan);
+        places_start(plan, attach_rank);
         skew_is_on = getenv(ENV_SKEW) != NULL;
     }
 }

@@ -142,7 +142,15 @@ EXPORT void _exit(int status)
 /* A program's crash handler usually restores the default and raises again. */
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    sighandler_t previous = REAL(signal)(number, handler);
+    struct sigaction before = {0};
+
+    /* Traps may need SIGILL, and only the wrapper of sigaction knows. */
+    if (number == SIGILL) {
+        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART},
+                  &before);
+    }
+
+    sighandler_t previous = number == SIGILL ? before.sa_handler : REAL(signal)(number, handler);
     for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
         if (number == fatal_signals[i] && handler == SIG_DFL && rank_is_attached()) {
             catch_signal(number);

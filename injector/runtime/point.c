@@ -137,7 +137,10 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
     const spec_t *spec = &plan->specs[index];
     counter_t *counter = &record->counters[index];
 
-    if (!has_begun[index] || !trigger_accepts(spec, hit, rank_self, thread_self()->number) ||
+    /* Asking for its number makes a thread one of MPI's callers, which it may never be. */
+    int32_t thread = spec->thread == ANY_THREAD ? ANY_THREAD : thread_self()->number;
+
+    if (!has_begun[index] || !trigger_accepts(spec, hit, rank_self, thread) ||
         (plan->fiu && !fiu_bridge_is_armed(spec))) {
         return 0;
     }
@@ -193,6 +196,7 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
     }
     switch (action) {
     case ACTION_PAUSE:
+        firing->has_paused = true;
         rest_pause(spec, index, hit->point, refresh_record);
         return;
     case ACTION_FREEZE:
@@ -220,6 +224,7 @@ bool point_hit(const hit_t *hit, firing_t *firing)
     int saved_errno = errno;
 
     firing->actions = 0;
+    firing->has_paused = false;
     visitors++; /* before the plan is read */
 
     const plan_t *plan = active_plan;

@@ -17,6 +17,7 @@ typedef struct {
 /* The actions that the code at a point has to carry out. */
 typedef struct {
     uint32_t actions;
+    bool has_paused;
     uint64_t random;
     effect_t effects[ACTION_COUNT]; /* valid where `actions` has the bit */
 } firing_t;

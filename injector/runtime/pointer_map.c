@@ -14,18 +14,22 @@ void *allocate(size_t size)
     return memory;
 }
 
+void *pointer_map_add(pointer_map_t *map, const void *key, pointer_node_t *node)
+{
+    pointer_node_t *_Atomic *bucket = &map->buckets[pointer_hash(key, POINTER_MAP_BITS)];
+
+    node->key = key;
+    node->next = *bucket;
+    while (!atomic_compare_exchange_weak(bucket, &node->next, node)) {
+    }
+    return node;
+}
+
 void *pointer_map_get(pointer_map_t *map, const void *key, size_t size)
 {
     pointer_node_t *node = pointer_map_find(map, key);
-    if (!node) {
-        pointer_node_t *_Atomic *bucket = &map->buckets[pointer_hash(key, POINTER_MAP_BITS)];
-        node = memset(allocate(size), 0, size);
-        node->key = key;
-        node->next = *bucket;
-        while (!atomic_compare_exchange_weak(bucket, &node->next, node)) {
-        }
-    }
-    return node;
+
+    return node ? node : pointer_map_add(map, key, memset(allocate(size), 0, size));
 }
 
 void *pointer_map_next(pointer_map_t *map, const void *node)

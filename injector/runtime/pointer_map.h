@@ -36,6 +36,9 @@ static inline void *pointer_map_find(pointer_map_t *map, const void *key)
     return node;
 }
 
+/* Adds an entry in the caller's memory, and returns it. */
+COLD void *pointer_map_add(pointer_map_t *map, const void *key, pointer_node_t *node);
+
 /* Finds the entry, or adds a zeroed one of `size` bytes. */
 COLD void *pointer_map_get(pointer_map_t *map, const void *key, size_t size);
 

@@ -16,7 +16,12 @@ bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t
     if (!point_set_has(&spec->points, hit->point)) {
         return false;
     }
-    action_t action = fault_at(spec->fault)->action;
+    const fault_t *fault = fault_at(spec->fault);
+    action_t action = fault->action;
+    if (action == ACTION_CONFIGURE) { /* the hit's size is UCX's minor release */
+        return hit->size >= fault->oldest_ucx &&
+               (!fault->newest_ucx || hit->size <= fault->newest_ucx);
+    }
     return !(hit->unable & 1U << action) &&
            (hit->step == STEP_WHOLE || hit->step == step_of(spec, action)) &&
            rank_set_has(&spec->ranks, rank) && rank_set_has(&spec->peers, hit->peer) &&

@@ -48,7 +48,12 @@ static _Atomic uint8_t unanswered[MAX_RANKS];
 
 bool wire_knows_version(unsigned major, unsigned minor)
 {
-    return major == 1 && minor >= OLDEST_MINOR && minor <= NEWEST_MINOR;
+    return major == 1 && minor >= OLDEST_MINOR;
+}
+
+bool wire_was_tested_on(unsigned minor)
+{
+    return minor <= NEWEST_MINOR;
 }
 
 static uint64_t word_at(const void *data, size_t length, size_t offset)

@@ -18,6 +18,9 @@ static inline message_t wire_message(uint8_t id)
 /* Is this a UCX release whose messages and operation table are known? */
 bool wire_knows_version(unsigned major, unsigned minor);
 
+/* Or is it later than any that was tried? */
+bool wire_was_tested_on(unsigned minor);
+
 /* A worker's id carries its rank, so that any address says whose it is. */
 uint64_t wire_stamp_uuid(uint64_t uuid);
 int32_t wire_rank_of_address(const void *address);

@@ -1,9 +1,12 @@
 #include "injector/ucx/worker.h"
 
+#include "injector/places/preempt.h"
 #include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/rest.h"
+#include "injector/ucx/choices.h"
 #include "injector/ucx/completion.h"
+#include "injector/ucx/exported.h"
 #include "injector/ucx/inner.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/pending.h"
@@ -41,7 +44,12 @@ static void check_version(void)
         rank_set_flag(RANK_UCX_REFUSED);
         return;
     }
+    /* Each worker's address is then read back, and a layout that has changed fails that check. */
+    if (!wire_was_tested_on(minor)) {
+        rank_set_flag(RANK_UCX_UNTESTED);
+    }
     inner_report_tables();
+    exported_bind();
     ucx_is_hooked = true;
 }
 
@@ -51,12 +59,17 @@ EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_p
     if (attach_rank()) {
         check_version();
     }
-    /* The runner has put the settings into the environment, and here they count as fired. */
-    if (point_is_armed(POINT_UCP_INIT)) {
-        point_pass(POINT_UCP_INIT, NO_PEER, 0);
+    ucp_config_t *own = NULL;
+    if (point_is_armed(POINT_UCP_INIT) &&
+        (config || REAL(ucp_config_read)(NULL, NULL, &own) == UCS_OK)) {
+        choices_apply(own ? own : (ucp_config_t *)config);
     }
     thread_state.in_library = true;
-    ucs_status_t status = REAL(ucp_init_version)(major, minor, params, config, context);
+
+    ucs_status_t status = REAL(ucp_init_version)(major, minor, params, own ? own : config, context);
+    if (own) {
+        REAL(ucp_config_release)(own);
+    }
     thread_state.in_library = false;
     if (status == UCS_OK) {
         context_t *known = pointer_map_get(&contexts, *context, sizeof(*known));
@@ -106,6 +119,9 @@ EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_pa
         known->last_poll = measured_polls;
         known->lives = true;
         rank_set_flag(address_names_rank(*worker) ? RANK_HAS_WORKER : RANK_UCX_REFUSED);
+        if (!known->belongs_to_mpi) {
+            preempt_note_start();
+        }
         thread_note_activity();
     }
     return status;

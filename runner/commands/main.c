@@ -1,6 +1,7 @@
 #include "runner/base/nearest.h"
 #include "runner/commands/commands.h"
 #include "runner/commands/table.h"
+#include "runner/places/server.h"
 #include "runner/watch/agent.h"
 
 #include <string.h>
@@ -45,9 +46,12 @@ int main(int argc, char **argv)
         puts("chaos " CHAOS_VERSION);
         return 0;
     }
-    /* These two are for the injector and the build, not for users. */
+    /* These three are for the injector and the build, not for users. */
     if (argc == 4 && strcmp(name, "watch-host") == 0) {
         return agent_main(argv[2], argv[3]);
+    }
+    if (argc == 3 && strcmp(name, "serve-places") == 0) {
+        return places_serve(argv[2]);
     }
     if (argc == 3 && strcmp(name, "reference") == 0) {
         return command_reference(argv[2]);

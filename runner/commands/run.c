@@ -77,6 +77,8 @@ static int worse_code(int code, const task_t *task, const result_t *result)
     int own = verdict_exit_code(result->verdict, task->expected);
 
     own = own == 0 && result->unsaved ? EXIT_UNTESTED : own;
+    /* In a saved schedule a place may have gone; on the command line it is mistyped. */
+    own = result->lacks_place && task->options->given.spec_count ? EXIT_USAGE : own;
     return code == EXIT_FOUND || !own ? code : own;
 }
 

@@ -12,7 +12,7 @@ static void add_call(const scene_t *scene, const char *lead, const remark_t *rem
                      char **text)
 {
     g_autofree char *site = scene->name_site && *remark->module
-                                ? scene->name_site(remark->module, remark->offset)
+                                ? scene->name_site(remark->module, remark->offset, false)
                                 : NULL;
 
     text_append(text, "\n%s%s of rank %d%s%s", lead, remark->call, rank,
@@ -104,13 +104,36 @@ static bool add_overlap_remedy(const scene_t *scene, result_t *result)
     return false;
 }
 
+/* A culprit's latest pause at a place in the code, or else any rank's. */
+static void add_pause(const scene_t *scene, result_t *result)
+{
+    int32_t rank = result->culprits.count ? result->culprits.items[0] : 0;
+
+    for (int32_t i = 0; i < scene->np && !remark_of(scene, rank, REMARK_PAUSE); i++) {
+        rank = i;
+    }
+
+    const remark_t *pause =
+        scene_has_rank(scene, rank) ? remark_of(scene, rank, REMARK_PAUSE) : NULL;
+    if (pause && scene->name_site) {
+        g_autofree char *place = scene->name_site(pause->module, pause->offset, true);
+
+        text_append(&result->explanation,
+                    "\na thread of rank %d was last paused in %s\nmeanwhile %s", rank, place,
+                    pause->text);
+        g_free(result->paused_at);
+        result->paused_at = scene->name_site(pause->module, pause->offset, false);
+    }
+}
+
 void explain_assumption(const scene_t *scene, result_t *result)
 {
     int32_t rank = most_telling_rank(scene, result);
     size_t faults = 0;
 
-    if (!verdict_is_bad(result->verdict) || add_violation(scene, result) ||
-        add_overlap_remedy(scene, result) || rank == NO_PEER || result->class != CLASS_LEGAL) {
+    add_pause(scene, result);
+    if (*result->known || add_violation(scene, result) || add_overlap_remedy(scene, result) ||
+        rank == NO_PEER || result->class != CLASS_LEGAL) {
         return;
     }
     EACH (each, result->faults) {

@@ -6,8 +6,8 @@
 #include "runner/diagnose/scene.h"
 #include "runner/model/result.h"
 
-/* Adds to the explanation of a bad end, if an audit failed or a fault that tests an assumption
- * fired. */
+/* Adds to the explanation of a bad end, if an audit failed, a thread was paused at a place, or a
+ * fault that tests an assumption fired. */
 void explain_assumption(const scene_t *scene, result_t *result);
 
 #endif

@@ -84,6 +84,12 @@ static void add_observations(const scene_t *scene, result_t *result)
     if (flags & RANK_OP_OVERFLOW && scene->stop == STOP_HANG) {
         strings_add(&result->notes, "a rank had more requests pending than its record can list");
     }
+    if (flags & RANK_UCX_UNTESTED) {
+        strings_add_format(&result->notes,
+                           "UCX %s is later than any that chaos was tested on; it was used after a "
+                           "check of its addresses' layout",
+                           or_empty(result->ucx_version));
+    }
     strings_add_all(&result->notes, &scene->evidence.notes);
 }
 

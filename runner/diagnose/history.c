@@ -75,6 +75,16 @@ void result_add_timeline(const scene_t *scene, result_t *result)
     }
 }
 
+static void add_preempted(const survey_t *survey, coverage_t *coverage)
+{
+    for (uint32_t age = 1; age <= MIN(survey->preempted_count, MAX_PREEMPTED); age++) {
+        strings_add_once(&coverage->preempted,
+                         survey->preempted[(survey->preempted_count - age) % MAX_PREEMPTED]);
+    }
+    coverage->preempted_count =
+        MAX(coverage->preempted_count, (int32_t)MIN(survey->preempted_count, INT32_MAX));
+}
+
 void result_add_coverage(const scene_t *scene, coverage_t *coverage)
 {
     for (point_t point = 0; point < point_count(); point++) {
@@ -98,6 +108,9 @@ void result_add_coverage(const scene_t *scene, coverage_t *coverage)
         for (size_t i = 0; snapshot->surveys && i < MAX_POOLS; i++) {
             count_raise(&coverage->pools, snapshot->surveys->pools[i].name,
                         (int64_t)snapshot->surveys->pools[i].grown);
+        }
+        if (snapshot->surveys) {
+            add_preempted(snapshot->surveys, coverage);
         }
         coverage->threads = MAX(coverage->threads, (int32_t)snapshot->rank.head.program_threads);
         for (size_t i = 0; i < snapshot->count.sent && scene->np <= 256; i++) {

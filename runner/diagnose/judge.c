@@ -106,7 +106,7 @@ static const char *why_untested(const scene_t *scene, int32_t rank)
         return "never used MPI or UCX with the injector loaded";
     }
     if (flags & RANK_UCX_REFUSED) {
-        return "loaded a UCX whose layout the injector does not know (it knows 1.13 to 1.22)";
+        return "loaded a UCX whose layout the injector does not know (it needs 1.13 or later)";
     }
     if (!(flags & RANK_HAS_WORKER)) {
         return "never used UCX: is another pml selected, or was MPI built without UCX?";

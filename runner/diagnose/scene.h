@@ -36,7 +36,8 @@ typedef struct {
     bool has_spin; /* atomics kept flowing through the quiet period */
     const char
         *rank_phrase; /* after which the launcher names a rank that a signal killed; may be NULL */
-    char *(*name_site)(const char *module, uint64_t offset); /* as file:line; may be NULL */
+    /* As file:line, after the function if that is asked for. It may be NULL. */
+    char *(*name_site)(const char *module, uint64_t offset, bool with_function);
     evidence_t evidence; /* from cluster_examine(); the scene owns it */
 
     /* Set by scene_index(). */

@@ -219,18 +219,6 @@ static void prepare_job(const builder_t *builder, const job_t *job)
     }
 }
 
-static void apply_choices(const builder_t *builder)
-{
-    for (size_t i = 0; i < builder->schedule->spec_count; i++) {
-        g_auto(GStrv) words =
-            g_strsplit(or_empty(fault_at(builder->schedule->specs[i].fault)->settings), " ", -1);
-
-        for (char **word = words; *word; word++) {
-            settings_put(builder->settings, *word, true);
-        }
-    }
-}
-
 strings_t environment_build(const schedule_t *schedule, const placement_t *placement,
                             const job_t *job)
 {
@@ -245,7 +233,7 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
     if (job) {
         prepare_job(&builder, job);
     }
-    apply_choices(&builder);
+
     choose_transport(&builder);
     if (builder.flavour == MPI_HYDRA) {
         /* MPICH's own shared memory would carry all traffic within a host. */

@@ -59,7 +59,7 @@ static void add_fiu_specs(const schedule_t *schedule, plan_t *plan)
         spec_complete(&words, false);
         spec_unset(&words, KEY_RANK); /* whoever arms it has chosen the rank */
         if (!is_asked && !spec_takes(fault, KEY_NAME) && spec_key_fits(fault, KEY_RANK) &&
-            spec_compile(&words, 0, spec, &ignored)) {
+            fault_at(fault)->action != ACTION_PREEMPT && spec_compile(&words, 0, spec, &ignored)) {
             spec->only_by_fiu = true;
             plan->spec_count++;
         }
@@ -78,8 +78,11 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
         spec_t *spec = &plan->specs[plan->spec_count++];
         bool compiles = spec_compile(&schedule->specs[i], schedule->np, spec, problem);
         if (compiles && point_set_is_empty(&spec->points)) {
-            compiles = fail(problem,
-                            "name one of the program's points, as point=" USER_POINT_PREFIX "NAME");
+            compiles =
+                fail(problem, fault_at(spec->fault)->action == ACTION_SKIP
+                                  ? "name a function, as at=FUNC"
+                                  : "name one of the program's points, as point=" USER_POINT_PREFIX
+                                    "NAME");
         }
 
         const char *why = compiles ? points_why_unavailable(&spec->points, schedule) : NULL;

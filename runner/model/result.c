@@ -54,7 +54,7 @@ static const schema_t pair_schema = SCHEMA(VALUE(from, 0), VALUE(to, 0));
 #define SELF coverage_t
 const schema_t coverage_schema = SCHEMA(
     STRUCTS(points, count_schema, 0), STRUCTS(pools, count_schema, 0), VALUES(fired, 0),
-    STRUCTS(links, pair_schema, 0), VALUE(threads, 0));
+    STRUCTS(links, pair_schema, 0), VALUE(threads, 0), VALUES(preempted, 0), VALUE(preempted_count, 0));
 #undef SELF
 
 #define SELF repetition_t
@@ -77,6 +77,7 @@ const schema_t result_schema = SCHEMA(
     VALUES(notes, 0), VALUE(schedule, OPTIONAL), VALUE(dir, OPTIONAL), VALUE(runs, 0),
     VALUE(reproduced, 0), STRUCTS(results, repetition_schema, OPTIONAL),
     VALUE(looped, INTERNAL_ONLY), VALUE(could_not_start, INTERNAL_ONLY),
+    VALUE(lacks_place, INTERNAL_ONLY), VALUE(paused_at, INTERNAL_ONLY),
     STRUCT(coverage, coverage_schema, INTERNAL_ONLY));
 #undef SELF
 /* clang-format on */

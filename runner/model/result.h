@@ -90,7 +90,9 @@ typedef struct {
     named_counts_t points, pools;
     strings_t fired;
     LIST_OF(rank_pair_t) links;
-    int32_t threads; /* of the program's own */
+    int32_t threads;         /* of the program's own */
+    strings_t preempted;     /* the latest places of the fault `preempt`, latest first */
+    int32_t preempted_count; /* about how many there were */
 } coverage_t;
 
 /* One of several runs of a schedule. */
@@ -131,6 +133,8 @@ typedef struct {
     /* Of a trial. */
     bool looped; /* it was one more round of a live job */
     bool could_not_start;
+    bool lacks_place; /* an at= of its schedule was not found */
+    char *paused_at;  /* file:line of the latest pause at a place, if it has one */
     coverage_t coverage;
 } result_t;
 

@@ -19,6 +19,45 @@ static bool find_points(const char *globs, point_set_t *set, problem_t *problem)
                 nearest.best);
 }
 
+static bool find_place(const char *place, point_set_t *set, problem_t *problem)
+{
+    g_autofree char *name = g_strconcat(PLACE_PREFIX, place, NULL);
+    point_t point = point_register(name);
+
+    *set = (point_set_t){{0}};
+    if (point == POINT_NONE) {
+        return fail(
+            problem,
+            "a command takes at most %d places, each a name of up to %d characters and no glob",
+            MAX_ADDED_POINTS, POINT_NAME_SIZE - (int)sizeof(PLACE_PREFIX));
+    }
+    point_set_add(set, point);
+    return true;
+}
+
+static bool compile_part(const char *text, spec_t *spec, problem_t *problem)
+{
+    g_auto(GStrv) numbers = g_strsplit(text, "/", 2);
+    uint64_t part = 0, parts = 0;
+    bool is_valid = numbers[1] ? parse_count(numbers[1], 1, INT32_MAX, &parts, problem) &&
+                                     parse_count(numbers[0], 1, parts, &part, problem)
+                               : fail(problem, "write it as I/N, such as 2/8");
+
+    spec->part = (uint32_t)part;
+    spec->parts = (uint32_t)parts;
+    return is_valid;
+}
+
+static bool compile_returned(const char *text, spec_t *spec, problem_t *problem)
+{
+    char *rest = "";
+
+    spec->amount = strcmp(text, "null") == 0
+                       ? 0
+                       : g_ascii_strtoll(text, &rest, g_str_has_prefix(text, "0x") ? 16 : 10);
+    return !*rest || fail(problem, "it must be a whole number, or NULL");
+}
+
 static bool find_messages(const char *list, point_set_t *set, problem_t *problem)
 {
     g_autofree char *copy = g_strdup(list);
@@ -111,7 +150,21 @@ static bool compile_value(spec_key_t key, const char *text, int np, spec_t *spec
 {
     point_set_t points;
 
+    if (spec_names_place(key, text)) {
+        return key == KEY_AT ? find_place(text, &points, problem) && narrow(spec, &points, problem)
+               : key == KEY_SINCE ? find_place(text, &spec->since_points, problem)
+               : spec_takes(spec->fault, KEY_UNTIL_HIT)
+                   ? find_place(text, &spec->until_points, problem)
+                   : fail(problem, "this fault takes only until=quiet");
+    }
     switch (key) {
+    case KEY_VALUE:
+        return compile_returned(text, spec, problem);
+    case KEY_PART:
+        return compile_part(text, spec, problem);
+    case KEY_INSIDE:
+        return snprintf(spec->inside, sizeof(spec->inside), "%s", text) < SPEC_NAME_SIZE ||
+               fail(problem, "it has at most %d characters", SPEC_NAME_SIZE - 1);
     case KEY_POINT:
         return find_points(text, &points, problem) && narrow(spec, &points, problem);
     case KEY_MSG:
@@ -181,7 +234,12 @@ static bool narrow_to_action(spec_t *spec, problem_t *problem)
 
 bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem)
 {
-    point_set_matching(words->values[KEY_POINT]); /* registers the program's own points */
+    point_set_t named =
+        point_set_matching(words->values[KEY_POINT]); /* so that they are registered */
+
+    if (spec_has(words, KEY_AT) && !find_place(words->values[KEY_AT], &named, problem)) {
+        return false;
+    }
     *spec = (spec_t){.fault = (uint32_t)words->fault,
                      .points = point_set_matching(fault_at(words->fault)->points),
                      .thread = ANY_THREAD,
@@ -205,6 +263,12 @@ bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *pr
         }
         if (key > KEY_UNTIL && key <= KEY_UNTIL_HIT && point_set_is_empty(&spec->until_points)) {
             return fail(problem, "%s needs until=POINT", spec_key_names[key]);
+        }
+    }
+    /* A glob never takes in a place that another SPEC has named. */
+    for (point_t point = POINT_FIRST_ADDED; point < point_count(); point++) {
+        if (point_place(point) && !point_set_has(&named, point)) {
+            spec->points.words[point / 64] &= ~(UINT64_C(1) << point % 64);
         }
     }
     return narrow_to_action(spec, problem);

@@ -1,10 +1,13 @@
 /* The keys of a SPEC, and which of them each fault takes. */
 #include "runner/parse/spec.h"
+#include <string.h>
+#include <strings.h>
 
 const char *const spec_key_names[KEY_COUNT] = {
-    "point",      "rank",         "peer",      "thread", "msg",   "size", "since", "nth",
-    "every",      "after",        "prob",      "times",  "pool",  "name", "for",   "until",
-    "until_rank", "until_thread", "until_hit", "errno",  "bytes", "by",   "offset"};
+    "point", "at",  "rank",   "peer",       "thread",       "msg",       "size",
+    "since", "nth", "every",  "after",      "prob",         "times",     "pool",
+    "name",  "for", "until",  "until_rank", "until_thread", "until_hit", "errno",
+    "bytes", "by",  "offset", "value",      "inside",       "part"};
 
 bool spec_takes(size_t fault, spec_key_t key)
 {
@@ -18,4 +21,12 @@ bool spec_key_fits(size_t fault, spec_key_t key)
     /* Collectives can be counted alike on all their members. */
     return point == POINT_NONE || !(point_info(point)->flags & POINT_JOINT) || key == KEY_POINT ||
            (point == POINT_MPI_SYNC && key >= KEY_NTH);
+}
+
+bool spec_names_place(spec_key_t key, const char *value)
+{
+    bool is_point = (strpbrk(value, "/*?[") && !strchr(value, ':')) ||
+                    strcasecmp(value, "fiu") == 0 || strcasecmp(value, "quiet") == 0;
+
+    return key == KEY_AT || ((key == KEY_UNTIL || key == KEY_SINCE) && !is_point);
 }

@@ -48,6 +48,7 @@ const option_t option_table[] = {
     {"--mask", LAUNCHING, TAKES_SETTING, 0, "REGEX", "leave matching text out of the comparison (repeatable)"},
     {"--class", "sweep", TAKES_LIST, FIELD(classes), "CLASS", "legal (the default), failure or violation (repeatable)"},
     {"--budget", "sweep shrink", TAKES_TIME, FIELD(budget), "TIME", "stop searching after this long (default: 60s)"},
+    {"--inside", "sweep", TAKES_SETTING, 0, "GLOB[,GLOB]", "search for races only in these functions or libraries; `program` is the executable"},
     {"--deadline", "sweep shrink", TAKES_TIME, FIELD(deadline), "TIME", "end the whole command, with a report, within this long"},
     {"--ignore", "sweep", TAKES_ITEM, FIELD(ignored), "known|FILE", "keep known bugs, or a file's signatures, out of the exit code (repeatable)"},
     {"--trials", "sweep", TAKES_COUNT, FIELD(trials), "N", "stop after this many trials"},

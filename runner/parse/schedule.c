@@ -27,6 +27,7 @@ void schedule_clear(schedule_t *schedule)
     free(schedule->about);
     free(schedule->launcher);
     free(schedule->check);
+    free(schedule->inside);
     free(schedule->compare);
     free(schedule->tolerance);
     strings_clear(&schedule->masks);
@@ -84,6 +85,7 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     take_text(&schedule->about, over->about);
     take_text(&schedule->launcher, over->launcher);
     take_text(&schedule->check, over->check);
+    take_text(&schedule->inside, over->inside);
     take_text(&schedule->compare, over->compare);
     take_text(&schedule->tolerance, over->tolerance);
     EACH (mask, over->masks) {
@@ -210,6 +212,7 @@ static const setting_t settings[] = {
     {"compare", SET_TEXT, 0, AT(compare), NULL},
     {"tolerance", SET_TEXT, 0, AT(tolerance), NULL},
     {"mask", SET_ITEM, 0, AT(masks), NULL},
+    {"inside", SET_TEXT, 0, AT(inside), NULL},
     {"known", SET_ITEM, 0, AT(known), NULL},
     {"arg", SET_ITEM, 0, AT(argv), NULL},
     {"launcher_arg", SET_ITEM, 0, AT(launcher_options), NULL},

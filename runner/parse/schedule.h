@@ -22,9 +22,10 @@ typedef struct {
     char *job, *launcher;
     char *compare, *tolerance; /* what is held against runs with no fault: stdout, or a file */
     strings_t masks;           /* regular expressions for text that is left out of that */
-    char *check;               /* a shell command that judges a run that ended well */
-    char *directory;           /* where the program was started */
-    char *about;               /* one line on what the schedule shows */
+    char *inside;    /* globs for the functions or modules in which a sweep searches for races */
+    char *check;     /* a shell command that judges a run that ended well */
+    char *directory; /* where the program was started */
+    char *about;     /* one line on what the schedule shows */
     strings_t argv;
     strings_t launcher_options;
     strings_t environment; /* NAME=VALUE */

@@ -189,6 +189,7 @@ char *schedule_text(const schedule_t *schedule)
                text_duration(schedule->hang_timeout).text);
     write_quoted(out, "job", schedule->job);
     write_quoted(out, "directory", schedule->directory);
+    write_quoted(out, "inside", schedule->inside);
     write_quoted(out, "check", schedule->check);
     write_quoted(out, "compare", schedule->compare);
     write_quoted(out, "tolerance", schedule->tolerance);

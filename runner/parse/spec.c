@@ -74,7 +74,7 @@ static char *tightened(const char *text)
 static void normalise_value(spec_key_t key, char *value)
 {
     bool is_name = key == KEY_MSG || key == KEY_POINT || key == KEY_UNTIL || key == KEY_SINCE;
-    if (key == KEY_NAME || key == KEY_POOL) {
+    if (key == KEY_NAME || key == KEY_POOL || key == KEY_INSIDE || spec_names_place(key, value)) {
         return;
     }
     for (char *c = value; *c; c++) {
@@ -84,9 +84,32 @@ static void normalise_value(spec_key_t key, char *value)
     }
 }
 
+/* A place may hold colons, as in file.c:12 and ns::step, so one that no key=value follows is its
+ * own. */
+static char *next_word(char **rest)
+{
+    char *word = *rest;
+
+    if (!word) {
+        return NULL;
+    }
+
+    size_t length = strcspn(word, SEPARATORS);
+    bool may_be_place = g_ascii_strncasecmp(word, "at=", 3) == 0 ||
+                        g_ascii_strncasecmp(word, "until=", 6) == 0 ||
+                        g_ascii_strncasecmp(word, "since=", 6) == 0;
+    while (may_be_place && word[length] == ':' && word[length + 1] &&
+           word[length + 1 + strcspn(word + length + 1, SEPARATORS "=")] != '=') {
+        length += 1 + strcspn(word + length + 1, SEPARATORS);
+    }
+    *rest = word[length] ? word + length + 1 : NULL;
+    word[length] = '\0';
+    return word;
+}
+
 static bool add_pairs(spec_words_t *words, char *rest, problem_t *problem)
 {
-    for (char *word; (word = strsep(&rest, SEPARATORS));) {
+    for (char *word; (word = next_word(&rest));) {
         spec_key_t key = 0;
         if (!*word) {
             continue;
@@ -138,7 +161,7 @@ static void add_missing(spec_words_t *words, const char *pairs)
 
     add_pairs(&extra, copy, &problem);
     for (spec_key_t key = 0; key < KEY_COUNT; key++) {
-        if (!spec_has(words, key)) {
+        if (!spec_has(words, key) && !(key == KEY_POINT && spec_has(words, KEY_AT))) {
             spec_set(words, key, "%s", extra.values[key]);
         }
     }

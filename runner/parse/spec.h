@@ -9,6 +9,7 @@
 typedef enum {
     /* Every fault takes these. */
     KEY_POINT,
+    KEY_AT,
     KEY_RANK,
     KEY_PEER,
     KEY_THREAD,
@@ -32,6 +33,9 @@ typedef enum {
     KEY_BYTES,
     KEY_BY,
     KEY_OFFSET,
+    KEY_VALUE,
+    KEY_INSIDE,
+    KEY_PART,
     KEY_COUNT
 } spec_key_t;
 
@@ -67,6 +71,9 @@ static inline void spec_unset(spec_words_t *words, spec_key_t key)
 }
 
 bool spec_takes(size_t fault, spec_key_t key);
+
+/* Does this value of this key name a place in the code, and not points? */
+bool spec_names_place(spec_key_t key, const char *value);
 
 /* False for a filter or trigger that would make ranks differ where they must not. */
 bool spec_key_fits(size_t fault, spec_key_t key);

@@ -6,6 +6,7 @@
 #include "runner/diagnose/history.h"
 #include "runner/launch/builtin.h"
 #include "runner/launch/launcher.h"
+#include "runner/places/find.h"
 #include "runner/run/oracle.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
@@ -198,10 +199,54 @@ static bool is_being_ended(const session_t *session, const snapshots_t *snapshot
     return has_vanished_rank && interrupted_by();
 }
 
+/* A place in a library that a failed job had yet to load is not missing. */
+static void check_places(const scene_t *scene, result_t *result)
+{
+    uint64_t placed = 0;
+    point_set_t used = {{0}};
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        placed |= scene->ranks[rank]->rank.head.placed;
+    }
+    for (const spec_t *spec = scene->plan->specs;
+         spec < scene->plan->specs + scene->plan->spec_count; spec++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(used.words); i++) {
+            used.words[i] |=
+                spec->points.words[i] | spec->until_points.words[i] | spec->since_points.words[i];
+        }
+    }
+    for (point_t point = POINT_FIRST_ADDED;
+         point < point_count() && result->verdict != VERDICT_UNTESTED &&
+         !verdict_is_bad(result->verdict);
+         point++) {
+        if (point_place(point) && point_set_has(&used, point) &&
+            !(placed >> (point - POINT_FIRST_ADDED) & 1)) {
+            g_autofree char *path = g_build_filename(scene->run_dir, MODULES_FILE, NULL);
+            g_autofree char *list = file_read(path, SIZE_MAX / 8, NULL);
+            g_auto(GStrv) lines = g_strsplit(or_empty(list), "\n", -1);
+            OWNED_STRINGS strings_t modules = {0};
+
+            for (char **line = lines; *line; line++) {
+                strings_add_once(&modules, *line);
+            }
+
+            g_autofree char *why =
+                place_explain(point_place(point), modules.count ? modules.items : lines);
+            result->verdict = VERDICT_UNTESTED;
+            result->lacks_place = true;
+            text_replace(&result->explanation, "untested: ");
+            text_append(&result->explanation, "%s", why);
+        }
+    }
+}
+
 static result_t *conclude(const session_t *session, const scene_t *scene)
 {
     result_t *result = result_diagnose(scene);
 
+    if (scene->stop != STOP_INSPECTED) {
+        check_places(scene, result);
+    }
     oracles_judge(&(remains_t){session->schedule, session->directory, session->work_dir,
                                session->options->baseline},
                   result);
@@ -209,9 +254,7 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
         g_autofree char *known = scenario_knowing(result->signature);
 
         text_replace(&result->known, or_empty(known));
-        if (!known) {
-            explain_assumption(scene, result);
-        }
+        explain_assumption(scene, result);
     }
     if (session->options->survey) {
         result_add_coverage(scene, &result->coverage);

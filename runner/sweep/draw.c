@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#define PREEMPTED_TIME (800 * MILLISECOND)
 #define SHORTEST_DELAY (4 * MICROSECOND)
 #define LONGEST_DELAY  (40 * MILLISECOND)
 
@@ -106,6 +107,39 @@ static void draw_failure(dice_t *dice, const draw_t *draw, spec_words_t *words, 
     }
 }
 
+/* Each scope gets as many places as its pauses can cover. The program's own code is small, and its
+ * threads may be further apart. */
+static void draw_preemption(dice_t *dice, const draw_t *draw, spec_words_t *words)
+{
+    static const struct {
+        const char *inside;
+        uint64_t most_parts, longest;
+    } scopes[] = {{"program", 1, 30 * MILLISECOND},
+                  {"libmpi*,libopen-pal*,mca_*,libmca_*", 4, 2 * MILLISECOND},
+                  {"program", 4, 4 * MILLISECOND},
+                  {"libuc*", 8, 2 * MILLISECOND},
+                  {"libmpi*,libopen-pal*,mca_*,libmca_*", 2, 4 * MILLISECOND},
+                  {"*", 16, 2 * MILLISECOND}};
+    const schedule_t *schedule = &draw->cell->schedule;
+    size_t scope = draw->attempt % G_N_ELEMENTS(scopes);
+    uint64_t parts = dice_spread(dice, 1, scopes[scope].most_parts);
+    uint64_t delay = dice_spread(dice, scopes[scope].longest / 4, scopes[scope].longest) /
+                     MICROSECOND * MICROSECOND;
+
+    if (!spec_has(words, KEY_INSIDE)) {
+        spec_set(words, KEY_INSIDE, "%s",
+                 schedule->inside ? schedule->inside : scopes[scope].inside);
+    }
+    if (!spec_has(words, KEY_PART) && parts > 1) {
+        spec_set(words, KEY_PART, "%" PRIu64 "/%" PRIu64, 1 + dice_below(dice, parts), parts);
+    }
+    if (!spec_has(words, KEY_FOR)) {
+        spec_set(words, KEY_FOR, "%s", text_duration(delay).text);
+    }
+    set_number(words, KEY_TIMES, PREEMPTED_TIME / delay);
+    draw_where(dice, draw->cell, words, dice_chance(dice, 30));
+}
+
 void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
 {
     point_set_t points = cell_reaches(draw->cell, words);
@@ -113,7 +147,9 @@ void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
     uint64_t hits =
         grown && point_set_has(&points, POINT_MPOOL_GROW) ? grown : cell_hits(draw->cell, &points);
 
-    if (fault_at(words->fault)->class == CLASS_LEGAL) {
+    if (fault_at(words->fault)->action == ACTION_PREEMPT) {
+        draw_preemption(dice, draw, words);
+    } else if (fault_at(words->fault)->class == CLASS_LEGAL) {
         draw_timing(dice, draw, words, hits);
     } else {
         draw_failure(dice, draw, words, hits);

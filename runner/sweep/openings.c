@@ -65,7 +65,7 @@ schedule_t *openings_find(const space_t *space, const cell_t *cell, size_t *coun
     schedule_t *openings = NULL;
 
     *count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(rows) && !cell->schedule.inside; i++) {
         schedule_t schedule;
 
         schedule_init(&schedule);

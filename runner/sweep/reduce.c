@@ -4,6 +4,7 @@
 #include "runner/launch/launcher.h"
 #include "runner/model/result.h"
 #include "runner/parse/values.h"
+#include "runner/sweep/localise.h"
 #include "runner/sweep/space.h"
 
 #include <inttypes.h>
@@ -21,7 +22,7 @@ void reduce_strengthen(schedule_t *schedule, uint64_t factor)
         spec_words_t *words = &schedule->specs[i];
         problem_t no_time;
         uint64_t delay;
-        if (spec_class(words) != CLASS_LEGAL) {
+        if (spec_class(words) != CLASS_LEGAL || fault_at(words->fault)->action == ACTION_PREEMPT) {
             continue;
         }
         for (spec_key_t key = KEY_NTH; key <= KEY_PROB; key++) {
@@ -209,7 +210,8 @@ bool reduce_concentrate(reducer_t *reducer)
 {
     if (reducer->shrink->manner != SHRINK_FREELY || reducer_current(reducer)->spec_count == 0 ||
         spec_class(&reducer_current(reducer)->specs[0]) != CLASS_LEGAL ||
-        fault_at(reducer_current(reducer)->specs[0].fault)->assumption) {
+        fault_at(reducer_current(reducer)->specs[0].fault)->assumption ||
+        *reducer->last_failure->paused_at) {
         return false;
     }
     g_autoptr(result_t) survey = reducer_launch(reducer, reducer_current(reducer));
@@ -235,6 +237,7 @@ bool reduce_concentrate(reducer_t *reducer)
 void reduce_all(reducer_t *reducer)
 {
     drop_idle_faults(reducer);
+    localise_preemption(reducer);
     OWNED_SCHEDULE schedule_t stronger = schedule_copy(reducer_current(reducer));
     reduce_strengthen(&stronger, 1);
     if (!reducer_try(reducer, &stronger)) {

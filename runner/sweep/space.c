@@ -134,6 +134,10 @@ static bool add_class(const char *name, space_t *space, problem_t *problem)
     }
     for (size_t i = 0; i < fault_count(); i++) {
         const fault_t *fault = fault_at(i);
+
+        if (fault->action == ACTION_SKIP) {
+            continue; /* only the user knows which function */
+        }
         if ((int)fault->class == class && (!fault->by_hand || space->mode == MODE_MATRIX) &&
             is_available(space, fault)) {
             APPEND(space->faults, space->fault_count)->fault = i;
@@ -201,9 +205,10 @@ point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words)
 
     if (spec_compile(words, cell->schedule.np, &spec, &does_not_fit)) {
         for (point_t point = 0; point < point_count(); point++) {
-            /* A survey cannot see a libfiu point that nobody has named. */
+            /* A survey cannot see a place, or a libfiu point, that nobody has named. */
             if (point_set_has(&spec.points, point) &&
-                (hits_at(cell, point) || (point == POINT_FIU && spec_has(words, KEY_NAME)))) {
+                (hits_at(cell, point) || point_place(point) ||
+                 (point == POINT_FIU && spec_has(words, KEY_NAME)))) {
                 point_set_add(&reached, point);
             }
         }
@@ -222,9 +227,10 @@ uint64_t cell_hits(const cell_t *cell, const point_set_t *points)
     }
     for (point_t point = 0; point < point_count(); point++) {
         if (point_set_has(points, point)) {
-            hits += point_is_polled(point)                  ? messages * POLLS_PER_MESSAGE
-                    : point_info(point)->flags & POINT_RACY ? messages
-                                                            : hits_at(cell, point);
+            hits += point_is_polled(point) ? messages * POLLS_PER_MESSAGE
+                    : point_info(point)->flags & POINT_RACY || point_place(point)
+                        ? messages
+                        : hits_at(cell, point);
         }
     }
     /* A large count varies a little from run to run. */
@@ -237,7 +243,9 @@ void spec_narrow_to(spec_words_t *words, point_t point)
     bool acts_anywhere =
         strchr(fault_at(words->fault)->points, '*') == fault_at(words->fault)->points;
 
-    if (*names && !acts_anywhere && !spec_has(words, KEY_POINT)) {
+    if (point_place(point)) {
+        spec_set(words, KEY_AT, "%s", point_place(point));
+    } else if (*names && !acts_anywhere && !spec_has(words, KEY_POINT)) {
         spec_set(words, KEY_MSG, "%.*s", (int)strcspn(names, " "), names);
     } else {
         spec_set(words, KEY_POINT, "%s", point_info(point)->name);

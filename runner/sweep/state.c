@@ -27,6 +27,9 @@ result_t *sweep_receive(sweep_t *sweep, slot_t *slot)
     g_autoptr(result_t) result = lane_receive(&slot->lane);
 
     slot->is_busy = false;
+    if (result && result->lacks_place && !*sweep->outcome->untested) {
+        text_replace(&sweep->outcome->untested, result->explanation);
+    }
     if (result && !result->interrupted && !result->could_not_start) {
         return g_steal_pointer(&result);
     }

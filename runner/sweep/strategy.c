@@ -116,6 +116,16 @@ static void add_long_pauses(choice_t *choice)
     }
 }
 
+static void add_preemption(choice_t *choice)
+{
+    EACH (target, choice->targets->all) {
+        if (action_of(choice, target) == ACTION_PREEMPT) {
+            add_target(choice, target);
+            return;
+        }
+    }
+}
+
 static void add_one(choice_t *choice)
 {
     add_target(choice, pick_legal(choice, false));
@@ -134,13 +144,16 @@ static const struct {
     void (*add)(choice_t *choice);
     uint64_t share, threaded_share; /* of the trials of legal faults */
 } strategies[] = {
-    {add_broad, 26, 20}, {add_clogs, 13, 10}, {add_long_pauses, 12, 33},
-    {add_two, 22, 17},   {add_one, 27, 20},
+    {add_broad, 26, 10}, {add_clogs, 13, 5}, {add_long_pauses, 12, 15},
+    {add_two, 22, 8},    {add_one, 27, 10},  {add_preemption, 0, 52},
 };
 
 static void add_by_share(choice_t *choice)
 {
-    bool has_threads = choice->draw.cell->coverage.threads > 1;
+    /* A launch costs as much as hundreds of rounds of a loop, and preemption needs one. */
+    bool has_threads =
+        count_of(&choice->draw.cell->coverage.points, point_info(POINT_THREAD_CODE)->name) &&
+        choice->trial->needs_launch;
     uint64_t total = 0;
     size_t drawn = 0;
 
@@ -175,7 +188,9 @@ void strategy_compose(choice_t *choice)
     target_t *untried = targets_untried(choice->targets);
     target_t *focus = targets_pick(choice->targets, &choice->dice, wanting(choice, false, false));
 
-    if (untried && choice->position >= BROAD_TRIALS && choice->position % 2 == 0) {
+    if (choice->draw.cell->schedule.inside) {
+        add_preemption(choice);
+    } else if (untried && choice->position >= BROAD_TRIALS && choice->position % 2 == 0) {
         add_target(choice, untried);
     } else if (focus && !focus->is_legal) {
         add_target(choice, focus);

@@ -45,6 +45,9 @@ static void renumber_survey(survey_t *survey, const numbering_t *numbering)
     for (size_t i = 0; i < MAX_POOLS; i++) {
         END_TEXT(survey->pools[i].name);
     }
+    for (size_t i = 0; i < MAX_PREEMPTED; i++) {
+        END_TEXT(survey->preempted[i]);
+    }
 }
 
 static void renumber(snapshot_t *snapshot, const numbering_t *numbering)

@@ -1,4 +1,5 @@
 #include "runner/watch/stacks.h"
+#include "runner/places/module.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -121,18 +122,16 @@ char *tracee_name_site(tracee_t *tracee, uint64_t address)
     return g_strdup("");
 }
 
-char *file_name_site(const char *path, uint64_t offset)
+char *file_name_site(const char *path, uint64_t offset, bool with_function)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     g_autoptr(symbols_t) symbols = symbols_new();
-    tracee_t file = {symbols, 0, dwfl_begin(&callbacks)};
+    g_autoptr(module_t) module =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? module_open(path) : NULL;
+    tracee_t file = {symbols, 0, module && module->dwfl ? module->session : NULL};
+    OWNED_FRAMES frames_t frames = tracee_name_frames(&file, &offset, 1);
 
-    unsetenv("DEBUGINFOD_URLS");
-
-    bool is_open = file.process && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-                   dwfl_report_elf(file.process, path, path, -1, 0, true) &&
-                   dwfl_report_end(file.process, NULL, NULL) == 0;
-    char *site = is_open ? tracee_name_site(&file, offset) : g_strdup("");
-    dwfl_end(file.process);
-    return site;
+    return !file.process || !frames.count ? g_strdup("")
+           : with_function
+               ? g_strdup_printf("%s (%s)", frames.items->function, frames.items->location)
+               : tracee_name_site(&file, offset);
 }

@@ -20,6 +20,6 @@ frames_t tracee_name_frames(tracee_t *tracee, const uint64_t *addresses, size_t 
 char *tracee_name_site(tracee_t *tracee, uint64_t address);
 
 /* The same for an offset in a program or library on disk. */
-char *file_name_site(const char *path, uint64_t offset);
+char *file_name_site(const char *path, uint64_t offset, bool with_function);
 
 #endif

@@ -1,0 +1,151 @@
+#include "injector/places/places.h"
+
+#include "injector/places/modules.h"
+#include "injector/places/pausing.h"
+#include "injector/places/signals.h"
+#include "injector/runtime/point.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+
+static const plan_t *first_plan;
+static bool (*attach_rank_now)(void);
+static _Atomic uint64_t placed;
+
+/* Once no SPEC can act there again, the place should cost nothing more. */
+static bool is_spent(point_t point)
+{
+    const plan_t *plan = point_plan();
+    bool spent = plan && !plan->looping;
+
+    for (uint32_t i = 0; spent && i < plan->spec_count; i++) {
+        const spec_t *spec = &plan->specs[i];
+        bool has_finished = !rank_set_has(&spec->ranks, rank_self) ||
+                            (spec->nth && record->counters[i].fired) ||
+                            (spec->times && record->counters[i].fired >= spec->times);
+
+        spent = !point_set_has(&spec->until_points, point) &&
+                (has_finished || !point_set_has(&spec->points, point));
+    }
+    return spent;
+}
+
+static trap_answer_t on_place(trap_use_t *use, trap_context_t *context)
+{
+    hit_t hit = {
+        .point = (point_t)use->number, .peer = NO_PEER, .unable = use->is_entry ? 0 : CAN(SKIP)};
+    int saved_errno = errno;
+    meanwhile_t meanwhile;
+    firing_t firing;
+
+    /* Attaching calls libc, and every process of the job does, so a place there waits for MPI. */
+    if (!rank_is_attached() && (use->data || !attach_rank_now())) {
+        return TRAP_GO_ON;
+    }
+    meanwhile_begin(&meanwhile);
+    point_hit(&hit, &firing);
+    if (firing.has_paused) {
+        meanwhile_end(&meanwhile, use->address);
+    }
+
+    const effect_t *skip = firing_for(&firing, ACTION_SKIP);
+    if (skip) {
+        errno = skip->error_number ? skip->error_number : saved_errno;
+        return trap_return(context, skip->amount);
+    }
+    return is_spent(hit.point) ? TRAP_DONE : TRAP_GO_ON;
+}
+
+static bool trap_place(const loaded_t *module, const char *place, trap_use_t use)
+{
+    size_t count;
+    code_site_t *sites = modules_ask(module, ASK_PLACE, place, 0, &count);
+    bool is_set = false;
+
+    for (size_t i = 0; i < count; i++) {
+        is_set = trap_set(module->bias, &sites[i], use) || is_set;
+    }
+    return is_set;
+}
+
+static bool is_planned(point_t point)
+{
+    bool planned = false;
+
+    for (uint32_t i = 0; point_place(point) && i < first_plan->spec_count; i++) {
+        const spec_t *spec = &first_plan->specs[i];
+
+        planned = planned || point_set_has(&spec->points, point) ||
+                  point_set_has(&spec->until_points, point) ||
+                  point_set_has(&spec->since_points, point);
+    }
+    return planned;
+}
+
+static void visit(const loaded_t *module)
+{
+    for (int i = 0; i < MAX_ADDED_POINTS && *first_plan->added_points[i]; i++) {
+        point_t point = point_find(first_plan->added_points[i]);
+
+        if (is_planned(point) && trap_place(module, point_place(point),
+                                            (trap_use_t){on_place, strstr(module->path, "/libc.so"),
+                                                         .number = (int)point})) {
+            placed |= UINT64_C(1) << i;
+        }
+    }
+    places_publish();
+}
+
+void places_publish(void)
+{
+    record->head.placed = placed;
+}
+
+/* The loader calls an empty function for debuggers, under its lock, whenever its list changes. */
+static trap_answer_t on_loader_event(trap_use_t *use, trap_context_t *context)
+{
+    static loaded_t *seen;
+
+    (void)use;
+    if (_r_debug.r_state == RT_CONSISTENT) {
+        modules_visit_new(&seen, visit);
+    }
+    return context ? trap_return(context, 0) : TRAP_GO_ON;
+}
+
+void places_start(const plan_t *plan, bool (*attach)(void))
+{
+    bool has_place = false;
+
+    first_plan = plan;
+    attach_rank_now = attach;
+    for (point_t point = POINT_FIRST_ADDED; point < point_count(); point++) {
+        has_place = has_place || is_planned(point);
+    }
+    if (plan->spec_count || plan->survey) {
+        signals_reserve();
+    }
+    if (has_place) {
+        on_loader_event(NULL, NULL);
+        trap_set(0, &(code_site_t){.offset = _r_debug.r_brk},
+                 (trap_use_t){.handler = on_loader_event});
+    }
+}
+
+void places_trap_function(const char *name, trap_use_t use)
+{
+    void *function = symbol_find(name);
+    struct link_map *map;
+    Dl_info found;
+
+    if (function && dladdr1(function, &found, (void **)&map, RTLD_DL_LINKMAP)) {
+        loaded_t module = {.bias = map->l_addr, .path = map->l_name};
+        char place[POINT_NAME_SIZE];
+
+        /* With an offset, no debug information is read. */
+        stpcpy(stpncpy(place, name, sizeof(place) - sizeof("+0")), "+0");
+        trap_place(&module, place, use);
+    }
+}

@@ -1,0 +1,19 @@
+/* Decodes x86-64 functions with Capstone, and says how each instruction can run behind a trap. */
+#ifndef CHAOS_PLACES_DECODE_H
+#define CHAOS_PLACES_DECODE_H
+
+#include "protocol/places.h"
+#include "runner/places/module.h"
+
+typedef struct {
+    code_site_t site;
+    bool leaves;       /* it returns, or jumps out of the function */
+    bool opens_window; /* the one before it is a call, or touches memory outside the stack */
+} instruction_t;
+
+typedef LIST_OF(instruction_t) instructions_t;
+
+/* It ends early at bytes that are no instruction. The caller frees the items. */
+instructions_t decode_function(const module_t *module, const function_t *function);
+
+#endif

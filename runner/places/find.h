@@ -1,0 +1,16 @@
+/* Finds a place that is named as gdb would: FUNC, FUNC+OFFSET, FUNC:return or FILE:LINE. */
+#ifndef CHAOS_PLACES_FIND_H
+#define CHAOS_PLACES_FIND_H
+
+#include "protocol/places.h"
+#include "runner/places/module.h"
+
+typedef LIST_OF(code_site_t) code_sites_t;
+
+/* Adds each copy of the place in this module, also those that were inlined. */
+void place_find(const module_t *module, const char *place, code_sites_t *sites);
+
+/* Why it is in none of these modules, with the nearest names. The caller frees it. */
+char *place_explain(const char *place, char *const *modules);
+
+#endif
