@@ -21,6 +21,7 @@
 enum {
     FEWEST_PAUSES = 2, /* at each place; the fewer places there are, the more each gets */
     MOST_PAUSES = 64,
+    ODDS_PER_PAUSE = 6,
     PLACES_FOR_FEWEST = 128,
     MOST_IDLE_HITS = 2000, /* after these, a place that gets no turn is given up */
     MOST_FRAMES = 32
@@ -58,6 +59,8 @@ static trap_answer_t on_window(trap_use_t *use, trap_context_t *context)
     window_t *window = (window_t *)use->data;
     unsigned quota = FEWEST_PAUSES * (1 + PLACES_FOR_FEWEST / window_count);
     unsigned hits = ++window->hits;
+    /* Places that have had a pause give way, or the first of each stretch would take them all. */
+    unsigned odds = window->pauses ? ODDS_PER_PAUSE * window->pauses : 2;
     firing_t firing;
 
     (void)context;
@@ -66,7 +69,7 @@ static trap_answer_t on_window(trap_use_t *use, trap_context_t *context)
         return TRAP_DONE;
     }
     if (thread_state.is_service || clock_now() - resumed < RUN_BETWEEN_PAUSES ||
-        hash_mix(hash_text(seed, window->name), hits) % 2 ||
+        hash_mix(hash_text(seed + spec->duration, window->name), hits) % odds ||
         atomic_exchange(&is_one_paused, true)) {
         return TRAP_GO_ON;
     }

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     TRAP_BYTE = 0x06,
@@ -40,8 +42,9 @@ static uint8_t *map_near(uintptr_t address)
         for (intptr_t side = -1; side <= 1; side += 2) {
             void *wanted = (void *)((address & ~(uintptr_t)(PAGE - 1)) +
                                     (uintptr_t)(side * step * ARENA_SIZE));
-            void *arena = mmap(wanted, ARENA_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+            void *arena = (void *)syscall(
+                SYS_mmap, wanted, (size_t)ARENA_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0L);
 
             if (arena != MAP_FAILED) {
                 return arena;
@@ -141,7 +144,7 @@ static bool on_trap(trap_context_t *context)
                  : !is_nested      ? use->handler(use, context)
                  : trap->resume_at ? TRAP_GO_ON
                                    : TRAP_DONE;
-        if (answer == TRAP_DONE) {
+        if (answer == TRAP_DONE || (use->is_over && !trap->resume_at)) {
             use->is_over = true;
             remove_if_unused(trap);
         }

@@ -114,9 +114,9 @@ static void draw_preemption(dice_t *dice, const draw_t *draw, spec_words_t *word
     static const struct {
         const char *inside;
         uint64_t most_parts, longest;
-    } scopes[] = {{"program", 1, 30 * MILLISECOND},
+    } scopes[] = {{"program", 1, 4 * MILLISECOND},
                   {"libmpi*,libopen-pal*,mca_*,libmca_*", 4, 2 * MILLISECOND},
-                  {"program", 4, 4 * MILLISECOND},
+                  {"program", 2, 30 * MILLISECOND},
                   {"libuc*", 8, 2 * MILLISECOND},
                   {"libmpi*,libopen-pal*,mca_*,libmca_*", 2, 4 * MILLISECOND},
                   {"*", 16, 2 * MILLISECOND}};

@@ -9,6 +9,7 @@ enum {
     TRIALS_PER_VISIT = 64,
     /* Only a launch reaches start-up and finalize. */
     TRIALS_PER_LAUNCH = 256,
+    THREADED_TRIALS_PER_LAUNCH = 32,
     MANY_CELLS = 4
 };
 
@@ -110,8 +111,13 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
         take_opening(&own->openings.items[opening], &own->targets, trial);
         return true;
     }
-    trial->needs_launch = !chooser->may_loop || !cell->loops ||
-                          choice.position % TRIALS_PER_LAUNCH == TRIALS_PER_LAUNCH - 1;
+    /* Only a fresh launch can search for races. */
+    uint64_t period = count_of(&cell->coverage.points, point_info(POINT_THREAD_CODE)->name)
+                          ? THREADED_TRIALS_PER_LAUNCH
+                          : TRIALS_PER_LAUNCH;
+
+    trial->needs_launch =
+        !chooser->may_loop || !cell->loops || choice.position % period == period - 1;
     choice.draw.delay_budget = draw_delay_budget(&choice.dice, cell, trial->needs_launch);
     choice.draw.may_hold_long = trial->needs_launch;
     strategy_compose(&choice);
