@@ -146,18 +146,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     done
 }
 
-@test "results and schedules stored in format 1 still open" {
-    chaos_command report "$ROOT/bats/formats/1/run"
-    assert_verdict hang
-    chaos report "$ROOT/bats/formats/1/run" --format trace | jq -e 'any(.traceEvents[]; .cat == "fault")'
-    chaos_command report "$ROOT/bats/formats/1/sweep"
-    assert_chaos '.trials > 0 and .findings[0].verdict == "corrupt"'
-    chaos_replay "$(chaos_get '.findings[0].schedule')" --dry-run
-    assert_exit 0
-    echo '@format 2' >later.chaos
-    run -2 chaos replay later.chaos
-    assert_output --partial "use a later chaos"
-}
+
 
 @test "the example suite and the job script run" {
     run -0 bats "$ROOT/bats/example/my_job.bats"

@@ -8,7 +8,7 @@ load stack
 # Is the latest result green in JUnit and in TAP, or in neither?
 reports_are() {
     local junit=red tap=red
-    ! chaos report chaos-results --format junit | grep -q ' failures="0"' || junit=green
+    if chaos report chaos-results --format junit | grep -q ' failures="0"'; then junit=green; fi
     chaos report chaos-results --format tap | grep -q '^not ok' || tap=green
     assert_equal "$junit $tap" "$1 $1"
 }

@@ -25,7 +25,7 @@ sed -i '/^|/d' "$here/README.md"
 {
     echo '| what goes wrong | cause | command |'
     echo '|---|---|---|'
-    grep -l '^@about "real bug' "$here"/../faults/scenarios/*.chaos | while read -r file; do
+    grep -lE '^@about "(real|latent) bug' "$here"/../faults/scenarios/*.chaos | while read -r file; do
         echo "| $(sed -n 's/^@about "real bug: \(.*\)"/\1/p' "$file") |" \
             "$(sed -n 's/^# //p' "$file" | tr '\n' ' ' | sed 's/^A real [a-z]* in /In /')|" \
             "\`chaos run --scenario $(basename "$file" .chaos)\` |"

@@ -33,8 +33,11 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 }
 
 @test "the ATS faults" {
-    # Releases differ in whether a second ATS is noticed.
-    gives 'crash|pass' dup_ats alltoall shm
+    # Later releases drop an ATS whose request is gone.
+    case $STACK_UCX in
+    1.13 | 1.15) gives crash dup_ats alltoall shm ;;
+    *) gives pass dup_ats alltoall shm ;;
+    esac
     holds 'delay_ats size=64k- nth=1' p2p shm
     gives hang 'drop_ats rank=1 size=64k- nth=1' p2p shm
     assert_chaos '.cause == "lost_message" and .culprits == [0] and .waits[0].awaiting == "ATS"'
@@ -59,9 +62,9 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     if [[ $VARIANT == mpich* ]]; then # it does not look at the status
         gives hang 'error_completion rank=1 size=1k- nth=1' p2p shm
     else
-        both gives 'error|crash' 'error_completion rank=1 size=1k- nth=1' p2p
+        both gives error 'error_completion rank=1 size=1k- nth=1' p2p
     fi
-    both gives 'crash|corrupt|hang|pass' 'double_completion rank=1 size=1k- nth=1' p2p
+    both gives crash 'double_completion rank=1 size=1k- nth=1' p2p
 }
 
 @test "back-pressure" {
@@ -104,7 +107,11 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 @test "a sweep finds a planted bug, and nothing in correct jobs" {
     LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \
         "$STACK_PROGRAMS/races" reuses_send_buffer
-    assert_chaos '.findings[0].signature == "error: MPI_Abort, code 1 in require"'
+    if [[ $VARIANT == mpich* ]]; then # its calls are not audited
+        assert_chaos '.findings[0].signature == "error: MPI_Abort, code 1 in require"'
+    else
+        assert_chaos '.findings[0] | .verdict == "corrupt" and (.explanation | test("races.c:"))'
+    fi
     chaos_sweep --job p2p,collectives --trials 128
     assert_no_findings
 }

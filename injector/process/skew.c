@@ -29,10 +29,10 @@ uint64_t skew_for(const void *caller)
 
     uint64_t reading = ++readings;
     /* Ranks and intervals get different jumps, so that their ratios change too. */
-    return reading < MOST_JUMPS
-               ? offset += JUMP * (1 + (reading * reading + (uint64_t)rank_self * reading) % 7) *
-                           (uint64_t)(rank_self % 3 + 1)
-               : offset;
+    uint64_t jump = JUMP * (1 + (reading * reading + (uint64_t)rank_self * reading) % 7) *
+                    (uint64_t)(rank_self % 3 + 1);
+
+    return offset += reading < MOST_JUMPS ? jump : 0;
 }
 
 EXPORT clock_t clock(void)

@@ -177,8 +177,9 @@ char *scene_spec_title(const scene_t *scene, size_t index)
     if (!words) {
         return title;
     }
-    for (char *c = words; (c = strchr(c, ':'));) {
-        *c = ' ';
+    /* A colon that no key follows is part of a place. */
+    for (char *c = words; (c = strchr(c, ':')); c++) {
+        *c = c[1 + strcspn(c + 1, ":=")] == '=' ? ' ' : ':';
     }
     char *result = g_strdup_printf("%.*s (%s)", (int)(words - title), title, words + 1);
     free(title);
