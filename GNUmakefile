@@ -35,7 +35,10 @@ COMMA       := ,
 UCX_INCLUDES = -isystem $(UCX_STAGE)/include
 UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib $(filter-out -l%,$(MPI_LIBS)) -lucp -lucs
 LIBRARY_FLAGS  := -fPIC -fvisibility=hidden
-INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES)
+FOR_MPICH       = $(eval FOR_MPICH := $$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo yes))$(FOR_MPICH)
+# The code that takes MPI's handles for pointers runs only under Open MPI. MPICH's are integers.
+INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES) \
+                  $(if $(FOR_MPICH),-w -Wno-int-conversion)
 TAIL_CALLS     := -O2 -fno-sanitize=all
 RUNNER_FLAGS    = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
 RUNNER_LIBS    := -ljansson -ldw -lelf -lm -lglib-2.0 -liberty -lcapstone
@@ -70,8 +73,7 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@$(COMPILE) $(OBJECT_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
-$(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = $(RUNNER_FLAGS) \
-	$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo -DBUILT_FOR_MPICH)
+$(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = $(RUNNER_FLAGS) $(if $(FOR_MPICH),-DBUILT_FOR_MPICH)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
 $(BUILD)/obj/injector/mpi/lookup.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)

@@ -213,7 +213,7 @@ static void print_sweep(FILE *out, const summary_t *sweep)
         text_append(&text, "%s: %s\n", sweep->answer == ANSWER_CANNOT_TELL ? "cannot tell" : "note",
                     *doubt);
     }
-    if (sweep->left_out.count) {
+    if (sweep->left_out.count && sweep->answer != ANSWER_RED) {
         add_names(&text, "reachable faults left out", &sweep->left_out);
         text_append(&text, "to try each, give --budget %.0fs or more\n", sweep->budget_needed + 1);
     }

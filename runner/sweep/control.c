@@ -46,7 +46,9 @@ static void refuse(sweep_t *sweep, const cell_t *cell, const result_t *failure, 
     char **why = &sweep->outcome->untested;
 
     text_append(why, "%s does not pass with no fault", cell->title);
-    text_append(why, runs > 1 ? ", in %d runs" : "", runs);
+    if (runs > 1) {
+        text_append(why, ", in %d runs", runs);
+    }
     if (cell->seconds > 0) {
         text_append(why, ", though it did at first. It may trip over files that an earlier run "
                          "left: remove them, and sweep with --isolate");

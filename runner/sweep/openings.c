@@ -14,8 +14,8 @@ static const char *const rows[] = {
     "leave_late:rank=OTHERS:for=25ms:times=8",
     "leave_late:rank=0:until=quiet:for=3s:times=8",
     "late_completion:rank=OTHERS:prob=0.5:for=15ms:times=16 late_probe:rank=0:for=5ms:times=16",
-    "pause:point=mpi/send,mpi/rma/update:rank=1:until=quiet:for=3s:times=6 never_rendezvous "
-    "+pending_busy",
+    ("pause:point=mpi/send,mpi/rma/update:rank=1:until=quiet:for=3s:times=6 never_rendezvous "
+     "+pending_busy"),
     "always_rendezvous rendezvous_by_put old_protocols",
     "always_zero_copy rendezvous_by_messages new_protocols",
 };
