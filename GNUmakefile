@@ -76,8 +76,8 @@ $(BUILD)/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
 $(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = $(RUNNER_FLAGS) $(if $(FOR_MPICH),-DBUILT_FOR_MPICH)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
-$(BUILD)/obj/injector/mpi/lookup.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
-$(call objects,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c)): | $(BUILD)/ucx/done
+$(BUILD)/obj/injector/mpi/lookup.o $(BUILD)/obj/injector/shmem/wrappers.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
+$(call objects,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c injector/shmem/*.c)): | $(BUILD)/ucx/done
 
 $(CHAOS): $(call objects,$(RUNNER))
 	@mkdir -p $(@D)

@@ -15,8 +15,8 @@ $(BUILD)/asan/obj/%.o: %.c
 $(BUILD)/asan/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
 $(BUILD)/asan/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/asan/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
-$(BUILD)/asan/obj/injector/mpi/lookup.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
-$(call objects_in,asan,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c)): | $(BUILD)/ucx/done
+$(BUILD)/asan/obj/injector/mpi/lookup.o $(BUILD)/asan/obj/injector/shmem/wrappers.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
+$(call objects_in,asan,$(wildcard injector/ucx/*.c injector/process/*.c injector/program/*.c injector/shmem/*.c)): | $(BUILD)/ucx/done
 
 $(BUILD)/asan/runner.a: $(call objects_in,asan,$(RUNNER_CORE))
 	@rm -f $@ && $(AR) qcs $@ $^

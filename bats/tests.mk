@@ -3,14 +3,15 @@
 .PHONY: test test-programs lint format soak
 
 PROGRAMS := $(patsubst bats/programs/%.c,$(BUILD)/test/%,$(wildcard bats/programs/*.c)) \
-            $(addprefix $(BUILD)/test/,fortran_hang fortran_assumes cxx_hang)
+            $(addprefix $(BUILD)/test/,fortran_hang fortran_assumes cxx_hang cxx_rounds)
 
 $(BUILD)/test/%: bats/programs/%.c bats/programs/cases.h
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) $(PROGRAM_LIBS) -lfiu -pthread -o $@
-$(BUILD)/test/innocent: PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
-$(BUILD)/test/innocent: | $(BUILD)/ucx/done
+$(BUILD)/test/shmem: PROGRAM_LIBS = -loshmem
+$(BUILD)/test/innocent $(BUILD)/test/two_workers: PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
+$(BUILD)/test/innocent $(BUILD)/test/two_workers: | $(BUILD)/ucx/done
 $(BUILD)/test/loads_mpi: MPI_LIBS =
 
 $(BUILD)/test/%: bats/programs/%.cc

@@ -92,23 +92,23 @@
       ACTIONS_ON_CALL & ~CAN(PAUSE), "", "a libfiu point of the program, or of libfiu's POSIX preload") \
     X(MPOOL_GROW, "ucs/mpool/grow", POINT_POOL | POINT_SIZE, \
       ACTIONS_ON_CALL, "", "a pool allocates a chunk") \
-    X(MPOOL_PUT, "ucs/mpool/put", POINT_INNER | POINT_POOL | POINT_RACY, \
+    X(MPOOL_PUT, "ucs/mpool/put", POINT_INNER | POINT_TRAPPED | POINT_POOL | POINT_RACY, \
       ACTIONS_ANYWHERE | CAN(SHUFFLE) | CAN(POISON) | CAN(DUPLICATE), "", "an object returns to its pool") \
-    X(MPOOL_WINDOW, "ucs/mpool/put/window", POINT_INNER | POINT_POOL | POINT_RACY, \
+    X(MPOOL_WINDOW, "ucs/mpool/put/window", POINT_INNER | POINT_TRAPPED | POINT_POOL | POINT_RACY, \
       ACTIONS_ANYWHERE | CAN(RACE), "", "between reading and writing a free list's head") \
     X(ASYNC_DISPATCH, "ucs/async/dispatch", POINT_INNER | POINT_RACY, \
       ACTIONS_ANYWHERE | CAN(HOLD), "", "the async thread is about to run a handler") \
-    X(RCACHE_GC, "ucs/rcache/gc", POINT_INNER | POINT_RACY, \
+    X(RCACHE_GC, "ucs/rcache/gc", POINT_INNER | POINT_TRAPPED | POINT_RACY, \
       ACTIONS_ANYWHERE | CAN(HOLD), "", "the registration cache is about to collect garbage") \
-    X(MM_ATTACH, "uct/mm/attach", POINT_INNER | POINT_PEER | POINT_SIZE, \
+    X(MM_ATTACH, "uct/mm/attach", POINT_INNER | POINT_TRAPPED | POINT_PEER | POINT_SIZE, \
       ACTIONS_ON_CALL, "", "a peer's segment is attached") \
-    X(MM_CLAIMED, "uct/mm/fifo/claimed", POINT_INNER | POINT_PEER, \
+    X(MM_CLAIMED, "uct/mm/fifo/claimed", POINT_INNER | POINT_TRAPPED | POINT_PEER, \
       ACTIONS_ANYWHERE, "", "a FIFO slot is claimed and not yet published") \
-    X(MM_DRAINED, "uct/mm/fifo/drained", POINT_INNER | POINT_RACY, \
+    X(MM_DRAINED, "uct/mm/fifo/drained", POINT_INNER | POINT_TRAPPED | POINT_RACY, \
       ACTIONS_ANYWHERE | CAN(AGE), "", "the receiver has emptied its FIFO") \
-    X(PROGRESS_GUARD, "ucp/worker/progress/guard", POINT_INNER, \
+    X(PROGRESS_GUARD, "ucp/worker/progress/guard", POINT_INNER | POINT_TRAPPED, \
       ACTIONS_ANYWHERE, "", "just inside the guard against concurrent progress") \
-    X(FLUSH_PROGRESS, "ucp/flush/progress", POINT_INNER | POINT_RACY, \
+    X(FLUSH_PROGRESS, "ucp/flush/progress", POINT_INNER | POINT_TRAPPED | POINT_RACY, \
       ACTIONS_ANYWHERE, "", "an endpoint flush is about to visit its lanes") \
     X(PML_START, "pml/persistent/start", POINT_PML, \
       ACTIONS_ANYWHERE, "", "MPI_Start has reset a request") \
@@ -160,6 +160,10 @@
       ACTIONS_ANYWHERE | CAN(POSTPONE), "", "a put or an accumulate begins") \
     X(MPI_RMA_SYNC, "mpi/rma/sync", POINT_MPI, \
       ACTIONS_ANYWHERE, "", "a flush, an unlock or a fence is about to complete operations") \
+    X(SHMEM_PUT, "shmem/put", POINT_PEER | POINT_SIZE, \
+      ACTIONS_ANYWHERE | CAN(POSTPONE), "", "a put of OpenSHMEM begins") \
+    X(SHMEM_LEAVE, "shmem/collective/leave", 0, \
+      ACTIONS_ANYWHERE, "", "a collective call of OpenSHMEM is about to return") \
     X(THREAD_START, "thread/start", 0, \
       ACTIONS_ANYWHERE, "", "a thread of the program begins") \
     X(THREAD_CODE, "thread/code", 0, \
@@ -205,6 +209,7 @@ enum {
     POINT_RACY = 1 << 7,   /* how often it is hit depends on timing */
     POINT_MPI = 1 << 8,    /* in the MPI wrappers; needs Open MPI */
     POINT_JOINT = 1 << 9,  /* all ranks must decide alike there, so no filter may tell them apart */
+    POINT_TRAPPED = 1 << 10, /* or else a UCX with debug information, where it is a trap */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 

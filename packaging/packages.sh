@@ -10,7 +10,7 @@ declare -A sets=(
         libglib2.0-dev libiberty-dev libcapstone-dev'
     [run]='gdb fiu-utils'
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
-        procps util-linux chromium bsdutils clang libclang-rt-dev'
+        procps util-linux chromium bsdutils clang libclang-rt-dev ucx-utils iproute2'
     [lint]='clang-format clang-tidy shellcheck'
     [bench]='jq hpcc valgrind'
     [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'

@@ -21,7 +21,13 @@ typedef enum {
     ATTENTION_PARK     /* refresh the record, then rest inside progress */
 } attention_t;
 
-enum { STALL_SPEC_BITS = 8, MAX_LEASES = 1024, AUDITED_RANKS = 256, ACCESSES_PER_RANK = 32 };
+enum {
+    STALL_SPEC_BITS = 8,
+    MAX_LEASES = 1024,
+    AUDITED_RANKS = 256,
+    ACCESSES_PER_RANK = 32,
+    MAX_ADDRESSES = 8192
+};
 
 /* A one-sided access that has not been synchronised. Only its origin writes it, and `version` is
  * odd while the rest is valid. */
@@ -54,6 +60,7 @@ typedef struct {
     _Atomic uint32_t stall_seen[MAX_RANKS];
     _Atomic uint8_t on_this_host[MAX_RANKS];
     access_t accesses[AUDITED_RANKS][ACCESSES_PER_RANK]; /* these stay on their own host */
+    _Atomic uint64_t addresses[MAX_ADDRESSES]; /* and so do these: see injector/ucx/directory.h */
 } board_t;
 
 #define MICROSECOND UINT64_C(1000)

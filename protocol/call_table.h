@@ -49,6 +49,7 @@
     X(nothing, NONE, BLOCKS) \
     X(chaos_loop, LOOP, BLOCKS) \
     X(ucp_worker_progress, REQUESTS, POLLS) \
+    X(uct_worker_progress, REQUESTS, POLLS) \
     X(ucp_worker_wait, SLEEP, BLOCKS) \
     X(ucp_worker_flush, FLUSH, BLOCKS) \
     X(ucp_ep_flush, FLUSH, BLOCKS) \

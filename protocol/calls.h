@@ -3,6 +3,7 @@
 #define CHAOS_PROTOCOL_CALLS_H
 
 #include "protocol/call_table.h"
+#include "protocol/shmem_table.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -23,6 +24,7 @@ typedef enum {
     KIND_LOCK,      /* takes an RMA lock */
     KIND_RMA,       /* acts on one target of a window, or on any */
     KIND_FLUSH,     /* waits for RMA to complete */
+    KIND_MEMORY,    /* waits for another PE to write this one's memory */
     KIND_SLEEP,     /* waits for an event without polling */
     KIND_LOOP       /* between two schedules of a sweep */
 } call_kind_t;
@@ -35,7 +37,7 @@ typedef enum {
 } call_manner_t;
 
 /* clang-format off */
-#define FOREACH_CALL(X) FOREACH_OTHER_CALL(X) FOREACH_MPI_CALL(X)
+#define FOREACH_CALL(X) FOREACH_OTHER_CALL(X) FOREACH_MPI_CALL(X) FOREACH_SHMEM_CALL(X)
 
 typedef enum {
 #define X(name, ...) CALL_##name,
@@ -89,6 +91,7 @@ static inline call_t call_find(const char *name)
     return call;
 }
 
+/* Or of OpenSHMEM, which is part of the same library. */
 static inline bool call_is_mpi(unsigned call)
 {
     return call >= CALL_MPI_Finalize;

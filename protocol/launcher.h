@@ -11,6 +11,12 @@
 #define SIZE_VARIABLES       "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
 #define LOCAL_SIZE_VARIABLES "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"
 
+/* The names by which users call each launcher. */
+#define OPEN_MPI_PROGRAMS                                                                          \
+    "mpirun mpiexec orterun prterun oshrun shmemrun mpirun.openmpi mpiexec.openmpi"
+#define HYDRA_PROGRAMS    "mpiexec.hydra mpirun.mpich mpiexec.mpich"
+#define LAUNCHER_PROGRAMS OPEN_MPI_PROGRAMS " " HYDRA_PROGRAMS " srun"
+
 enum { ALL_NODES = -1 };
 
 /* The tasks on one node, counted from 0, or on all, from a layout of Slurm's such

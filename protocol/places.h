@@ -8,6 +8,9 @@
 typedef enum {
     ASK_PLACE,     /* `text`, as gdb would name it */
     ASK_FUNCTIONS, /* the entry of each function whose name matches the globs in `text` */
+    ASK_STORES,    /* in each inlined copy of the function `text`: each store of a pointer through
+                      another */
+    ASK_MEMBER,    /* for `text` as STRUCT.MEMBER: one site, whose offset is the member's */
     ASK_WINDOWS /* in the function at `offset`: after each call, and each access to shared memory */
 } question_kind_t;
 
@@ -32,6 +35,7 @@ typedef struct {
     uint8_t resume, length;
     uint8_t displacement_at; /* in `bytes`, of one that is relative to the instruction; else 0 */
     bool is_entry;           /* of a function that was called, and so can be returned from */
+    uint8_t base, source;    /* of such a store: its registers, as ucontext_t numbers them */
     uint8_t bytes[16];
     char name[POINT_NAME_SIZE - 8]; /* FUNC+OFFSET */
 } code_site_t;

@@ -9,10 +9,16 @@
 #define ENV_HOST_DIR   "CHAOS_HOST_DIR"          /* the same path on each host's own RAM */
 #define ENV_COMMAND    "CHAOS_COMMAND"           /* to start a watcher on another host */
 #define ENV_REDIRECTED "CHAOS_OUTPUT_REDIRECTED" /* a rank tells its children */
+#define ENV_SIDE       "CHAOS_SIDE"  /* where no launcher numbers the processes: server or client */
+#define ENV_SUITE      "CHAOS_SUITE" /* the host directory of a suite whose jobs are taken up */
 #define ENV_SKEW                                                                                   \
     "CHAOS_SKEW_CLOCK" /* the program's clock jumps, which shows what its output takes from it */
 #define MODULES_FILE       "output/modules.txt" /* those in which at= places were looked for */
 #define PLAN_FILE          "plan.bin"
+#define ROSTER_FILE        "output/roster.bin"
+#define SERVER_OUTPUT      "server.txt" /* in output/ */
+#define CLIENT_OUTPUT      "launcher.txt"
+#define LISTENS_FILE       "listens" /* in the host directory, once the server does */
 #define OUTPUT_FILE_FORMAT "%s/output/rank-%d.txt"
 #define FOREVER            UINT64_MAX
 
@@ -63,11 +69,12 @@ typedef struct {
     uint32_t magic;
     uint32_t spec_count;
     uint64_t seed;
-    bool fiu;                    /* every fault answers to its libfiu point */
-    bool survey;                 /* count the hits of every point */
-    bool looping;                /* chaos_loop() waits for further plans */
-    bool may_ease;               /* idle ranks sleep where they outnumber the cores */
-    bool has_input;              /* the launcher has standard input to pass on */
+    int32_t reserved_ranks; /* the numbers of the first job, or of the server; 0 if not known */
+    bool fiu;               /* every fault answers to its libfiu point */
+    bool survey;            /* count the hits of every point */
+    bool looping;           /* the job stays alive for further plans */
+    bool may_ease;          /* idle ranks sleep where they outnumber the cores */
+    bool has_input;         /* the launcher has standard input to pass on */
     added_points_t added_points; /* the runner's, whose numbers the SPECs use */
     spec_t specs[MAX_SPECS];
 } plan_t;

@@ -29,6 +29,9 @@ enum {
     MAX_STUCK_LINKS = 32,
     MAX_POOLS = 32,
     MAX_PREEMPTED = 8,
+    MAX_PREEMPTED_THREADS = 8,
+    MAX_JOINERS =
+        256, /* processes that join the run after this one's job, and get messages from it */
     MAX_TEMP_FILES = 8,
     MAX_FRAMES = 64,
     MAX_AWAITED = 256,
@@ -80,7 +83,8 @@ typedef struct {
     uint32_t naps, clock_reads;
     uint64_t tight_time; /* spent polling with no work in between */
     uint64_t work_time;  /* between polls, in gaps too long for a bare loop */
-    uint64_t unused[5];  /* so that no two threads share a cache line */
+    uint64_t worker;     /* the last that it polled before it parked, counted from 1 */
+    uint64_t unused[4];  /* so that no two threads share a cache line */
 } thread_entry_t;
 
 /* An MPI request that a thread waits for, and that has not completed. */
@@ -117,8 +121,9 @@ typedef struct {
     int32_t peer;
     uint32_t serial;
     uint8_t kind, thread;
-    uint8_t completed; /* as of the last refresh */
-    uint8_t unused[5];
+    uint8_t completed;           /* as of the last refresh */
+    uint8_t worker, peer_worker; /* counted from 1 in their processes; 0 if not known */
+    uint8_t unused[3];
 } op_entry_t;
 
 typedef enum { EVENT_NONE, EVENT_SENT, EVENT_RECEIVED } event_kind_t;
@@ -129,7 +134,7 @@ typedef struct {
     uint64_t tag, bytes;
     int32_t peer;
     uint8_t kind, message;
-    uint16_t unused;
+    uint8_t worker, peer_worker; /* as in op_entry_t */
 } event_t;
 
 typedef struct {
@@ -209,9 +214,16 @@ enum {
     RANK_USES_MPI = 1 << 15,
     RANK_HOLDS_PUT = 1 << 16, /* late_put keeps one from its target */
     RANK_SWAPS = 1 << 17, /* with Open MPI 4's MPI_Get_accumulate, which is a get and then a put */
-    RANK_UCX_UNTESTED = 1 << 19,
     RANK_PUT_OVERTOOK =
-        1 << 18 /* a put arrived while the reply to a get had yet to read its data */
+        1 << 18, /* a put arrived while the reply to a get had yet to read its data */
+    RANK_UCX_UNTESTED = 1 << 19,
+    RANK_IS_BARE = 1 << 20, /* no launcher started it */
+    RANK_SERVES = 1 << 21,  /* --server did */
+    RANK_WAS_SPAWNED = 1 << 22,
+    RANK_MEETS_OTHER_JOB = 1 << 23, /* through accept, connect or join */
+    RANK_USES_SHMEM = 1 << 24,
+    RANK_CAN_REENTER = 1 << 25, /* its main() could run again */
+    RANK_LEFT_MESSAGE = 1 << 26 /* a round of main() ended with one that nobody had received */
 };
 
 /* A call of the program's that a report should point at. It can be named after the rank has gone.
@@ -230,6 +242,9 @@ typedef enum {
     REMARK_PAUSE, /* the latest place at which a thread was paused; text: what went on meanwhile */
     REMARK_COUNT
 } remark_kind_t;
+
+/* What a rank holds after a round of main(). */
+typedef enum { HELD_MEMORY, HELD_FILES, HELD_THREADS, HELD_HANDLES, HELD_COUNT } held_t;
 
 typedef struct {
     uint64_t magic;
@@ -256,15 +271,26 @@ typedef struct {
     uint64_t quiet_deadline; /* until then, something waits for until=quiet */
     remark_t remarks[REMARK_COUNT];
     uint64_t placed; /* a bit for each at= place, in the plan's order, that was found in a module */
+    int32_t first_rank; /* of its job, whose own ranks count from there */
+    _Atomic uint32_t worker_count;
+    uint64_t held[HELD_COUNT];
 } record_head_t;
+
+/* The latest pauses of one thread under the fault `preempt`, as a ring. */
+typedef struct {
+    int32_t tid;
+    uint32_t count;
+    uint64_t times[MAX_PREEMPTED];
+    char places[MAX_PREEMPTED][POINT_NAME_SIZE];
+} preempted_t;
 
 /* What the program reaches. It is counted only in a survey. */
 typedef struct {
     uint64_t hits[POINT_MAX];
     point_set_t fired;
     pool_entry_t pools[MAX_POOLS];
-    uint32_t preempted_count, unused; /* of different places; the latest are in the ring below */
-    char preempted[MAX_PREEMPTED][POINT_NAME_SIZE];
+    _Atomic uint32_t preempted_places, preempted_threads;
+    preempted_t preempted[MAX_PREEMPTED_THREADS];
 } survey_t;
 
 typedef struct {
@@ -285,7 +311,7 @@ typedef struct {
     event_t events[MAX_EVENTS];
     op_entry_t ops[MAX_OPS];
     uint64_t tail_magic;
-    uint32_t sent_to[]; /* messages, for each of world_size peers */
+    uint32_t sent_to[]; /* messages, for each of world_size + MAX_JOINERS peers */
 } record_t;
 
 /* A blocking call keeps its request on its stack, and may never say that it is
@@ -299,7 +325,7 @@ static inline bool op_outlived_call(const record_t *record, size_t slot)
 
 static inline size_t record_size(int32_t world_size)
 {
-    return sizeof(record_t) + (size_t)world_size * sizeof(uint32_t);
+    return sizeof(record_t) + ((size_t)world_size + MAX_JOINERS) * sizeof(uint32_t);
 }
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -127,7 +128,23 @@ static int32_t find_context(MPI_Comm comm)
     return tag == UINT64_MAX ? -1 : (int32_t)(tag & ((1U << CONTEXT_BITS) - 1));
 }
 
-void comms_add(MPI_Comm comm)
+/* The members of several jobs cannot name each other alike, so only sizes and the context are
+ * common to them. */
+static void identify_across_jobs(MPI_Comm comm, comm_entry_t *fresh, uint8_t side)
+{
+    int local, remote = 0;
+
+    REAL(PMPI_Comm_size)(comm, &local);
+    if (fresh->is_inter) {
+        REAL(PMPI_Comm_remote_size)(comm, &remote);
+    }
+    fresh->side = fresh->is_inter && side;
+    fresh->id = hash_mix(
+        hash_mix((uint64_t)local + (uint64_t)remote, (uint64_t)(fresh->side ? local : remote)),
+        (uint64_t)fresh->context);
+}
+
+void comms_add(MPI_Comm comm, uint8_t side)
 {
     enum { FORTRAN_COMM_NULL = 2 };
     comm_entry_t fresh = {.handle = HANDLE(comm)};
@@ -151,11 +168,34 @@ void comms_add(MPI_Comm comm)
         fresh.side = members < remote;
         members += remote;
     }
+    members += (uint64_t)rank_first;
     /* A context holds even where threads make communicators in different orders. */
     fresh.id = contexts_are_common && fresh.context >= 0
                    ? hash_mix(members, (uint64_t)fresh.context)
                    : next_id(members);
+    if (fresh.has_strangers) {
+        identify_across_jobs(comm, &fresh, side);
+    }
     insert(&fresh);
+}
+
+void comms_add_job(uint64_t handle)
+{
+    insert(&(comm_entry_t){.handle = handle,
+                           .id = hash_mix(handle, (uint64_t)rank_first),
+                           .context = -1,
+                           .rank = rank_self - rank_first});
+}
+
+size_t comms_restart(void)
+{
+    size_t count = 0;
+
+    for (comm_entry_t *comm = NULL; (comm = (comm_entry_t *)comms_next(comm)); count++) {
+        comm->collectives = 0;
+        memset(comm->history, 0, sizeof(comm->history));
+    }
+    return count;
 }
 
 void comms_add_child(uint64_t handle, const comm_entry_t *parent, uint64_t sequence)
@@ -212,5 +252,6 @@ void comms_note_partners(comm_entry_t *window, MPI_Group group)
     REAL(PMPI_Group_size)(group, &window->partner_count);
     if (window->partner_count > 0) {
         REAL(PMPI_Group_translate_ranks)(group, 1, &first, world_group, &window->partner);
+        window->partner += window->partner >= 0 ? rank_first : 0;
     }
 }

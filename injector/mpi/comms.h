@@ -6,12 +6,20 @@
 
 #include "injector/mpi/args.h"
 
+#include <stddef.h>
+
 /* As MPI starts; takes the group over. With sessions, a context differs from rank to rank. */
 void comms_start(MPI_Group world, bool has_common_contexts);
 
 /* NULL for a handle that is not in the table. An entry lasts until it is removed. */
 comm_entry_t *comms_find(uint64_t handle);
-void comms_add(MPI_Comm comm);
+/* Between two jobs, `side` is 0 for the one that spawned or accepted, and 1 for the other. */
+void comms_add(MPI_Comm comm, uint8_t side);
+/* For all ranks of this job, in a model that has no communicators. It needs no shim. */
+void comms_add_job(uint64_t handle);
+/* Counts collectives from 0 again, and returns how many entries there are. Not beside other
+ * threads. */
+size_t comms_restart(void);
 /* For an object with the members of `parent`, made by its collective call number `sequence`. */
 void comms_add_child(uint64_t handle, const comm_entry_t *parent, uint64_t sequence);
 void comms_remove(uint64_t handle);

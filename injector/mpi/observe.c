@@ -32,7 +32,8 @@ static void note_objects(const mpi_call_t *call, const comm_entry_t *parent, uin
     if (child && parent) {
         comms_add_child(child, parent, sequence);
     } else if (args->new_comm && manner == MANNER_BLOCKS) {
-        comms_add(*args->new_comm);
+        comms_add(*args->new_comm, call->call == CALL_MPI_Comm_connect ||
+                                       (parent && parent->is_inter && parent->side));
     }
 }
 
@@ -51,6 +52,10 @@ static int observe_operation(const mpi_call_t *call)
 
     if (entry && call_kind(call->call) == KIND_REQUESTS) {
         awaited_note_wait(args->requests ? args->requests : &args->handle, args->count);
+    }
+
+    if (call->call >= CALL_MPI_Comm_accept && call->call <= CALL_MPI_Comm_join) {
+        rank_set_flag(RANK_MEETS_OTHER_JOB);
     }
 
     int result = call->real(args);

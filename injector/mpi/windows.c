@@ -18,7 +18,7 @@ static _Thread_local struct {
     uint64_t operation, outcome;
 } fetch;
 
-static void replace_lock(lock_entry_t old, lock_entry_t fresh)
+void windows_replace_lock(lock_entry_t old, lock_entry_t fresh)
 {
     pthread_mutex_lock(&lock_table);
     for (int i = 0; i < MAX_LOCKS; i++) {
@@ -128,11 +128,11 @@ void windows_leave(const mpi_call_t *call, thread_entry_t *entry)
         return;
     }
     if (call_kind(call->call) == KIND_LOCK) {
-        replace_lock((lock_entry_t){0}, lock);
+        windows_replace_lock((lock_entry_t){0}, lock);
     } else if (is_flush(call->call)) {
         note_flush();
     } else if (call_kind(call->call) == KIND_FLUSH) {
-        replace_lock(lock, (lock_entry_t){0});
+        windows_replace_lock(lock, (lock_entry_t){0});
         windows_end_epoch();
     }
     if (!is_poll(call->call)) {

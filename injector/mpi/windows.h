@@ -12,4 +12,7 @@ void windows_leave(const mpi_call_t *call, thread_entry_t *entry);
 /* After a fence or a free, which complete any fetch. */
 void windows_end_epoch(void);
 
+/* Puts `fresh` in place of `old` in the record's table of locks. All zeros is a free entry. */
+void windows_replace_lock(lock_entry_t old, lock_entry_t fresh);
+
 #endif

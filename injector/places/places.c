@@ -14,8 +14,7 @@ static const plan_t *first_plan;
 static bool (*attach_rank_now)(void);
 static _Atomic uint64_t placed;
 
-/* Once no SPEC can act there again, the place should cost nothing more. */
-static bool is_spent(point_t point)
+bool places_is_spent(point_t point)
 {
     const plan_t *plan = point_plan();
     bool spent = plan && !plan->looping;
@@ -55,7 +54,7 @@ static trap_answer_t on_place(trap_use_t *use, trap_context_t *context)
         errno = skip->error_number ? skip->error_number : saved_errno;
         return trap_return(context, skip->amount);
     }
-    return is_spent(hit.point) ? TRAP_DONE : TRAP_GO_ON;
+    return places_is_spent(hit.point) ? TRAP_DONE : TRAP_GO_ON;
 }
 
 static bool trap_place(const loaded_t *module, const char *place, trap_use_t use)
@@ -134,18 +133,39 @@ void places_start(const plan_t *plan, bool (*attach)(void))
     }
 }
 
-void places_trap_function(const char *name, trap_use_t use)
+static code_site_t *ask_library(const char *library, question_kind_t kind, const char *text,
+                                uintptr_t *bias, size_t *count)
 {
-    void *function = symbol_find(name);
+    void *function = symbol_find(library);
     struct link_map *map;
     Dl_info found;
 
-    if (function && dladdr1(function, &found, (void **)&map, RTLD_DL_LINKMAP)) {
-        loaded_t module = {.bias = map->l_addr, .path = map->l_name};
-        char place[POINT_NAME_SIZE];
-
-        /* With an offset, no debug information is read. */
-        stpcpy(stpncpy(place, name, sizeof(place) - sizeof("+0")), "+0");
-        trap_place(&module, place, use);
+    *count = 0;
+    if (!function || !dladdr1(function, &found, (void **)&map, RTLD_DL_LINKMAP)) {
+        return NULL;
     }
+    *bias = map->l_addr;
+    return modules_ask(&(loaded_t){.bias = map->l_addr, .path = map->l_name}, kind, text, 0, count);
+}
+
+void places_trap_in(const char *library, question_kind_t kind, const char *text, const char *within,
+                    trap_use_t use)
+{
+    uintptr_t bias = 0;
+    size_t count;
+    const code_site_t *sites = ask_library(library, kind, text, &bias, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(sites[i].name, within, strlen(within)) == 0) {
+            trap_set(bias, &sites[i], use);
+        }
+    }
+}
+
+int64_t places_member(const char *library, const char *member)
+{
+    size_t count;
+    const code_site_t *site = ask_library(library, ASK_MEMBER, member, &(uintptr_t){0}, &count);
+
+    return count ? (int64_t)site->offset : -1;
 }

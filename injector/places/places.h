@@ -11,7 +11,14 @@ void places_start(const plan_t *plan, bool (*attach)(void));
 /* Says in the record which places have been found. */
 void places_publish(void);
 
-/* Puts a trap on a function that a loaded library exports. */
-void places_trap_function(const char *name, trap_use_t use);
+/* Both take a loaded library by a function that it exports. The first puts a trap on each answer
+ * that lies in a function whose name starts with `within`. The second gives the offset of
+ * STRUCT.MEMBER, or -1. */
+void places_trap_in(const char *library, question_kind_t kind, const char *text, const char *within,
+                    trap_use_t use);
+int64_t places_member(const char *library, const char *member);
+
+/* Can no SPEC act at the point any more, so that its trap should go? */
+bool places_is_spent(point_t point);
 
 #endif

@@ -14,6 +14,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* A thread runs this long after a pause, since a second one close by would often undo the first. */
 #define RUN_BETWEEN_PAUSES (100 * MICROSECOND)
@@ -24,6 +25,7 @@ enum {
     ODDS_PER_PAUSE = 6,
     PLACES_FOR_FEWEST = 128,
     MOST_IDLE_HITS = 2000, /* after these, a place that gets no turn is given up */
+    LOGGED_PER_CALL = 2,
     MOST_FRAMES = 32
 };
 
@@ -39,17 +41,23 @@ static void *running[MOST_FRAMES]; /* the functions that started the first threa
 static atomic_int running_count;
 static atomic_bool has_started;
 
+/* A thread that is stuck goes on pausing in its wait, which must not push out what came before. */
 static void log_window(const window_t *window)
 {
-    survey_t *survey = &record->survey;
+    static _Thread_local preempted_t *own;
+    static _Thread_local uint32_t serial, in_this_call;
+    const thread_entry_t *entry = thread_state.entry;
 
-    for (uint32_t i = 0; i < MAX_PREEMPTED && i < survey->preempted_count; i++) {
-        if (strcmp(survey->preempted[i], window->name) == 0) {
-            return;
-        }
+    if (!own) {
+        own = &record->survey.preempted[record->survey.preempted_threads++ % MAX_PREEMPTED_THREADS];
+        own->tid = gettid();
     }
-    memcpy(survey->preempted[survey->preempted_count++ % MAX_PREEMPTED], window->name,
-           sizeof(window->name));
+    in_this_call = entry && entry->call && entry->serial == serial ? in_this_call + 1 : 1;
+    serial = entry ? entry->serial : 0;
+    own->count += in_this_call <= LOGGED_PER_CALL;
+    own->times[own->count % MAX_PREEMPTED] = clock_now();
+    memcpy(own->places[own->count % MAX_PREEMPTED], window->name, sizeof(window->name));
+    record->survey.preempted_places += window->pauses == 1;
 }
 
 static trap_answer_t on_window(trap_use_t *use, trap_context_t *context)
@@ -65,7 +73,7 @@ static trap_answer_t on_window(trap_use_t *use, trap_context_t *context)
 
     (void)context;
     if (window->pauses >= quota || window->pauses >= MOST_PAUSES || hits > MOST_IDLE_HITS ||
-        !point_is_armed(POINT_THREAD_CODE)) {
+        !point_is_armed(POINT_THREAD_CODE) || record->head.ending.kind) {
         return TRAP_DONE;
     }
     if (thread_state.is_service || clock_now() - resumed < RUN_BETWEEN_PAUSES ||

@@ -218,6 +218,9 @@ bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use)
     if (is_ready) {
         use.address = (uintptr_t)code;
         use.is_entry = site->is_entry;
+        use.length = site->length;
+        use.base = site->base;
+        use.source = site->source;
         use.next = trap->uses;
         trap->uses = memcpy(heap_take(sizeof(use)), &use, sizeof(use));
         trap->original = trap->is_set ? trap->original : *code;
@@ -243,5 +246,21 @@ trap_answer_t trap_return(trap_context_t *context, int64_t value)
     registers[REG_RAX] = value;
     registers[REG_RIP] = *(greg_t *)registers[REG_RSP];
     registers[REG_RSP] += (greg_t)sizeof(uintptr_t);
+    return TRAP_RETURNED;
+}
+
+void **trap_store_target(const trap_use_t *use, const trap_context_t *context)
+{
+    return (void **)context->uc_mcontext.gregs[use->base];
+}
+
+void *trap_store_value(const trap_use_t *use, const trap_context_t *context)
+{
+    return (void *)context->uc_mcontext.gregs[use->source];
+}
+
+trap_answer_t trap_skip(const trap_use_t *use, trap_context_t *context)
+{
+    context->uc_mcontext.gregs[REG_RIP] += use->length;
     return TRAP_RETURNED;
 }

@@ -16,7 +16,7 @@ typedef ucontext_t trap_context_t;
 typedef enum {
     TRAP_GO_ON,
     TRAP_DONE,    /* this use is over; the trap goes with its last */
-    TRAP_RETURNED /* from trap_return() */
+    TRAP_RETURNED /* from trap_return() or trap_skip() */
 } trap_answer_t;
 
 typedef struct trap_use trap_use_t;
@@ -29,6 +29,7 @@ struct trap_use {
 
     uintptr_t address;
     bool is_entry;
+    uint8_t length, base, source; /* as in its code_site_t */
     atomic_bool is_over;
     trap_use_t *next;
 };
@@ -50,5 +51,10 @@ bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use);
 /* Both are for a trap at the entry of a function. The second skips the function. */
 uintptr_t trap_argument(const trap_context_t *context, int index);
 trap_answer_t trap_return(trap_context_t *context, int64_t value);
+
+/* For a trap at a store of a pointer: where it goes, what it is, and going on without it. */
+void **trap_store_target(const trap_use_t *use, const trap_context_t *context);
+void *trap_store_value(const trap_use_t *use, const trap_context_t *context);
+trap_answer_t trap_skip(const trap_use_t *use, trap_context_t *context);
 
 #endif

@@ -1,6 +1,7 @@
 #include "injector/process/attach.h"
 
 #include "injector/places/places.h"
+#include "injector/process/roster.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
 #include "injector/runtime/identity.h"
@@ -9,6 +10,7 @@
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/thread.h"
 #include "injector/ucx/pending.h"
+#include "protocol/hash.h"
 #include "protocol/mapping.h"
 
 #include <errno.h>
@@ -30,6 +32,8 @@ enum { SPARE_DESCRIPTOR = 200 };
 
 static char *run_dir, *host_dir;
 static plan_t *first_plan;
+static int32_t first_rank, job_size;
+static uint32_t origin_flags;
 
 static void import_points(plan_t *plan)
 {
@@ -131,10 +135,32 @@ static record_t *create_record(int32_t world_size)
     fresh->head.rank = rank_self;
     fresh->head.world_size = world_size;
     fresh->head.local_size = identity_local_size();
+    fresh->head.first_rank = first_rank;
+    fresh->head.flags = origin_flags;
     fresh->head.pid = getpid();
     fresh->head.start_time = clock_now();
     gethostname(fresh->head.host, sizeof(fresh->head.host) - 1);
     return rename(draft, path) == 0 ? fresh : NULL;
+}
+
+/* All processes of one side write to one file. */
+static void link_output(void)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), OUTPUT_FILE_FORMAT, run_dir, rank_self);
+    (void)!symlink(origin_flags & RANK_SERVES ? SERVER_OUTPUT : CLIENT_OUTPUT, path);
+}
+
+static bool take_number(uint64_t job, int32_t rank)
+{
+    first_rank = roster_enter(run_dir, job, job_size,
+                              origin_flags & RANK_SERVES ? 0 : first_plan->reserved_ranks);
+    rank_self = first_rank < 0 ? -1 : first_rank + rank;
+    if (rank_self >= 0 && getenv(ENV_SIDE)) {
+        link_output();
+    }
+    return rank_self >= 0;
 }
 
 static void attach_once(void)
@@ -144,10 +170,13 @@ static void attach_once(void)
     if (rank_self < 0 || !first_plan || !host_dir_is_private()) {
         return;
     }
+    /* Only now, since the shells and tools of a script are no ranks. */
+    if (origin_flags & RANK_IS_BARE && !take_number(hash_mix((uint64_t)getpid(), clock_now()), 0)) {
+        return;
+    }
     snprintf(path, sizeof(path), "%s/" BOARD_FILE, host_dir);
     board_t *shared = map_file(path, sizeof(board_t), 0);
-    int32_t world_size = identity_world_size();
-    record_t *fresh = shared ? create_record(world_size) : NULL;
+    record_t *fresh = shared ? create_record(first_rank + job_size) : NULL;
     if (!fresh) {
         return;
     }
@@ -209,6 +238,7 @@ static void redirect_output(void)
 {
     char path[PATH_MAX];
     if (!getenv(ENV_REDIRECTED)) {
+        origin_flags |= first_plan->has_input || identity_is_spawned() ? 0 : RANK_CAN_REENTER;
         snprintf(path, sizeof(path), OUTPUT_FILE_FORMAT, run_dir, rank_self);
         int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
         if (file >= 0) {
@@ -228,19 +258,32 @@ static void redirect_output(void)
 
 const plan_t *attach_prepare(void)
 {
-    const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR);
+    const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR), *side = getenv(ENV_SIDE);
     int rank = identity_rank();
 
-    if (!run || !host || rank < 0 || !(run_dir = strdup(run)) || !(host_dir = strdup(host))) {
+    if (!run || !host || (rank < 0 && !side) || !(run_dir = strdup(run)) ||
+        !(host_dir = strdup(host))) {
         return NULL;
     }
-    rank_self = rank;
-    first_plan = read_plan(run_dir, PLAN_FILE);
-    if (first_plan) {
-        redirect_output();
-    } else {
-        fprintf(stderr, "chaos: rank %d cannot read %s: --out must be shared by all hosts\n", rank,
-                run_dir);
+    rank_self = rank < 0 ? 0 : rank;
+    if (!(first_plan = read_plan(run_dir, PLAN_FILE))) {
+        fprintf(stderr, "chaos: rank %d cannot read %s: --out must be shared by all hosts\n",
+                rank_self, run_dir);
+        return NULL;
     }
+    job_size = rank < 0 ? 1 : identity_world_size();
+    origin_flags = (rank < 0 ? RANK_IS_BARE : 0) | (identity_is_server() ? RANK_SERVES : 0) |
+                   (identity_is_spawned() ? RANK_WAS_SPAWNED : 0);
+    if (rank >= 0 &&
+        (side || identity_is_spawned() || (rank == 0 && !first_plan->reserved_ranks)) &&
+        !take_number(identity_job(), rank)) {
+        return NULL;
+    }
+    redirect_output();
     return first_plan;
+}
+
+bool attach_may_reenter(void)
+{
+    return origin_flags & RANK_CAN_REENTER && first_plan->looping;
 }

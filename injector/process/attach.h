@@ -10,7 +10,10 @@ const plan_t *attach_prepare(void);
 /* At each first use of MPI or UCP; it returns once the rank is attached. False if `chaos` did not
  * start this process as a rank. */
 bool attach_rank(void);
-/* Arms the plan that the runner has left for the next round of chaos_loop(). One thread only. */
+/* Arms the plan that the runner has left for the next round. One thread only. */
 bool attach_next_plan(void);
+
+/* Is this a rank that its launcher started itself, in a job that stays alive for further plans? */
+bool attach_may_reenter(void);
 
 #endif

@@ -1,6 +1,7 @@
 /* What happens as the library loads, before the program's main(). */
 #include "injector/places/places.h"
 #include "injector/process/attach.h"
+#include "injector/process/handover.h"
 #include "injector/process/skew.h"
 #include "injector/runtime/identity.h"
 #include "injector/runtime/point.h"
@@ -51,8 +52,9 @@ static void drive_libfiu(const plan_t *plan)
     }
 }
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor)) static void start(int argc, char **argv)
 {
+    handover_if_launcher(argc, argv);
     identity_forget_outer_job();
 
     const plan_t *plan = attach_prepare();

@@ -46,8 +46,8 @@ static void *run_service_thread(void *argument)
  */
 static bool is_service(void *(*routine)(void *))
 {
-    static const char *const libraries[] = {"libuc",   "libmpi",  "libopen-",
-                                            "libpmix", "libmca_", "mca_"};
+    static const char *const libraries[] = {"libuc",   "liboshmem", "libmpi", "libopen-",
+                                            "libpmix", "libmca_",   "mca_"};
     bool is_ours = thread_state.is_service || thread_state.in_library ||
                    (thread_state.entry && call_kind(thread_state.entry->call) == KIND_INIT);
 

@@ -1,54 +1,20 @@
 /* The injector's side of the calls in chaos.h. */
-#include "injector/mpi/shim.h"
 #include "injector/process/attach.h"
+#include "injector/program/round.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
-#include "injector/runtime/rest.h"
 #include "injector/runtime/thread.h"
-#include "injector/ucx/worker.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <sched.h>
 #include <stdio.h>
 
-enum { SPINS_BEFORE_SLEEP = 256 };
-
-/* Other ranks may still need this one to finish their turn. */
-static void serve_others(void)
-{
-    if (!shim_progress()) {
-        workers_progress_own();
-    }
-}
-
-/* Called at the end of each turn; returns whether there is another. */
+/* Called at the end of each round; returns whether there is another. */
 EXPORT int chaos_hook_loop(void);
 EXPORT int chaos_hook_loop(void)
 {
-    static uint32_t generation;
-    const plan_t *plan = point_plan();
-
     rank_set_flag(RANK_USES_LOOP);
-    if (!plan || !plan->looping) {
-        return 0;
-    }
-    thread_entry_t *entry = thread_enter(CALL_chaos_loop, 0, NO_PEER, 0);
-    record->head.loops_done = generation + 1;
-    for (unsigned spins = 1; board->generation == generation && !board->loop_over; spins++) {
-        serve_others();
-        sched_yield();
-        if (spins % SPINS_BEFORE_SLEEP == 0) {
-            if (!rank_watcher_lives()) {
-                break;
-            }
-            rest_briefly(50 * MICROSECOND);
-        }
-    }
-    bool goes_on = board->generation != generation && attach_next_plan();
-    generation = board->generation;
-    thread_leave(entry);
-    return goes_on;
+    return round_await_next();
 }
 
 EXPORT void chaos_hook_corrupt(const char *what);

@@ -52,7 +52,8 @@ static _Unwind_Reason_Code hash_program(struct _Unwind_Context *frame, void *arg
     uint64_t *hash = argument;
     const void *code = (const void *)_Unwind_GetIP(frame);
 
-    if (symbol_is_in(code, "libchaos") || symbol_is_in(code, "libmpi")) {
+    if (symbol_is_in(code, "libchaos") || symbol_is_in(code, "libmpi") ||
+        symbol_is_in(code, "liboshmem")) {
         return _URC_NO_REASON;
     }
     *hash = (uintptr_t)code;

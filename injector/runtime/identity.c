@@ -1,8 +1,10 @@
 #include "injector/runtime/identity.h"
 
+#include "protocol/hash.h"
 #include "protocol/launcher.h"
 
 #include <errno.h>
+#include <string.h>
 
 static int number_from_environment(const char *const names[], int otherwise)
 {
@@ -20,7 +22,7 @@ void identity_forget_outer_job(void)
 {
     static const char *const names[] = {RANK_VARIABLES};
 
-    if (word_listed("orted prted orterun prterun mpirun mpiexec mpiexec.hydra hydra_pmi_proxy",
+    if (word_listed(OPEN_MPI_PROGRAMS " " HYDRA_PROGRAMS " orted prted prte hydra_pmi_proxy",
                     program_invocation_short_name)) {
         for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
             unsetenv(names[i]);
@@ -47,4 +49,23 @@ int identity_local_size(void)
 
     return number_from_environment((const char *const[]){LOCAL_SIZE_VARIABLES, NULL},
                                    slurm_tasks(getenv("SLURM_STEP_TASKS_PER_NODE"), node));
+}
+
+bool identity_is_spawned(void)
+{
+    return getenv("OMPI_PARENT_PORT") != NULL;
+}
+
+bool identity_is_server(void)
+{
+    const char *side = getenv(ENV_SIDE);
+
+    return side && strcmp(side, "server") == 0;
+}
+
+uint64_t identity_job(void)
+{
+    const char *name = getenv("PMIX_NAMESPACE");
+
+    return hash_text(0, name ? name : "") + identity_is_server();
 }

@@ -10,14 +10,16 @@ static atomic_bool attached;
 
 record_t *record = &unwatched_record;
 board_t *board = &unwatched_board;
-int32_t rank_self = -1, rank_count;
+int32_t rank_self = -1, rank_first, rank_count;
 char rank_comms_path[PATH_MAX];
 
 void rank_watch(record_t *own, board_t *shared)
 {
     record = own;
     board = shared;
-    rank_count = own->head.world_size;
+    rank_count = own->head.world_size + MAX_JOINERS < MAX_RANKS ? own->head.world_size + MAX_JOINERS
+                                                                : MAX_RANKS;
+    rank_first = own->head.first_rank;
     attached = true;
 }
 

@@ -15,8 +15,9 @@
 extern INTERNAL record_t *record;
 extern INTERNAL board_t *board;
 
-/* Private copies, which a stray write to the record cannot spoil. */
-extern INTERNAL int32_t rank_self, rank_count;
+/* Private copies, which a stray write to the record cannot spoil: its number in the run, that of
+ * its job's first rank, and the bound on its peers' numbers. */
+extern INTERNAL int32_t rank_self, rank_first, rank_count;
 
 /* The path of the file of comm_entry_t; empty until the rank is attached. */
 extern INTERNAL char rank_comms_path[PATH_MAX];

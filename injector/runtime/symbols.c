@@ -12,9 +12,9 @@ static struct {
     void *_Atomic handle;
 } libraries[] = {{"ucp_", "libucp.so.0", NULL},     {"uct_", "libuct.so.0", NULL},
                  {"ucs_", "libucs.so.0", NULL},     {"ibv_", "libibverbs.so.1", NULL},
-                 {"mlx5dv_", "libmlx5.so.1", NULL}, {"", "libmpi.so.40", NULL},
-                 {"", "libmpi.so.12", NULL},        {"", "libmpi_abi.so.0", NULL},
-                 {"", "libmpi_abi.so.1", NULL}};
+                 {"mlx5dv_", "libmlx5.so.1", NULL}, {"sh", "liboshmem.so.40", NULL},
+                 {"", "libmpi.so.40", NULL},        {"", "libmpi.so.12", NULL},
+                 {"", "libmpi_abi.so.0", NULL},     {"", "libmpi_abi.so.1", NULL}};
 
 void *symbol_find(const char *name)
 {
@@ -32,15 +32,23 @@ void *symbol_find(const char *name)
     return NULL;
 }
 
-void *symbol_need(const char *name, void *_Atomic *cache)
+void *symbol_next(const char *name)
 {
     /* Another preloaded tool comes before the library itself. Not so for verbs:
      * before glibc 2.36, RTLD_NEXT gives a function's oldest version. */
     void *found = strncmp(name, "ibv_", 4) == 0 ? NULL : dlsym(RTLD_NEXT, name);
+
     if (!found || strncmp(name, "uc", 2) == 0) {
         void *pinned = symbol_find(name);
         found = found ? found : pinned;
     }
+    return found;
+}
+
+void *symbol_need(const char *name, void *_Atomic *cache)
+{
+    void *found = symbol_next(name);
+
     if (!found) {
         fprintf(stderr, "chaos: no loaded library defines %s\n", name);
         _Exit(127);

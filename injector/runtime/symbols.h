@@ -18,7 +18,10 @@
 /* NULL if no loaded library defines it. */
 void *symbol_find(const char *name);
 
-/* Ends the process if there is none: its caller could not have been linked. */
+/* The definition that ours stands in front of, or NULL. */
+void *symbol_next(const char *name);
+
+/* The same, and ends the process if there is none: its caller could not have been linked. */
 COLD void *symbol_need(const char *name, void *_Atomic *cache);
 
 /* Is this code address in a library whose file name starts with `prefix`? */

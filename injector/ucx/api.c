@@ -12,12 +12,13 @@ static inline uint64_t bytes_of(size_t count, const ucp_request_param_t *param)
     return is_contiguous ? count * (param->datatype >> UCP_DATATYPE_SHIFT) : count;
 }
 
-static inline op_entry_t op_of(ucs_status_ptr_t request, op_kind_t kind, int32_t peer,
+static inline op_entry_t op_of(ucs_status_ptr_t request, op_kind_t kind, const endpoint_t *endpoint,
                                uint64_t bytes, uint64_t tag, uint64_t tag_mask)
 {
     return (op_entry_t){.request = (uintptr_t)request,
                         .kind = (uint8_t)kind,
-                        .peer = peer,
+                        .peer = endpoint->peer,
+                        .peer_worker = endpoint->peer_worker,
                         .bytes = bytes,
                         .tag = tag,
                         .tag_mask = tag_mask};
@@ -69,9 +70,8 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
         ucs_status_ptr_t request = RELAXED(real_##name)(UNPACK arguments, param);                  \
         if (UCS_PTR_IS_PTR(request)) {                                                             \
             const endpoint_t *endpoint = endpoint_of(ep);                                          \
-            requests_add(                                                                          \
-                op_of(request, OP_##kind, endpoint->peer, bytes_of(count, param), tag, mask),      \
-                (owner) ? (owner) : endpoint->worker, is_in_callers_memory(param));                \
+            requests_add(op_of(request, OP_##kind, endpoint, bytes_of(count, param), tag, mask),   \
+                         (owner) ? (owner) : endpoint->worker, is_in_callers_memory(param));       \
         } else if (OP_##kind == OP_RECV && UCS_PTR_IS_ERR(request)) {                              \
             record->head.truncated.room = bytes_of(count, param);                                  \
         }                                                                                          \

@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 
 /* The worker's own progress gets this long to send a message that is due. */
 #define GRACE MILLISECOND
@@ -39,22 +38,9 @@ static void *deliver_overdue(void *unused)
 
 static void start(void)
 {
-    bool was_in_library = thread_state.in_library;
-    sigset_t all, before;
-    pthread_t thread;
-
     links_are_watched = true;
     sem_init(&wake_up, 0, 0);
-    /* It inherits this mask, and so takes none of the program's signals. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_state.in_library = true;
-    if (pthread_create(&thread, NULL, deliver_overdue, NULL) == 0) {
-        pthread_setname_np(thread, "chaos-courier");
-        pthread_detach(thread);
-    }
-    thread_state.in_library = was_in_library;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_start_own(deliver_overdue, "chaos-courier");
 }
 
 void courier_note_held(void)

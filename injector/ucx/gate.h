@@ -9,6 +9,7 @@
 typedef struct {
     pointer_node_t node;
     _Atomic uint32_t state; /* the number of users, and a bit for the courier */
+    bool is_programs;       /* the program made this worker, and not UCP */
 } gate_t;
 
 gate_t *gate_of(const void *uct_worker);

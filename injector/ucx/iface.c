@@ -1,21 +1,25 @@
 /* Hooks each UCT interface as it opens: its operations, its endpoints and its
  * receive handlers. */
+#include "injector/ucx/directory.h"
 #include "injector/ucx/link.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/operations.h"
+#include "injector/ucx/plain_uct.h"
 
 #include <string.h>
 
-static size_t query_max_bcopy(uct_iface_h handle)
+static void query_sizes(iface_t *iface, uct_iface_h handle)
 {
     /* A later UCX may fill in more than this one's structure holds. */
     union {
         uct_iface_attr_t attributes;
         char room[2 * sizeof(uct_iface_attr_t)];
-    } query;
-    return REAL(uct_iface_query)(handle, &query.attributes) == UCS_OK
-               ? query.attributes.cap.am.max_bcopy
-               : 0;
+    } query = {0};
+
+    REAL(uct_iface_query)(handle, &query.attributes);
+    iface->max_bcopy = query.attributes.cap.am.max_bcopy;
+    iface->address_length = query.attributes.iface_addr_len;
+    iface->ep_address_length = query.attributes.ep_addr_len;
 }
 
 static void hook(uct_iface_h handle, uct_worker_h worker, const char *transport)
@@ -24,8 +28,10 @@ static void hook(uct_iface_h handle, uct_worker_h worker, const char *transport)
 
     iface->real = handle->ops;
     iface->worker = worker;
-    iface->max_bcopy = query_max_bcopy(handle);
+    query_sizes(iface, handle);
     iface->gate = ucx_thread.gate = gate_of(worker);
+    iface->is_programs = iface->gate->is_programs;
+    iface->worker_number = iface->is_programs ? 0 : ucx_thread.new_worker;
     iface->connects_lazily = strcmp(transport, "tcp") == 0;
     iface->is_loopback = word_listed("self cuda_copy gdr_copy rocm_copy ze_copy", transport);
     iface->is_driven = false;
@@ -38,6 +44,9 @@ static void hook(uct_iface_h handle, uct_worker_h worker, const char *transport)
     link_install(&handle->ops);
     messages_install(&handle->ops);
     rma_install(&handle->ops);
+    if (iface->is_programs) {
+        plain_uct_install(&handle->ops);
+    }
 }
 
 EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker,
@@ -60,9 +69,62 @@ EXPORT ucs_status_t uct_ep_create(const uct_ep_params_t *params, uct_ep_h *ep)
     ucs_status_t status = REAL(uct_ep_create)(params, ep);
 
     if (status == UCS_OK && iface) {
-        link_open(*ep, ucx_thread.peer - 1);
+        bool asks = !ucx_thread.peer && (params->field_mask & UCT_EP_PARAM_FIELD_IFACE_ADDR) &&
+                    params->iface_addr;
+
+        link_open(*ep, asks ? directory_find(params->iface_addr, iface->address_length)
+                            : ucx_thread.peer - 1)
+            ->peer_worker = ucx_thread.peer ? ucx_thread.peer_worker : 0;
     }
     return status;
+}
+
+EXPORT ucs_status_t uct_iface_get_address(uct_iface_h handle, uct_iface_addr_t *address)
+{
+    const iface_t *iface = pointer_map_find(&ifaces, handle);
+    ucs_status_t status = REAL(uct_iface_get_address)(handle, address);
+
+    if (status == UCS_OK && iface) {
+        directory_enter(address, iface->address_length);
+    }
+    return status;
+}
+
+EXPORT ucs_status_t uct_ep_get_address(uct_ep_h ep, uct_ep_addr_t *address)
+{
+    const link_t *link = link_if_known(ep);
+    ucs_status_t status = REAL(uct_ep_get_address)(ep, address);
+
+    if (status == UCS_OK && link) {
+        directory_enter(address, link->iface->ep_address_length);
+    }
+    return status;
+}
+
+static void learn_peer(uct_ep_h ep, const uct_ep_addr_t *address)
+{
+    link_t *link = link_if_known(ep);
+
+    if (link && link->peer == NO_PEER) {
+        link->peer = directory_find(address, link->iface->ep_address_length);
+    }
+}
+
+EXPORT ucs_status_t uct_ep_connect_to_ep(uct_ep_h ep, const uct_device_addr_t *device,
+                                         const uct_ep_addr_t *address)
+{
+    learn_peer(ep, address);
+    return REAL(uct_ep_connect_to_ep)(ep, device, address);
+}
+
+/* From UCX 1.14 on. */
+EXPORT ucs_status_t uct_ep_connect_to_ep_v2(uct_ep_h ep, const uct_device_addr_t *device,
+                                            const uct_ep_addr_t *address, const void *params);
+EXPORT ucs_status_t uct_ep_connect_to_ep_v2(uct_ep_h ep, const uct_device_addr_t *device,
+                                            const uct_ep_addr_t *address, const void *params)
+{
+    learn_peer(ep, address);
+    return REAL(uct_ep_connect_to_ep_v2)(ep, device, address, params);
 }
 
 static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data, size_t length,
@@ -86,7 +148,10 @@ static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data, si
         REAL(ucp_worker_progress)(ucx_thread.worker);
     }
     if (current.message == MESSAGE_WIREUP) {
-        ucx_thread.peer = wire_rank_of_wireup(data, length) + 1;
+        owner_t sender = wire_owner_of_wireup(data, length);
+
+        ucx_thread.peer = sender.rank + 1;
+        ucx_thread.peer_worker = sender.worker;
     }
     ucs_status_t status = current.callback(current.argument, data, length, flags);
     ucx_thread.peer = outer_peer;
@@ -135,8 +200,10 @@ EXPORT ucs_status_t uct_iface_set_am_handler(uct_iface_h handle, uint8_t id,
     iface_t *iface = pointer_map_find(&ifaces, handle);
 
     if (iface && callback && id < WIRE_IDS) {
-        iface->handlers[id] = (handler_t){callback, argument, id, wire_messages[id]};
-        callback = wire_message(id) == MESSAGE_EAGER ? receive_eager : receive_any;
+        uint8_t wire_id = iface_wire_id(iface, id);
+
+        iface->handlers[id] = (handler_t){callback, argument, wire_id, wire_messages[wire_id]};
+        callback = wire_message(wire_id) == MESSAGE_EAGER ? receive_eager : receive_any;
         argument = &iface->handlers[id];
     }
     return REAL(uct_iface_set_am_handler)(handle, id, callback, argument, flags);

@@ -56,7 +56,7 @@ static bool async_replay_waits(const uintptr_t *arguments)
     return clock_now() < missing_until;
 }
 
-static bool garbage_stays(const uintptr_t *arguments)
+bool inner_garbage_stays(const uintptr_t *arguments)
 {
     firing_t firing;
     bool has_garbage = arguments[0];
@@ -69,7 +69,7 @@ static int32_t peer_of(uintptr_t ep)
     return link && link->iface ? link->peer : NO_PEER;
 }
 
-static bool attach_fails(const uintptr_t *arguments)
+bool inner_attach_fails(const uintptr_t *arguments)
 {
     firing_t firing;
     return point_hit(
@@ -85,7 +85,7 @@ static bool slot_claimed(const uintptr_t *arguments)
 
 /* Head, tail and read index move together, by whole laps of both values of the
  * owner bit, so the FIFO looks as if that many messages had passed. */
-static bool fifo_polled(const uintptr_t *arguments)
+bool inner_fifo_polled(const uintptr_t *arguments)
 {
     _Atomic uint64_t *head = (_Atomic uint64_t *)arguments[0];
     _Atomic uint64_t *tail = (_Atomic uint64_t *)arguments[1];
@@ -128,10 +128,10 @@ static const site_t sites[] = {
     {"ucs/mpool/put/window", pool_in_window, POINT_MPOOL_WINDOW, POINT_MPOOL_WINDOW},
     {"ucs/async/dispatch", async_is_missed, POINT_ASYNC_DISPATCH, POINT_ASYNC_DISPATCH},
     {"ucs/async/replay", async_replay_waits, POINT_ASYNC_DISPATCH, POINT_ASYNC_DISPATCH},
-    {"ucs/rcache/gc", garbage_stays, POINT_RCACHE_GC, POINT_RCACHE_GC},
-    {"uct/mm/attach", attach_fails, POINT_MM_ATTACH, POINT_MM_ATTACH},
+    {"ucs/rcache/gc", inner_garbage_stays, POINT_RCACHE_GC, POINT_RCACHE_GC},
+    {"uct/mm/attach", inner_attach_fails, POINT_MM_ATTACH, POINT_MM_ATTACH},
     {"uct/mm/fifo/claimed", slot_claimed, POINT_MM_CLAIMED, POINT_MM_CLAIMED},
-    {"uct/mm/fifo/polled", fifo_polled, POINT_MM_DRAINED, POINT_MM_DRAINED},
+    {"uct/mm/fifo/polled", inner_fifo_polled, POINT_MM_DRAINED, POINT_MM_DRAINED},
     {"pml/persistent/return", request_returns, POINT_PML_RETURN, POINT_PML_RETURN},
 };
 

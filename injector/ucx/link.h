@@ -16,6 +16,7 @@
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
 #include "injector/ucx/gate.h"
+#include "injector/ucx/headers.h"
 #include "injector/ucx/wire.h"
 
 #include <uct/api/uct.h>
@@ -34,7 +35,9 @@ typedef struct {
     uct_iface_ops_t real;
     uct_worker_h worker;
     gate_t *gate;
-    size_t max_bcopy;
+    size_t max_bcopy, address_length, ep_address_length;
+    uint8_t worker_number;
+    bool is_programs;     /* its messages are the program's own, and not UCP's */
     bool connects_lazily; /* tcp: an endpoint takes nothing until progress has connected it */
     bool is_loopback;     /* delivers inside the send call, so it is left alone */
     atomic_bool is_driven;
@@ -71,6 +74,7 @@ struct link {
     pointer_node_t node;
     iface_t *iface; /* NULL after the endpoint is destroyed */
     int32_t peer;
+    uint8_t peer_worker;
     atomic_bool is_active;
     bool is_granted;       /* the next operation has had its hit already */
     bool answers_busy;     /* to the next pending_add */
@@ -113,6 +117,12 @@ static inline link_t *link_of(uct_ep_h ep)
     link_t *link = link_if_known(ep);
 
     return likely(link) ? link : link_open(ep, NO_PEER);
+}
+
+/* The id by which a message is classed and read. */
+static inline uint8_t iface_wire_id(const iface_t *iface, uint8_t id)
+{
+    return unlikely(iface->is_programs) ? AM_ID_AM_SINGLE : id;
 }
 
 static inline uct_ep_h link_ep(const link_t *link)

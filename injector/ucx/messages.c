@@ -13,7 +13,7 @@
 typedef struct {
     waiting_t waiting;
     uct_completion_t sent; /* for one too long to be copied by the transport */
-    uint8_t id;
+    uint8_t id, wire_id;
     bool is_short;
     unsigned flags;
     size_t length;
@@ -69,10 +69,16 @@ static bool release(link_t *link, waiting_t *item, bool last)
     return true;
 }
 
-static copy_t *copy_create(uint8_t id, size_t length, unsigned flags)
+static message_t message_on(const link_t *link, uint8_t id)
+{
+    return wire_message(iface_wire_id(link->iface, id));
+}
+
+static copy_t *copy_create(const link_t *link, uint8_t id, size_t length, unsigned flags)
 {
     copy_t *copy = allocate(sizeof(*copy) + length);
-    *copy = (copy_t){.id = id, .length = length, .flags = flags};
+    *copy = (copy_t){
+        .id = id, .wire_id = iface_wire_id(link->iface, id), .length = length, .flags = flags};
     return copy;
 }
 
@@ -130,7 +136,7 @@ static ucs_status_t deliver(link_t *link, copy_t *copy, const firing_t *firing)
     if (duplicate) {
         size_t size = sizeof(*copy) + copy->length;
         twin = memcpy(allocate(size), copy, size);
-        wire_count_sent(wire_message(copy->id), link->peer);
+        wire_count_sent(wire_message(copy->wire_id), link->peer);
     }
     link_obstruct(link, firing);
     uint64_t due = delay ? due_after(delay) : 0;
@@ -154,7 +160,7 @@ static ucs_status_t deliver(link_t *link, copy_t *copy, const firing_t *firing)
  * message cannot be refused. */
 static ucs_status_t send_copy(link_t *link, copy_t *copy)
 {
-    message_t message = wire_message(copy->id);
+    message_t message = wire_message(copy->wire_id);
     firing_t firing = {0};
     const effect_t *effect;
 
@@ -162,12 +168,15 @@ static ucs_status_t send_copy(link_t *link, copy_t *copy)
     if (point_is_armed(point_of_send(message))) {
         point_hit(&(hit_t){.point = point_of_send(message),
                            .peer = link->peer,
-                           .size = wire_transfer_size(copy->id, copy->data, copy->length),
+                           .size = wire_transfer_size(copy->wire_id, copy->data, copy->length),
                            .step = STEP_AFTER_PACK},
                   &firing);
     }
     if (!message_may_be_spin(message) || firing.actions) {
-        wire_log(EVENT_SENT, copy->id, link->peer, copy->data, copy->length);
+        event_t *event = wire_log(EVENT_SENT, copy->wire_id, link->peer, copy->data, copy->length);
+
+        event->worker = link->iface->worker_number;
+        event->peer_worker = link->peer_worker;
     }
     wire_count_sent(message, link->peer);
     if (firing_for(&firing, ACTION_DROP)) {
@@ -183,9 +192,9 @@ static ucs_status_t send_copy(link_t *link, copy_t *copy)
 
 static bool admit(link_t *link, uint8_t id)
 {
-    link->is_wiring_up = wire_message(id) == MESSAGE_WIREUP;
+    link->is_wiring_up = message_on(link, id) == MESSAGE_WIREUP;
     return link_admit(link, NEED_MESSAGE,
-                      &(hit_t){.point = point_of_send(wire_message(id)),
+                      &(hit_t){.point = point_of_send(message_on(link, id)),
                                .peer = link->peer,
                                .step = STEP_BEFORE_PACK});
 }
@@ -201,7 +210,7 @@ static COLD ucs_status_t send_gathered(link_t *link, uint8_t id, bool is_short,
     }
 
     size_t used = header ? header->length : 0;
-    copy_t *copy = copy_create(id, used + iov_bytes(iov, count), flags);
+    copy_t *copy = copy_create(link, id, used + iov_bytes(iov, count), flags);
 
     copy->is_short = is_short;
     if (used) {
@@ -218,14 +227,14 @@ static COLD ucs_status_t send_gathered(link_t *link, uint8_t id, bool is_short,
 
 static bool is_plain(const link_t *link, uint8_t id)
 {
-    return link_is_plain(link, point_of_send(wire_message(id)));
+    return link_is_plain(link, point_of_send(message_on(link, id)));
 }
 
-static inline void note_sent(link_t *link, uint8_t id)
+static inline void note_sent(link_t *link, message_t message)
 {
     link->is_backlogged = link->is_granted = false;
     link->is_connected = true;
-    wire_count_sent(wire_message(id), link->peer);
+    wire_count_sent(message, link->peer);
 }
 
 static COLD void log_short(const link_t *link, uint8_t id, uint64_t header, const void *payload,
@@ -252,8 +261,8 @@ send_any_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload, un
     }
     ucs_status_t status = link->iface->real.ep_am_short(ep, id, header, payload, length);
     if (likely(status == UCS_OK)) {
-        note_sent(link, id);
-        if (unlikely(wire_always_logs(wire_message(id)))) {
+        note_sent(link, message_on(link, id));
+        if (unlikely(wire_always_logs(message_on(link, id)))) {
             log_short(link, id, header, payload, length);
         }
     }
@@ -266,14 +275,14 @@ static ucs_status_t ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const 
 {
     link_t *link = link_if_known(ep);
 
-    if (unlikely(id != AM_ID_EAGER_ONLY || !link ||
+    if (unlikely(id != AM_ID_EAGER_ONLY || !link || link->iface->is_programs ||
                  !link_is_plain(link, point_of_send(MESSAGE_EAGER)))) {
         return send_any_short(ep, id, header, payload, length);
     }
     ucs_status_t status =
         link->iface->real.ep_am_short(ep, AM_ID_EAGER_ONLY, header, payload, length);
     if (likely(status == UCS_OK)) {
-        note_sent(link, AM_ID_EAGER_ONLY);
+        note_sent(link, MESSAGE_EAGER);
     }
     return status;
 }
@@ -287,7 +296,7 @@ static ucs_status_t ep_am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *io
     }
     ucs_status_t status = link->iface->real.ep_am_short_iov(ep, id, iov, count);
     if (status == UCS_OK) {
-        note_sent(link, id);
+        note_sent(link, message_on(link, id));
     }
     return status;
 }
@@ -316,7 +325,7 @@ static COLD ssize_t send_packed(link_t *link, uint8_t id, uct_pack_callback_t pa
         return UCS_ERR_NO_RESOURCE;
     }
 
-    copy_t *copy = copy_create(id, link->iface->max_bcopy, flags);
+    copy_t *copy = copy_create(link, id, link->iface->max_bcopy, flags);
     size_t length = copy->length = pack(copy->data, argument);
     copy_t *trimmed = realloc(copy, sizeof(*copy) + length);
     ucs_status_t status = send_copy(link, trimmed ? trimmed : copy);
@@ -328,16 +337,16 @@ static ssize_t ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, vo
 {
     link_t *link = link_of(ep);
     packer_t packer = {pack, argument, link, id};
-    bool logs = wire_always_logs(wire_message(id));
+    bool logs = wire_always_logs(message_on(link, id));
 
     if (!is_plain(link, id)) {
         return send_packed(link, id, pack, argument, flags);
     }
     ssize_t length = link->iface->real.ep_am_bcopy(ep, id, logs ? pack_and_log : pack,
                                                    logs ? &packer : argument, flags);
-    link->is_wiring_up = length < 0 && wire_message(id) == MESSAGE_WIREUP;
+    link->is_wiring_up = length < 0 && message_on(link, id) == MESSAGE_WIREUP;
     if (length >= 0) {
-        note_sent(link, id);
+        note_sent(link, message_on(link, id));
     }
     return length;
 }
@@ -355,7 +364,7 @@ static ucs_status_t ep_am_zcopy(uct_ep_h ep, uint8_t id, const void *header, uns
         status = link->iface->real.ep_am_zcopy(ep, id, header, header_length, iov, count, flags,
                                                completion);
         if (status >= 0) {
-            note_sent(link, id);
+            note_sent(link, message_on(link, id));
         }
     } else {
         status = send_gathered(link, id, false,

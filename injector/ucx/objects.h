@@ -11,6 +11,7 @@
 typedef struct {
     pointer_node_t node;
     bool lives, has_tags, has_progressed;
+    uint8_t number;      /* counted from 1; 0 past the 255th */
     bool belongs_to_mpi; /* so any thread that is in an MPI call may use it */
     const void *creator; /* that thread's state */
     gate_t *gate;
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     pointer_node_t node;
     int32_t peer;
+    uint8_t peer_worker;
     ucp_worker_h worker;
     uint64_t epoch; /* the flush that its latest put or get belongs to */
 } endpoint_t;
@@ -27,6 +29,8 @@ typedef struct {
 typedef struct {
     ucp_worker_h worker; /* the one that this thread last progressed */
     int32_t peer;        /* whom the endpoints being made lead to, plus one */
+    uint8_t peer_worker; /* and to which of its workers */
+    uint8_t new_worker;  /* the number of the worker that is being made */
     gate_t *gate;        /* of the interface that it last opened */
 } ucx_thread_t;
 

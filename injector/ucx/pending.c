@@ -69,6 +69,9 @@ void pending_park(void)
         bool may_use =
             worker->node.key == ucx_thread.worker || (is_in_mpi && worker->belongs_to_mpi);
 
+        if (worker->node.key == ucx_thread.worker) {
+            thread_state.entry->worker = worker->number;
+        }
         if (worker->lives && worker->has_tags && may_use) {
             list_unexpected((ucp_worker_h)worker->node.key, 0, 0, &count);
             has_listed = true;

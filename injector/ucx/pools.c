@@ -26,9 +26,15 @@ static pointer_map_t pools;
 /* Growing a pool also passes the window; only a return counts. */
 static _Thread_local const ucs_mpool_elem_t *returning;
 
+/* Only the size of an element has the same place in every release. */
+static const char *name_of(const ucs_mpool_t *mp)
+{
+    return REAL(ucs_mpool_name)((ucs_mpool_t *)mp);
+}
+
 static size_t poisoned_bytes(const ucs_mpool_t *mp)
 {
-    size_t size = mp->data->elem_size - sizeof(ucs_mpool_elem_t);
+    size_t size = (unsigned)mp->data->elem_size - sizeof(ucs_mpool_elem_t);
     return size < POISONED_BYTES ? size : POISONED_BYTES;
 }
 
@@ -43,7 +49,7 @@ static void release_oldest(pool_t *pool, ucs_mpool_t *mp)
         if (object[i] != POISON) {
             ending_corrupt("an object of pool %s was written to at offset %zu "
                            "after its return",
-                           mp->data->name, i);
+                           name_of(mp), i);
         }
     }
     memcpy(object, held->saved, poisoned_bytes(mp));
@@ -102,8 +108,8 @@ bool pool_destroyed(const uintptr_t *arguments)
 
 static bool fires(point_t point, const ucs_mpool_t *mp, uint64_t size, firing_t *firing)
 {
-    return point_hit(
-        &(hit_t){.point = point, .peer = NO_PEER, .size = size, .name = mp->data->name}, firing);
+    return point_hit(&(hit_t){.point = point, .peer = NO_PEER, .size = size, .name = name_of(mp)},
+                     firing);
 }
 
 bool pool_cannot_grow(const uintptr_t *arguments)
@@ -157,24 +163,21 @@ bool pool_takes_return(const uintptr_t *arguments)
     return true;
 }
 
+/* A second cursor goes at half the speed, and meets the first only in a cycle. */
 static void check_list(const ucs_mpool_t *mp, const ucs_mpool_elem_t *element)
 {
-    size_t room = 0;
-    ucs_mpool_chunk_t chunk = {.next = mp->data->chunks};
+    const ucs_mpool_elem_t *behind = mp->freelist;
+    size_t steps = 0;
 
-    while (chunk.next) {
-        memcpy(&chunk, (const void *)chunk.next, sizeof(chunk)); /* UCX does not align them all */
-        room += chunk.num_elems;
-    }
     for (const ucs_mpool_elem_t *free_one = mp->freelist; free_one; free_one = free_one->next) {
         if (free_one == element) {
-            ending_corrupt("double return: the object is already on the free "
-                           "list of pool %s",
-                           mp->data->name);
+            ending_corrupt("double return: the object is already on the free list of pool %s",
+                           name_of(mp));
         }
-        if (room-- == 0) {
-            ending_corrupt("the free list of pool %s has a cycle", mp->data->name);
+        if (free_one->next == behind) {
+            ending_corrupt("the free list of pool %s has a cycle", name_of(mp));
         }
+        behind = ++steps % 2 ? behind : behind->next;
     }
 }
 
@@ -193,7 +196,7 @@ bool pool_in_window(const uintptr_t *arguments)
         if (*(ucs_mpool_elem_t *const volatile *)&mp->freelist != element->next) {
             ending_corrupt("lost element: another thread changed the free list "
                            "of pool %s during a return",
-                           mp->data->name);
+                           name_of(mp));
         }
         check_list(mp, element);
     }

@@ -2,6 +2,7 @@
 
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/thread.h"
+#include "injector/ucx/objects.h"
 
 #include <pthread.h>
 #include <ucp/api/ucp.h>
@@ -108,6 +109,9 @@ void requests_refresh(void)
     for (size_t slot = 0; slot < MAX_OPS; slot++) {
         void *request = requests[slot];
         if (request) {
+            const worker_t *owner = pointer_map_find(&workers, owners[slot]);
+
+            record->ops[slot].worker = owner ? owner->number : 0;
             record->ops[slot].completed = REAL(ucp_request_is_completed)(request) != 0;
         }
     }
@@ -117,4 +121,14 @@ void requests_refresh(void)
             !request || op_outlived_call(record, slot) || REAL(ucp_request_is_completed)(request);
     }
     pthread_mutex_unlock(&refresh_lock);
+}
+
+size_t requests_count(void)
+{
+    size_t count = 0;
+
+    for (size_t slot = 0; slot < MAX_OPS; slot++) {
+        count += requests[slot] != NULL;
+    }
+    return count;
 }

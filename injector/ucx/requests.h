@@ -13,4 +13,6 @@ void requests_forget_worker(const void *worker);
 /* Marks those that have completed. */
 void requests_refresh(void);
 
+size_t requests_count(void);
+
 #endif

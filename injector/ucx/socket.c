@@ -10,7 +10,9 @@
 enum {
     MAX_SHORTENED_IOV = 16,
     /* No socket buffer is full with fewer bytes: Linux's least SO_SNDBUF is 4,608. */
-    SMALLEST_BUFFER = 4608
+    SMALLEST_BUFFER = 4608,
+    /* A full buffer takes a smaller write whole or not at all, unless kernel memory runs out. */
+    SMALLEST_SPLIT = 1024
 };
 
 /* One direction of one connection. It is found by inode, since descriptors are used again. */
@@ -75,7 +77,9 @@ static size_t decide(stream_t *stream, point_t point, int fd, size_t length)
     }
     if ((effect = firing_for(&firing, ACTION_FILL))) {
         refuse_for(stream, effect->duration);
-        return firing.random % 2 ? 0 : shortened(length, effect, firing.random / 2);
+        return firing.random % 2 || length < SMALLEST_SPLIT
+                   ? 0
+                   : shortened(length, effect, firing.random / 2);
     }
     if ((effect = firing_for(&firing, ACTION_REFUSE))) {
         refuse_for(stream, effect->duration);

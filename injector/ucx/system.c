@@ -1,6 +1,7 @@
 /* System calls. Only those that UCX makes are points: the same calls from
  * PMIx or from the program pass by. */
 #include "injector/runtime/point.h"
+#include "injector/ucx/directory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,16 @@ static size_t iovec_bytes(const struct iovec *iov, size_t count)
 
 EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
-    return call_fails(POINT_SOCKET_CONNECT, CALLER, 0) ? -1 : REAL(connect)(fd, address, length);
+    int result =
+        call_fails(POINT_SOCKET_CONNECT, CALLER, 0) ? -1 : REAL(connect)(fd, address, length);
+    struct sockaddr_storage own = {0};
+
+    /* A listener knows its client by this port. */
+    if ((result == 0 || errno == EINPROGRESS) && symbol_is_ucx(CALLER) &&
+        getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof(own)}) == 0) {
+        directory_enter_port((struct sockaddr *)&own);
+    }
+    return result;
 }
 
 EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)

@@ -8,7 +8,8 @@ enum {
     OLDEST_MINOR = 13,
     NEWEST_MINOR = 22,
     UUID_MARK = 0xc4,
-    UUID_RANK_BITS = 24,
+    UUID_RANK_BITS = 16,
+    UUID_MARK_SHIFT = 24,
     ADDRESS_HAS_UUID = 1 << 1,
     SIZE_CACHE_BITS = 9
 };
@@ -68,30 +69,33 @@ static uint64_t word_at(const void *data, size_t length, size_t offset)
 /* A field of the message in `data`; 0 if it is too short to have one. */
 #define FIELD(header, name) word_at(data, length, offsetof(header, name))
 
-uint64_t wire_stamp_uuid(uint64_t uuid)
+uint64_t wire_stamp_uuid(uint64_t uuid, uint8_t worker)
 {
-    return uuid << 32 | (uint64_t)UUID_MARK << UUID_RANK_BITS | (uint64_t)rank_self;
+    return uuid << 32 | (uint64_t)UUID_MARK << UUID_MARK_SHIFT |
+           (uint64_t)worker << UUID_RANK_BITS | (uint64_t)rank_self;
 }
 
-int32_t wire_rank_of_address(const void *address)
+owner_t wire_owner_of_address(const void *address)
 {
     const uint8_t *bytes = address;
     bool is_first_version = (bytes[0] & 0xf) == 0;
     unsigned flags = is_first_version ? bytes[0] >> 4 : bytes[1];
 
     if (!(flags & ADDRESS_HAS_UUID)) {
-        return NO_PEER;
+        return NO_OWNER;
     }
     uint64_t uuid = word_at(bytes, SIZE_MAX, is_first_version ? 1 : 2);
     int32_t rank = (int32_t)(uuid & ((1U << UUID_RANK_BITS) - 1));
-    return (uint8_t)(uuid >> UUID_RANK_BITS) == UUID_MARK && rank < rank_count ? rank : NO_PEER;
+    return (uint8_t)(uuid >> UUID_MARK_SHIFT) == UUID_MARK && rank < rank_count
+               ? (owner_t){rank, (uint8_t)(uuid >> UUID_RANK_BITS)}
+               : NO_OWNER;
 }
 
-int32_t wire_rank_of_wireup(const void *data, size_t length)
+owner_t wire_owner_of_wireup(const void *data, size_t length)
 {
     return length < sizeof(ucp_wireup_msg_t) + 2 + sizeof(uint64_t)
-               ? NO_PEER
-               : wire_rank_of_address((const char *)data + sizeof(ucp_wireup_msg_t));
+               ? NO_OWNER
+               : wire_owner_of_address((const char *)data + sizeof(ucp_wireup_msg_t));
 }
 
 static size_t size_slot(uint64_t id)
@@ -129,7 +133,7 @@ uint64_t wire_transfer_size(uint8_t id, const void *data, size_t length)
 static void follow_wireup(event_t *event, const uint8_t *data, size_t length)
 {
     if (event->kind == EVENT_RECEIVED) {
-        event->peer = wire_rank_of_wireup(data, length);
+        event->peer = wire_owner_of_wireup(data, length).rank;
     }
     if (event->peer != NO_PEER && length > 0) {
         if (event->kind == EVENT_SENT &&
@@ -153,7 +157,7 @@ static void remember_size(uint64_t request, uint64_t bytes)
     sizes[size_slot(request)].bytes = bytes;
 }
 
-void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, size_t length)
+event_t *wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, size_t length)
 {
     message_t message = wire_message(id);
     event_t event = {.time = clock_now(),
@@ -176,5 +180,6 @@ void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, siz
     if (message == MESSAGE_RTR) {
         remember_size(FIELD(ucp_rndv_rtr_hdr_t, rreq_id), event.bytes);
     }
-    record->events[SHARED_ADD(record->head.event_count, 1) % MAX_EVENTS] = event;
+    return memcpy(&record->events[SHARED_ADD(record->head.event_count, 1) % MAX_EVENTS], &event,
+                  sizeof(event));
 }

@@ -21,15 +21,23 @@ bool wire_knows_version(unsigned major, unsigned minor);
 /* Or is it later than any that was tried? */
 bool wire_was_tested_on(unsigned minor);
 
-/* A worker's id carries its rank, so that any address says whose it is. */
-uint64_t wire_stamp_uuid(uint64_t uuid);
-int32_t wire_rank_of_address(const void *address);
-int32_t wire_rank_of_wireup(const void *data, size_t length);
+typedef struct {
+    int32_t rank;
+    uint8_t worker; /* counted from 1 in that rank; 0 if not known */
+} owner_t;
+
+#define NO_OWNER ((owner_t){NO_PEER, 0})
+
+/* A worker's id carries its rank and its number, so that any address says whose it is. */
+uint64_t wire_stamp_uuid(uint64_t uuid, uint8_t worker);
+owner_t wire_owner_of_address(const void *address);
+owner_t wire_owner_of_wireup(const void *data, size_t length);
 
 /* The size of the transfer that a message belongs to, as far as it tells. */
 uint64_t wire_transfer_size(uint8_t id, const void *data, size_t length);
 
-void wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, size_t length);
+/* Returns the entry in the record. */
+event_t *wire_log(event_kind_t kind, uint8_t id, int32_t peer, const void *data, size_t length);
 
 /* Is a wire-up request to this peer still unanswered? */
 bool wire_awaits_reply(int32_t peer);

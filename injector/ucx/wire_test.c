@@ -21,13 +21,14 @@ UNIT(an_address_of_either_version_names_its_rank)
     rank_count = 300;
     rank_self = 257;
 
-    uint64_t uuid = wire_stamp_uuid(0x123456789);
+    uint64_t uuid = wire_stamp_uuid(0x123456789, 3);
     memcpy(first + 1, &uuid, sizeof(uuid));
     memcpy(second + 2, &uuid, sizeof(uuid));
-    assert_int_equal(wire_rank_of_address(first), 257);
-    assert_int_equal(wire_rank_of_address(second), 257);
-    assert_int_equal(wire_rank_of_address(foreign), NO_PEER);
-    assert_int_equal(wire_rank_of_wireup(first, sizeof(first)), NO_PEER);
+    assert_int_equal(wire_owner_of_address(first).rank, 257);
+    assert_int_equal(wire_owner_of_address(second).rank, 257);
+    assert_int_equal(wire_owner_of_address(second).worker, 3);
+    assert_int_equal(wire_owner_of_address(foreign).rank, NO_PEER);
+    assert_int_equal(wire_owner_of_wireup(first, sizeof(first)).rank, NO_PEER);
 }
 
 int main(void)

@@ -6,11 +6,12 @@
 #include "injector/runtime/rest.h"
 #include "injector/ucx/choices.h"
 #include "injector/ucx/completion.h"
-#include "injector/ucx/exported.h"
 #include "injector/ucx/inner.h"
+#include "injector/ucx/listener.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/pending.h"
 #include "injector/ucx/requests.h"
+#include "injector/ucx/trapped.h"
 
 #include <stdio.h>
 
@@ -33,7 +34,7 @@ void workers_progress_own(void)
     }
 }
 
-static void check_version(void)
+void workers_hook_ucx(void)
 {
     unsigned major, minor, release;
 
@@ -49,7 +50,7 @@ static void check_version(void)
         rank_set_flag(RANK_UCX_UNTESTED);
     }
     inner_report_tables();
-    exported_bind();
+    trapped_bind();
     ucx_is_hooked = true;
 }
 
@@ -57,7 +58,7 @@ EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_p
                                      const ucp_config_t *config, ucp_context_h *context)
 {
     if (attach_rank()) {
-        check_version();
+        workers_hook_ucx();
     }
     ucp_config_t *own = NULL;
     if (point_is_armed(POINT_UCP_INIT) &&
@@ -84,7 +85,7 @@ EXPORT uint64_t ucs_generate_uuid(uint64_t seed)
     uint64_t uuid = REAL(ucs_generate_uuid)(seed);
     bool stamps = stamps_next_uuid;
     stamps_next_uuid = false;
-    return stamps ? wire_stamp_uuid(uuid) : uuid;
+    return stamps ? wire_stamp_uuid(uuid, ucx_thread.new_worker) : uuid;
 }
 
 /* If the rank cannot be read back, this UCX is laid out in an unknown way. */
@@ -96,7 +97,7 @@ static bool address_names_rank(ucp_worker_h worker)
     if (REAL(ucp_worker_get_address)(worker, &address, &length) != UCS_OK) {
         return false;
     }
-    bool names_rank = wire_rank_of_address(address) == rank_self;
+    bool names_rank = wire_owner_of_address(address).rank == rank_self;
     REAL(ucp_worker_release_address)(worker, address);
     return names_rank;
 }
@@ -104,6 +105,9 @@ static bool address_names_rank(ucp_worker_h worker)
 EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
                                       ucp_worker_h *worker)
 {
+    uint32_t number = ++record->head.worker_count;
+
+    ucx_thread.new_worker = number <= UINT8_MAX ? (uint8_t)number : 0;
     stamps_next_uuid = ucx_is_hooked;
     thread_state.in_library = true;
     ucs_status_t status = REAL(ucp_worker_create)(context, params, worker);
@@ -112,6 +116,7 @@ EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_pa
         const context_t *owner = pointer_map_find(&contexts, context);
         worker_t *known = pointer_map_get(&workers, *worker, sizeof(*known));
         known->has_tags = owner && (owner->features & UCP_FEATURE_TAG);
+        known->number = ucx_thread.new_worker;
         known->has_progressed = false;
         known->belongs_to_mpi = call_is_mpi(thread_self()->entry->call);
         known->creator = &thread_state;
@@ -145,17 +150,21 @@ EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *pa
 {
     bool has_address = ucx_is_hooked && (params->field_mask & UCP_EP_PARAM_FIELD_REMOTE_ADDRESS) &&
                        params->address;
-    int32_t peer = has_address ? wire_rank_of_address(params->address) : NO_PEER;
+    owner_t owner =
+        has_address ? wire_owner_of_address(params->address) : (owner_t){listener_peer(params), 0};
+    int32_t peer = owner.rank;
 
     if (point_is_armed(point_of_enter(API_EP_CREATE))) {
         point_pass(point_of_enter(API_EP_CREATE), peer, 0);
     }
     ucx_thread.peer = peer + 1;
+    ucx_thread.peer_worker = owner.worker;
     ucs_status_t status = REAL(ucp_ep_create)(worker, params, ep);
     ucx_thread.peer = 0;
     if (status == UCS_OK) {
         endpoint_t *endpoint = pointer_map_get(&endpoints, *ep, sizeof(*endpoint));
         endpoint->peer = peer;
+        endpoint->peer_worker = owner.worker;
         endpoint->worker = worker;
         endpoint->epoch = 0;
     }

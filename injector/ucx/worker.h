@@ -5,4 +5,7 @@
 /* Progresses the workers that the calling thread made. */
 void workers_progress_own(void);
 
+/* Once the rank is attached: hooks the UCX that it has loaded, unless its release is too old. */
+void workers_hook_ucx(void);
+
 #endif

@@ -136,6 +136,11 @@ char *process_output(char *const argv[])
     return output;
 }
 
+int process_exit_code(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 unsigned process_cores(void)
 {
     cpu_set_t set;

@@ -37,6 +37,9 @@ void process_close_from(int first);
 /* What a program prints within ten seconds; NULL if it fails. */
 char *process_output(char *const argv[]);
 
+/* A status of waitpid, as a shell gives it. */
+int process_exit_code(int status);
+
 unsigned process_cores(void);
 
 #endif

@@ -13,6 +13,8 @@ int command_list(const options_t *options);
 int command_report(const options_t *options);
 int command_inspect(const options_t *options);
 int command_doctor(const options_t *options);
+/* `argv` is a launcher's line. */
+int command_take_up(char **argv);
 
 /* What they share, from common.c. */
 

@@ -65,14 +65,15 @@ bool schedule_from_options(const options_t *options, const char *path, schedule_
         !schedule->argv.count) {
         return fail(problem, "%s names no fault and no job", path);
     }
-    return schedule_resolve(schedule, problem) && oracles_check(schedule, problem);
+    return schedule_resolve(schedule, problem) && oracles_check(schedule, false, problem);
 }
 
 int print_dry_run(const options_t *options, const schedule_t *schedule)
 {
     g_autofree char *run_dir = g_strdup_printf("%s/RUN", options->out);
-    command_t command =
-        command_build(schedule, &(placement_t){run_dir, "/dev/shm/RUN", process_cores(), false});
+    command_t command = command_build(
+        schedule,
+        &(placement_t){.run_dir = run_dir, .host_dir = "/dev/shm/RUN", .cores = process_cores()});
     g_autofree char *line = strings_shell_line(&command.argv);
     g_autofree char *text = schedule_text(schedule);
 
@@ -87,7 +88,6 @@ int print_dry_run(const options_t *options, const schedule_t *schedule)
         printf("%s\nenv \\\n", text);
         EACH (setting, command.settings) {
             g_autofree char *word = text_shell_word(*setting);
-
             printf("    %s \\\n", word);
         }
         printf("    %s\n", line);

@@ -1,6 +1,7 @@
 #include "runner/base/nearest.h"
 #include "runner/commands/commands.h"
 #include "runner/commands/table.h"
+#include "runner/launch/pair.h"
 #include "runner/places/server.h"
 #include "runner/watch/agent.h"
 
@@ -46,7 +47,13 @@ int main(int argc, char **argv)
         puts("chaos " CHAOS_VERSION);
         return 0;
     }
-    /* These three are for the injector and the build, not for users. */
+    /* These are for chaos itself and its build, not for users. */
+    if (argc > 2 && strcmp(name, "take-up") == 0) {
+        return command_take_up(argv + 2);
+    }
+    if (argc > 4 && strcmp(name, "start-pair") == 0) {
+        return pair_start(argv[2], argv[3], argv + 4);
+    }
     if (argc == 4 && strcmp(name, "watch-host") == 0) {
         return agent_main(argv[2], argv[3]);
     }

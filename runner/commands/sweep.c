@@ -233,7 +233,7 @@ int command_sweep(const options_t *options)
     if (!check_usage(options, resumed != NULL, &problem) ||
         !choose_ignored(options, &outcome, &problem) ||
         !space_build(&definition, &space, &problem) ||
-        !oracles_check(&space.cells->schedule, &problem)) {
+        !oracles_check(&space.cells->schedule, true, &problem)) {
         code = complain(&problem, EXIT_USAGE);
     } else if (options->dry_run) {
         code = print_space(options, &space);

@@ -3,9 +3,9 @@
 #include "runner/commands/commands.h"
 
 const subcommand_t subcommand_table[] = {
-    {"run", "[OPTION]... [--job NAME | -- PROGRAM ARG... | -- mpirun ... | -- srun ...]",
+    {"run", "[OPTION]... [--job NAME | -- PROGRAM ARG... | -- mpirun ... | -- SUITE ARG...]",
      "run a job with faults, or only watch it, and give a verdict", 0, command_run},
-    {"sweep", "[OPTION]... (--job NAME | -- PROGRAM ARG...)",
+    {"sweep", "[OPTION]... (--job NAME | -- PROGRAM ARG... | -- SUITE ARG...)",
      "search for schedules that make a job fail, and shrink them", 1, command_sweep},
     {"shrink", "FILE [OPTION]...", "make a failing schedule as small as it can be", 1,
      command_shrink},

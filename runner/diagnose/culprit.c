@@ -179,6 +179,10 @@ static char *held_lock(const scene_t *scene, int32_t rank)
         return g_strdup("deadlock: it waits for a rank that wants an RMA lock");
     }
 
+    if (scene->ranks[rank]->rank.head.flags & RANK_USES_SHMEM) {
+        return g_strdup("deadlock: it still holds a lock of shmem_set_lock");
+    }
+
     const lock_entry_t *lock = scene->ranks[rank]->locks;
     int32_t target = scene_world_rank(scene, scene_comm(scene, rank, lock->window), lock->target);
     g_autofree char *whose =
@@ -220,6 +224,8 @@ static char *unmatched_receive(const blame_t *blame, const wait_t *wait)
     return sender != NO_PEER ? g_strdup_printf("its neighbours do not match: it waits for rank %d, "
                                                "and rank %d's block lies unread",
                                                wait->peer, sender)
+           : wait->awaiting == AWAIT_WRITE
+               ? g_strdup("the others wait too, and none has written the value")
            : wait->near_miss ? near_miss(blame->scene, wait)
                              : about_peer(blame, wait, "nothing matches this receive");
 }

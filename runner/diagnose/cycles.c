@@ -204,7 +204,8 @@ static void blame_straggler(blame_t *blame, cycle_t cycle, int32_t rank)
             continue;
         }
         if (!blame->causes[rank]) {
-            blame->causes[rank] = wait->awaiting == AWAIT_MESSAGE   ? CAUSE_UNMATCHED_RECEIVE
+            blame->causes[rank] = wait->awaiting == AWAIT_MESSAGE || wait->awaiting == AWAIT_WRITE
+                                      ? CAUSE_UNMATCHED_RECEIVE
                                   : wait->awaiting == AWAIT_RECEIVE ? CAUSE_UNMATCHED_SEND
                                                                     : CAUSE_DEADLOCK;
         }

@@ -25,7 +25,7 @@ static bool is_library(const frame_t *frame)
         "libchaos",   "libc.so",      "libc-",    "libpthread", "libuc",     "libmpi",
         "libmca_",    "mca_",         "libopen-", "libpmix",    "libevent",  "libgfortran",
         "libibverbs", "ld-linux",     "[vdso",    "??",         "libstdc++", "libgcc_s",
-        "libgomp",    "libboost_mpi", "MPI.",     "libffi"};
+        "libgomp",    "libboost_mpi", "MPI.",     "libffi",     "liboshmem"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(frame->module, prefixes[i])) {
@@ -146,7 +146,8 @@ static bool is_poll(const frame_t *frame)
 
 static bool is_mpi_call(const frame_t *frame)
 {
-    return g_ascii_strncasecmp(frame->function, "PMPI_", 5) == 0 || is_named(frame, "MPI_");
+    return g_ascii_strncasecmp(frame->function, "PMPI_", 5) == 0 || is_named(frame, "MPI_") ||
+           is_named(frame, "pshmem_") || (is_named(frame, "shmem_") && !is_ours(frame));
 }
 
 /* A stack that polls is told from others only from its outermost `landmark` on. */

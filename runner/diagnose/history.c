@@ -75,18 +75,67 @@ void result_add_timeline(const scene_t *scene, result_t *result)
     }
 }
 
-static void add_preempted(const survey_t *survey, coverage_t *coverage)
+typedef struct {
+    int suspicion;
+    uint64_t time;
+    const char *place;
+} pause_t;
+
+static int compare_pauses(const void *first, const void *second)
 {
-    for (uint32_t age = 1; age <= MIN(survey->preempted_count, MAX_PREEMPTED); age++) {
-        strings_add_once(&coverage->preempted,
-                         survey->preempted[(survey->preempted_count - age) % MAX_PREEMPTED]);
-    }
-    coverage->preempted_count =
-        MAX(coverage->preempted_count, (int32_t)MIN(survey->preempted_count, INT32_MAX));
+    const pause_t *a = first, *b = second;
+
+    return a->suspicion != b->suspicion ? COMPARE(b->suspicion, a->suspicion)
+                                        : COMPARE(b->time, a->time);
 }
 
-void result_add_coverage(const scene_t *scene, coverage_t *coverage)
+/* A crash follows its cause at once. In a hang the other threads go on for a while, so the one that
+ * is stuck says most. */
+static int suspicion_of(const snapshot_t *snapshot, int32_t tid, const result_t *result)
 {
+    int suspicion = 0;
+
+    EACH (culprit, result->culprits) {
+        suspicion = *culprit == snapshot->rank.head.rank ? 2 : suspicion;
+    }
+    for (size_t i = 0; result->verdict == VERDICT_HANG && i < snapshot->count.threads; i++) {
+        suspicion += snapshot->threads[i].tid == tid && snapshot->threads[i].call;
+    }
+    return suspicion;
+}
+
+static void add_preempted(const scene_t *scene, result_t *result)
+{
+    LIST_OF(pause_t) pauses = {0};
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        const survey_t *survey = scene->ranks[rank]->surveys;
+
+        for (size_t i = 0; survey && i < (size_t)MAX_PREEMPTED_THREADS * MAX_PREEMPTED; i++) {
+            const preempted_t *thread = &survey->preempted[i / MAX_PREEMPTED];
+
+            if (thread->times[i % MAX_PREEMPTED]) {
+                *PUSH(pauses) =
+                    (pause_t){suspicion_of(scene->ranks[rank], thread->tid, result),
+                              thread->times[i % MAX_PREEMPTED], thread->places[i % MAX_PREEMPTED]};
+            }
+        }
+        result->coverage.preempted_count =
+            MAX(result->coverage.preempted_count,
+                survey ? (int32_t)(survey->preempted_places & INT32_MAX) : 0);
+    }
+    sort(pauses.items, pauses.count, sizeof(pause_t), compare_pauses);
+    EACH (pause, pauses) {
+        strings_add_once(&result->coverage.preempted, pause->place);
+    }
+    g_free(pauses.items);
+}
+
+void result_add_coverage(const scene_t *scene, result_t *result)
+{
+    coverage_t *coverage = &result->coverage;
+
+    add_preempted(scene, result);
     for (point_t point = 0; point < point_count(); point++) {
         uint64_t most = 0;
         bool has_fired = false;
@@ -108,9 +157,6 @@ void result_add_coverage(const scene_t *scene, coverage_t *coverage)
         for (size_t i = 0; snapshot->surveys && i < MAX_POOLS; i++) {
             count_raise(&coverage->pools, snapshot->surveys->pools[i].name,
                         (int64_t)snapshot->surveys->pools[i].grown);
-        }
-        if (snapshot->surveys) {
-            add_preempted(snapshot->surveys, coverage);
         }
         coverage->threads = MAX(coverage->threads, (int32_t)snapshot->rank.head.program_threads);
         for (size_t i = 0; i < snapshot->count.sent && scene->np <= 256; i++) {

@@ -7,6 +7,7 @@
 
 /* The last messages and firings around the culprits. */
 void result_add_timeline(const scene_t *scene, result_t *result);
-void result_add_coverage(const scene_t *scene, coverage_t *coverage);
+/* The result has its verdict and its culprits already. */
+void result_add_coverage(const scene_t *scene, result_t *result);
 
 #endif

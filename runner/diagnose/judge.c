@@ -247,8 +247,8 @@ static void judge_firings(const scene_t *scene, result_t *result)
         }
     }
 
-    g_autofree char *summary =
-        g_strdup_printf("%d ranks finished in %.2f s", scene->np, scene->seconds);
+    g_autofree char *summary = g_strdup_printf("%d rank%s finished in %.2f s", scene->np,
+                                               scene->np == 1 ? "" : "s", scene->seconds);
     conclude(result, VERDICT_PASS, summary);
 }
 
@@ -264,8 +264,11 @@ void judge(const scene_t *scene, result_t *result)
         explain_waiting(scene, result);
     } else if (lost != NO_PEER) {
         judge_lost_host(scene, lost, result);
-    } else if (is_untested(scene, failed == NO_PEER && !is_waiting && !launcher_failed(scene),
-                           result)) {
+    } else if (is_untested(
+                   scene,
+                   failed == NO_PEER && !is_waiting &&
+                       (!launcher_failed(scene) || (scene->schedule->server && !result->fired)),
+                   result)) {
         return;
     } else if (failed != NO_PEER) {
         result->verdict = verdict_of_ending(scene, &scene->ranks[failed]->rank.head.ending);

@@ -25,12 +25,19 @@ static const model_t models[] = {
         .polls_while_ending = true,
     },
     {
+        .name = "OpenSHMEM",
+        .flag = RANK_USES_SHMEM,
+        .noun = "PE",
+        .polls_while_ending = true,
+    },
+    {
         .name = "MPI",
         .flag = RANK_USES_MPI,
         .blind_spot = "communicators and tags, which can be read only under Open MPI's own ABI",
     },
     {
-        .name = "UCP",
+        .name = "UCP or UCT",
+        .has_own_workers = true,
     },
 };
 

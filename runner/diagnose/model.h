@@ -15,6 +15,8 @@ typedef struct {
     uint32_t flag; /* of the record, by which it is known; 0 matches every rank */
     /* NULL where the UCP tags are the program's own, or packed in an unknown way. */
     tag_parts_t (*read_tag)(uint64_t tag, uint64_t mask);
+    const char *noun;        /* for a rank, if it has another */
+    bool has_own_workers;    /* the program makes them */
     bool lists_awaited;      /* the record says which requests a wait is for */
     bool needs_finalize;     /* it is an error to exit without */
     bool polls_while_ending; /* so a message that has not arrived by then is lost */

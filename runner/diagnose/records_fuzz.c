@@ -29,7 +29,7 @@ static void diagnose(const snapshots_t *list, stop_t stop)
         g_autoptr(result_t) result = result_diagnose(&scene);
 
         result_add_timeline(&scene, result);
-        result_add_coverage(&scene, &result->coverage);
+        result_add_coverage(&scene, result);
         assert(g_str_has_prefix(result->explanation, verdict_names[result->verdict]));
         EACH (culprit, result->culprits) {
             assert(scene_has_rank(&scene, *culprit));

@@ -177,6 +177,9 @@ static bool add_by_kind(finder_t *finder)
         call->awaiting = AWAIT_LOCK;
         call->is_exclusive = finder->thread->tag;
         return false;
+    case KIND_MEMORY:
+        call->awaiting = AWAIT_WRITE;
+        return false;
     case KIND_REQUESTS:
     case KIND_SLEEP:
         return add_requests(finder);

@@ -22,11 +22,12 @@ const char *op_name(const op_entry_t *op)
 const char *wait_awaiting_name(const wait_t *wait)
 {
     static const char *const names[] = {
-        [AWAIT_OTHERS] = "other ranks",       [AWAIT_MESSAGE] = "message",
-        [AWAIT_RECEIVE] = "matching receive", [AWAIT_COMPLETION] = "completion",
-        [AWAIT_RESOURCES] = "send resources", [AWAIT_WIREUP] = "wire-up",
-        [AWAIT_FLUSH] = "remote completion",  [AWAIT_LOCK] = "lock",
-        [AWAIT_COLLECTIVE] = "collective",    [AWAIT_FINALIZE] = "other ranks"};
+        [AWAIT_OTHERS] = "other ranks",          [AWAIT_MESSAGE] = "message",
+        [AWAIT_RECEIVE] = "matching receive",    [AWAIT_COMPLETION] = "completion",
+        [AWAIT_RESOURCES] = "send resources",    [AWAIT_WIREUP] = "wire-up",
+        [AWAIT_FLUSH] = "remote completion",     [AWAIT_LOCK] = "lock",
+        [AWAIT_WRITE] = "write of another rank", [AWAIT_COLLECTIVE] = "collective",
+        [AWAIT_FINALIZE] = "other ranks"};
     return wait->awaiting == AWAIT_REPLY ? message_title(wait->step) : names[wait->awaiting];
 }
 

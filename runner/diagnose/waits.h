@@ -14,6 +14,7 @@ typedef enum {
     AWAIT_WIREUP,
     AWAIT_FLUSH,
     AWAIT_LOCK,
+    AWAIT_WRITE, /* to its own memory */
     AWAIT_COLLECTIVE,
     AWAIT_FINALIZE
 } awaiting_t;

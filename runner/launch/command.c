@@ -127,14 +127,31 @@ static void add_own_line(const builder_t *builder, size_t start, const strings_t
 command_t command_build(const schedule_t *schedule, const placement_t *placement)
 {
     problem_t resolved_already;
+
+    if (schedule->suite == true) {
+        command_t suite = {.settings = environment_of_suite(schedule, placement->host_dir)};
+
+        strings_add_all(&suite.argv, &schedule->argv);
+        return suite;
+    }
+
     const job_t *job = schedule->job ? job_find(schedule->job, &resolved_already) : NULL;
     command_t command = {.settings = environment_build(schedule, placement, job)};
     builder_t builder = {schedule, placement, job, &command};
     OWNED_STRINGS strings_t exports = exports_of(&builder);
     g_auto(GStrv) options = g_strsplit(or_empty(launcher_of(schedule)->options), " ", -1);
 
+    if (launcher_of(schedule)->is_none) {
+        char *pair[] = {(char *)install_command(), "start-pair", schedule->server,
+                        (char *)or_empty(schedule->ready)};
+
+        strings_add_all(&command.argv,
+                        &(strings_t){pair, schedule->server ? G_N_ELEMENTS(pair) : 0});
+        strings_add_all(&command.argv, &schedule->argv);
+        return command;
+    }
     if (schedule_has_own_launcher(schedule)) {
-        add_own_line(&builder, (size_t)launcher_position(&schedule->argv), &exports);
+        add_own_line(&builder, (size_t)launcher_position(schedule), &exports);
         return command;
     }
     strings_add(&command.argv, schedule_launcher(schedule));

@@ -6,8 +6,9 @@
 
 typedef struct {
     const char *run_dir, *host_dir;
-    unsigned cores;   /* that this job may count on */
-    bool shares_host; /* other trials run beside it */
+    unsigned cores;    /* that this job may count on */
+    bool shares_host;  /* other trials run beside it */
+    bool keeps_output; /* the ranks write through the launcher, as they do without chaos */
 } placement_t;
 
 typedef struct {

@@ -77,8 +77,9 @@ static void choose_transport(const builder_t *builder)
     }
     /* With cma the receiver fetches a large message, so ATS messages flow. */
     g_autofree char *transports = g_strconcat(transport == TRANSPORT_TCP ? "UCX_TLS=tcp,self"
-                                              : builder->leaves_host ? "UCX_TLS=posix,cma,self,tcp"
-                                                                     : "UCX_TLS=posix,cma,self",
+                                              : builder->leaves_host || builder->schedule->server
+                                                  ? "UCX_TLS=posix,cma,self,tcp"
+                                                  : "UCX_TLS=posix,cma,self",
                                               may_have_gpu(builder) ? ",cuda,rocm,ze" : "", NULL);
     suggest(builder, transports);
     suggest(builder, may_have_gpu(builder) ? "UCX_WARN_INVALID_CONFIG=n" : "");
@@ -109,7 +110,7 @@ static void keep_on_this_host(const builder_t *builder)
     bool is_five = builder->flavour == MPI_OPEN_5;
     int np = builder->schedule->np;
 
-    if (placement->shares_host) {
+    if (placement->shares_host || builder->schedule->server) {
         suggest(builder, is_five ? "PRTE_MCA_hwloc_default_binding_policy=none"
                                  : "OMPI_MCA_hwloc_base_binding_policy=none");
     }
@@ -245,8 +246,33 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
         configure_open_mpi(&builder);
     }
     load_injector(&builder);
+    if (launcher_of(schedule)->is_none) {
+        set(&builder, ENV_SIDE, "client", true);
+    }
+    if (launcher_of(schedule)->is_none || placement->keeps_output) {
+        set(&builder, ENV_REDIRECTED, "1", true);
+    }
     if (schedule->ucx == UCX_INSTRUMENTED) {
         use_instrumented_ucx(&builder);
     }
+    return settings;
+}
+
+strings_t environment_of_suite(const schedule_t *schedule, const char *host_dir)
+{
+    g_autofree char *library = install_path(LIBRARY_DIR),
+                    *path = g_build_filename(library, "libchaos.so", NULL);
+    strings_t settings = {0};
+    builder_t builder = {.schedule = schedule, .settings = &settings};
+
+    strings_add_all(&settings, &schedule->environment);
+    /* A suite may set LD_LIBRARY_PATH, so the whole path is safer, if LD_PRELOAD can hold it. */
+    if (strchr(path, ' ')) {
+        prepend(&builder, "LD_LIBRARY_PATH", library);
+    }
+    prepend(&builder, "LD_PRELOAD", strchr(path, ' ') ? "libchaos.so" : path);
+    prepend(&builder, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    set(&builder, ENV_SUITE, host_dir, true);
+    set(&builder, ENV_COMMAND, install_command(), true);
     return settings;
 }

@@ -9,4 +9,7 @@
 strings_t environment_build(const schedule_t *schedule, const placement_t *placement,
                             const job_t *job);
 
+/* Those under which a suite's launchers hand their jobs over. */
+strings_t environment_of_suite(const schedule_t *schedule, const char *host_dir);
+
 #endif

@@ -28,7 +28,7 @@ static _Noreturn void exec_launcher(const guard_task_t *task)
 {
     /* Inherited from an outer job, these would make the launcher a rank. */
     static const char *const rank_variables[] = {RANK_VARIABLES, SIZE_VARIABLES,
-                                                 LOCAL_SIZE_VARIABLES, ENV_REDIRECTED};
+                                                 LOCAL_SIZE_VARIABLES, ENV_REDIRECTED, ENV_SIDE};
     g_auto(GStrv) inherited = g_listenv();
     char *const *argv = task->command->argv.items;
 
@@ -75,8 +75,10 @@ static void redirect(const guard_task_t *task, int channel)
         int file = task->input == INPUT_REOPENED ? open("/proc/self/fd/0", O_RDONLY) : -1;
         dup2(file < 0 ? nothing : file, STDIN_FILENO);
     }
-    dup2(log < 0 ? nothing : log, STDOUT_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
+    if (!task->keeps_output) {
+        dup2(log < 0 ? nothing : log, STDOUT_FILENO);
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+    }
     dup2(channel, CHANNEL);
     fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
     process_close_from(CHANNEL + 1);

@@ -31,6 +31,7 @@ typedef struct {
     const char *run_dir, *host_dir;
     bool leaves_host;
     input_t input;
+    bool keeps_output; /* it goes where ours does */
 } guard_task_t;
 
 bool guard_start(guard_t *guard, const guard_task_t *task, problem_t *problem);

@@ -37,17 +37,16 @@ static strings_t export_to_open_mpi(const char *program, const strings_t *line, 
     return words;
 }
 
-enum { OPEN_MPI, HYDRA };
+enum { OPEN_MPI, HYDRA, NONE };
 
 static const launcher_t launchers[] = {
     [OPEN_MPI] = {.name = "mpirun",
-                  .programs = "mpirun mpiexec orterun prterun mpirun.openmpi mpiexec.openmpi",
+                  .programs = OPEN_MPI_PROGRAMS,
                   .rank_phrase = "process rank ",
                   .belongs_to_mpi = true,
                   .export = export_to_open_mpi},
-    [HYDRA] = {.name = "mpiexec.hydra",
-               .programs = "mpiexec.hydra mpirun.mpich mpiexec.mpich",
-               .belongs_to_mpi = true},
+    [HYDRA] = {.name = "mpiexec.hydra", .programs = HYDRA_PROGRAMS, .belongs_to_mpi = true},
+    [NONE] = {.name = "none", .programs = "", .is_none = true},
     {.name = "srun",
      .programs = "srun",
      .options = "--mpi=pmix --kill-on-bad-exit",
@@ -77,11 +76,19 @@ bool launcher_check(const schedule_t *schedule, problem_t *problem)
                                                G_N_ELEMENTS(names), &index, problem);
 }
 
-int launcher_position(const strings_t *argv)
+static bool has_no_launcher(const schedule_t *schedule)
 {
+    return schedule->server || g_strcmp0(schedule->launcher, launchers[NONE].name) == 0;
+}
+
+int launcher_position(const schedule_t *schedule)
+{
+    const strings_t *argv = &schedule->argv;
     bool is_wrapped = argv->count && word_listed(WRAPPERS, text_base_name(argv->items[0]));
 
-    for (size_t i = 0; i < argv->count && (i == 0 || is_wrapped); i++) {
+    for (size_t i = 0; !has_no_launcher(schedule) && schedule->suite != true && i < argv->count &&
+                       (i == 0 || is_wrapped);
+         i++) {
         if (!strchr(argv->items[i], '=') && launcher_called(argv->items[i])) {
             return (int)i;
         }
@@ -89,9 +96,32 @@ int launcher_position(const strings_t *argv)
     return UNSET;
 }
 
+size_t launcher_program(const schedule_t *schedule)
+{
+    int launcher = launcher_position(schedule);
+    size_t program = launcher == UNSET ? 0 : line_program(&schedule->argv, (size_t)launcher);
+
+    return program < schedule->argv.count ? program : 0;
+}
+
+char *schedule_title(const schedule_t *schedule)
+{
+    enum { LONGEST = 60 };
+    size_t program = launcher_program(schedule);
+    char *title =
+        g_strdup(schedule->job ? schedule->job : text_base_name(schedule->argv.items[program]));
+
+    for (size_t i = program + 1; schedule->started_by && i < schedule->argv.count &&
+                                 strlen(title) + strlen(schedule->argv.items[i]) < LONGEST;
+         i++) {
+        text_append(&title, " %s", schedule->argv.items[i]);
+    }
+    return title;
+}
+
 const char *schedule_launcher(const schedule_t *schedule)
 {
-    int position = launcher_position(&schedule->argv);
+    int position = launcher_position(schedule);
 
     return position != UNSET    ? schedule->argv.items[position]
            : schedule->launcher ? schedule->launcher
@@ -100,7 +130,8 @@ const char *schedule_launcher(const schedule_t *schedule)
 
 const launcher_t *launcher_of(const schedule_t *schedule)
 {
-    const launcher_t *launcher = launcher_called(schedule_launcher(schedule));
+    const launcher_t *launcher =
+        has_no_launcher(schedule) ? &launchers[NONE] : launcher_called(schedule_launcher(schedule));
 
     /* MPICH also has an mpirun. */
     return launcher->belongs_to_mpi && machine_mpi_flavour(schedule_launcher(schedule)) == MPI_HYDRA
@@ -124,7 +155,7 @@ static bool is_host_option(const char *word)
 
 static bool names_hosts(const schedule_t *schedule)
 {
-    int position = launcher_position(&schedule->argv);
+    int position = launcher_position(schedule);
     g_autofree bool *is_launchers =
         position == UNSET ? NULL : line_launcher_words(&schedule->argv, (size_t)position);
     bool names = false;
@@ -149,9 +180,10 @@ static bool allocation_has_other_hosts(void)
 
 bool schedule_leaves_host(const schedule_t *schedule)
 {
-    return names_hosts(schedule) || launcher_of(schedule)->leaves_host ||
-           allocation_has_other_hosts() || getenv("PBS_NODEFILE") || getenv("LSB_JOBID") ||
-           getenv("OMPI_MCA_orte_default_hostfile");
+    return !has_no_launcher(schedule) &&
+           (names_hosts(schedule) || launcher_of(schedule)->leaves_host ||
+            allocation_has_other_hosts() || getenv("PBS_NODEFILE") || getenv("LSB_JOBID") ||
+            getenv("OMPI_MCA_orte_default_hostfile"));
 }
 
 int launcher_allocated_tasks(void)

@@ -18,7 +18,7 @@ static int ranks_in(const char *line)
 {
     OWNED_SCHEDULE schedule_t schedule = schedule_of(line);
 
-    return line_ranks(&schedule.argv, (size_t)launcher_position(&schedule.argv));
+    return line_ranks(&schedule.argv, (size_t)launcher_position(&schedule));
 }
 
 UNIT(only_the_launchers_own_options_count_ranks)
@@ -34,7 +34,8 @@ UNIT(a_sites_list_of_variables_is_extended_in_place_of_x)
 {
     OWNED_SCHEDULE schedule_t schedule =
         schedule_of("mpirun --host a,b --mca mca_base_env_list SITE=1 app");
-    command_t command = command_build(&schedule, &(placement_t){"run", "host", 1, false});
+    command_t command =
+        command_build(&schedule, &(placement_t){.run_dir = "run", .host_dir = "host"});
     g_autofree char *line = strings_shell_line(&command.argv);
 
     assert_false(strings_has(&command.argv, "-x"));

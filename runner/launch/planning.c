@@ -1,5 +1,6 @@
 #include "runner/launch/planning.h"
 
+#include "runner/launch/launcher.h"
 #include "runner/launch/machine.h"
 #include "runner/layout/install.h"
 
@@ -7,6 +8,16 @@
 
 static const char *why_unavailable(unsigned flags, const schedule_t *schedule)
 {
+    if (flags & POINT_TRAPPED && (schedule->ucx == UCX_SYSTEM || !install_has_ucx())) {
+        const char *program =
+            schedule->argv.count ? schedule->argv.items[launcher_program(schedule)] : NULL;
+
+        return machine_ucx_has_debug_info(program, schedule_mpirun(schedule))
+                   ? NULL
+                   : "it needs points inside UCX, and this UCX is stripped: install the debug "
+                     "information of libucs, "
+                     "libuct and libucp (Debian: libucx0-dbgsym), or use --ucx instrumented";
+    }
     if ((flags & (POINT_INNER | POINT_PML)) && !install_has_ucx()) {
         return "it needs points inside UCX, and this chaos was built without "
                "the instrumented UCX";
@@ -72,11 +83,15 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
 
     plan->magic = PLAN_MAGIC;
     plan->seed = (uint64_t)schedule->seed;
+    plan->reserved_ranks =
+        launcher_of(schedule)->is_none ? schedule->server != NULL : MAX(schedule->np, 0);
     plan->fiu = schedule->fiu == true;
     plan->may_ease = schedule->ease != false;
     for (size_t i = 0; i < schedule->spec_count; i++) {
         spec_t *spec = &plan->specs[plan->spec_count++];
-        bool compiles = spec_compile(&schedule->specs[i], schedule->np, spec, problem);
+        bool compiles =
+            spec_compile(&schedule->specs[i], schedule->started_by ? 0 : schedule_ranks(schedule),
+                         spec, problem);
         if (compiles && point_set_is_empty(&spec->points)) {
             compiles =
                 fail(problem, fault_at(spec->fault)->action == ACTION_SKIP

@@ -2,6 +2,7 @@
 
 #include "runner/base/files.h"
 #include "runner/launch/builtin.h"
+#include "runner/launch/guess.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/line.h"
 #include "runner/launch/machine.h"
@@ -16,10 +17,45 @@
 
 enum { DEFAULT_NP = 2, DEFAULT_SEED = 1 };
 
+/* Settles whether the command is a suite, and refuses options that do not go with its kind. */
+static bool resolve_kind(schedule_t *schedule, problem_t *problem)
+{
+    bool is_none = launcher_of(schedule)->is_none;
+    bool has_launch_options =
+        schedule->np != UNSET || schedule->launcher || schedule->launcher_options.count || is_none;
+    int started = schedule->server ? 2 : 1;
+
+    if ((is_none || schedule->suite == true) && !schedule->argv.count) {
+        return fail(problem, "--suite, --server and --launcher none need a command after --");
+    }
+    if (schedule->ready && !schedule->server) {
+        return fail(problem, "--ready needs --server");
+    }
+    if (is_none &&
+        (schedule->launcher_options.count || (schedule->np != UNSET && schedule->np != started) ||
+         (schedule->launcher && strcmp(schedule->launcher, "none") != 0))) {
+        return fail(
+            problem,
+            "with --server or --launcher none each command runs once, so --np and a launcher's "
+            "options do not apply; a command may be a whole mpirun line");
+    }
+    if (schedule->suite == true && has_launch_options) {
+        return fail(
+            problem,
+            "a suite starts its own jobs, so --np, --server and a launcher's options do not apply");
+    }
+    if (schedule->suite == UNSET && !has_launch_options && !schedule_has_own_launcher(schedule) &&
+        guess_is_suite(&schedule->argv, schedule->directory)) {
+        schedule->suite = true;
+    }
+    schedule->np = is_none ? started : schedule->np;
+    return true;
+}
+
 static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *problem)
 {
     if (schedule_has_own_launcher(schedule)) {
-        int in_line = line_ranks(&schedule->argv, (size_t)launcher_position(&schedule->argv));
+        int in_line = line_ranks(&schedule->argv, (size_t)launcher_position(schedule));
         if (in_line > MAX_RANKS) {
             return fail(problem, "a job has at most %d ranks", MAX_RANKS);
         }
@@ -28,7 +64,7 @@ static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *proble
                         in_line);
         }
         schedule->np = in_line ? in_line : schedule->np;
-    } else if (schedule->np == UNSET) {
+    } else if (schedule->np == UNSET && schedule->suite != true) {
         int allocated = job && job->max_np ? UNSET : launcher_allocated_tasks();
         schedule->np = allocated != UNSET ? allocated : job ? job->default_np : DEFAULT_NP;
     }
@@ -76,7 +112,7 @@ static bool check_machine(const schedule_t *schedule, problem_t *problem)
     g_autofree char *launcher = g_find_program_in_path(schedule_launcher(schedule));
     g_autofree char *port = schedule->transport == TRANSPORT_VERBS ? machine_verbs_port() : NULL;
 
-    if (!launcher) {
+    if (!launcher && !launcher_of(schedule)->is_none && schedule->suite != true) {
         return fail(problem, "%s is not on PATH: install Open MPI or load its module",
                     schedule_launcher(schedule));
     }
@@ -126,7 +162,7 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
         spec_complete(&schedule->specs[i], picks_job);
     }
     take_environment(schedule);
-    if (!resolve_np(schedule, job, problem)) {
+    if (!resolve_kind(schedule, problem) || !resolve_np(schedule, job, problem)) {
         return false;
     }
     g_autofree plan_t *plan = schedule_plan(schedule, problem);

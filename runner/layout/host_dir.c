@@ -15,12 +15,16 @@
 #include <unistd.h>
 
 #define CLAIM_MARK "claimed"
+#define PREFIX     "chaos-"
 
 enum { ABANDONED_SECONDS = 60 };
 
-char *host_dir_name(void)
+char *host_dir_name(const char *parent)
 {
-    return g_strdup_printf("%s/chaos-%08x%08x", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp",
+    return g_strdup_printf("%s/" PREFIX "%08x%08x",
+                           parent                          ? parent
+                           : access("/dev/shm", W_OK) == 0 ? "/dev/shm"
+                                                           : "/tmp",
                            g_random_int(), g_random_int());
 }
 
@@ -72,10 +76,13 @@ void host_dir_remove(const char *host_dir)
 {
     OWNED_STRINGS strings_t names = directory_list(host_dir);
 
-    for (size_t i = 0; i < names.count; i++) {
-        if (g_str_has_prefix(names.items[i], RECORD_PREFIX)) {
-            g_autofree char *path = g_strdup_printf("%s/%s", host_dir, names.items[i]);
+    EACH (name, names) {
+        g_autofree char *path = g_build_filename(host_dir, *name, NULL);
+
+        if (g_str_has_prefix(*name, RECORD_PREFIX)) {
             remove_temp_files(path);
+        } else if (g_str_has_prefix(*name, PREFIX)) {
+            host_dir_remove(path);
         }
     }
     directory_remove(host_dir);
@@ -126,7 +133,7 @@ int host_dir_claim(const char *host_dir)
         file_write(mark, "", 0, &stays_unmarked);
     }
     for (size_t i = 0; i < names.count; i++) {
-        if (fnmatch("chaos-????????????????", names.items[i], 0) == 0) {
+        if (fnmatch(PREFIX "????????????????", names.items[i], 0) == 0) {
             g_autofree char *other = g_strdup_printf("%s%s", parent, names.items[i]);
             remove_if_abandoned(other);
         }

@@ -4,8 +4,9 @@
 
 #include "runner/base/text.h"
 
-/* A name that no one can guess. The caller frees it. */
-char *host_dir_name(void);
+/* A name that no one can guess; inside a suite's own, unless `parent` is NULL. The caller frees it.
+ */
+char *host_dir_name(const char *parent);
 
 /* For the watcher, who keeps the descriptor open. It also clears away the
  * directories of this user's runs whose every process of ours was killed. */

@@ -4,7 +4,16 @@
 
 #include <stdbool.h>
 
-#define LAUNCHER_OUTPUT "output/launcher.txt"
+#include "protocol/plan.h"
+
+#define LAUNCHER_OUTPUT "output/" CLIENT_OUTPUT
+
+/* Of a suite: the runs of its jobs, in its directory; and what `chaos take-up` finds in its host
+ * directory. */
+#define JOBS_DIR          "jobs"
+#define SUITE_FILE        "suite.chaos"
+#define SUITE_ENVIRONMENT "environment"
+#define SUITE_SKIPS_GDB   "no-gdb"
 /* The files that watchers and the command exchange. */
 #define HOSTS_DIR   "hosts"
 #define LIVE_SUFFIX ".live"

@@ -62,6 +62,18 @@ static const schema_t repetition_schema = SCHEMA(
     ENUM(verdict, verdict_names, 0), VALUE(signature, 0), VALUE(dir, 0));
 #undef SELF
 
+#define SELF inner_job_t
+static const schema_t inner_job_schema = SCHEMA(
+    VALUE(command, 0), ENUM(verdict, verdict_names, 0), VALUE(signature, 0), VALUE(expected, 0),
+    VALUE(dir, 0));
+#undef SELF
+
+#define SELF residue_t
+static const schema_t residue_schema = SCHEMA(
+    VALUE(output, OPTIONAL), VALUE(memory, OPTIONAL), VALUE(files, OPTIONAL), VALUE(threads, OPTIONAL),
+    VALUE(handles, OPTIONAL), VALUE(can_reenter, OPTIONAL), VALUE(left_message, OPTIONAL));
+#undef SELF
+
 #define SELF result_t
 const schema_t result_schema = SCHEMA(
     ENUM(verdict, verdict_names, 0), VALUE(bug, 0), ENUM(class, class_names, NULLABLE),
@@ -78,7 +90,8 @@ const schema_t result_schema = SCHEMA(
     VALUE(reproduced, 0), STRUCTS(results, repetition_schema, OPTIONAL),
     VALUE(looped, INTERNAL_ONLY), VALUE(could_not_start, INTERNAL_ONLY),
     VALUE(lacks_place, INTERNAL_ONLY), VALUE(paused_at, INTERNAL_ONLY),
-    STRUCT(coverage, coverage_schema, INTERNAL_ONLY));
+    STRUCT(coverage, coverage_schema, INTERNAL_ONLY), STRUCT(residue, residue_schema, INTERNAL_ONLY),
+    STRUCTS(jobs, inner_job_schema, OPTIONAL));
 #undef SELF
 /* clang-format on */
 

@@ -91,7 +91,7 @@ typedef struct {
     strings_t fired;
     LIST_OF(rank_pair_t) links;
     int32_t threads;         /* of the program's own */
-    strings_t preempted;     /* the latest places of the fault `preempt`, latest first */
+    strings_t preempted;     /* places of the fault `preempt`, the likeliest cause first */
     int32_t preempted_count; /* about how many there were */
 } coverage_t;
 
@@ -100,6 +100,20 @@ typedef struct {
     verdict_t verdict;
     char *signature, *dir;
 } repetition_t;
+
+/* One job of a suite. */
+typedef struct {
+    verdict_t verdict;
+    char *command, *signature, *dir;
+    bool expected; /* it failed, and the suite passed all the same */
+} inner_job_t;
+
+/* What a round of main() with no fault has left behind. */
+typedef struct {
+    int64_t output; /* a hash of the ranks' lines, less their decimal numbers */
+    int64_t memory, files, threads, handles; /* that the ranks hold */
+    bool can_reenter, left_message;
+} residue_t;
 
 typedef struct {
     verdict_t verdict;
@@ -126,6 +140,8 @@ typedef struct {
     strings_t gdb, cores, notes;
     char *schedule, *dir;
 
+    LIST_OF(inner_job_t) jobs;
+
     /* With --repeat, and from `chaos replay`. */
     int32_t runs, reproduced;
     LIST_OF(repetition_t) results;
@@ -136,6 +152,7 @@ typedef struct {
     bool lacks_place; /* an at= of its schedule was not found */
     char *paused_at;  /* file:line of the latest pause at a place, if it has one */
     coverage_t coverage;
+    residue_t residue;
 } result_t;
 
 extern const schema_t result_schema, coverage_schema, stack_group_schema;

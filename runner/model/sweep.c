@@ -42,7 +42,8 @@ const schema_t finding_schema = SCHEMA(
 #define SELF outcome_t
 const schema_t outcome_schema = SCHEMA(
     VALUE(untested, 0), VALUE(cut_short, 0), VALUES(left_out, 0), VALUE(budget_needed, 0),
-    VALUES(notes, 0), VALUE(ignores_known, 0), VALUES(ignored, 0));
+    VALUES(notes, 0), VALUE(ignores_known, 0), VALUES(ignored, 0),
+    VALUES(doubts, OPTIONAL));
 #undef SELF
 
 #define TALLY_FIELDS \

@@ -60,7 +60,7 @@ typedef LIST_OF(finding_t) findings_t;
 typedef struct {
     char *untested;  /* why the job could not be swept; else empty */
     char *cut_short; /* why it stopped before its end; else empty */
-    strings_t left_out, notes;
+    strings_t left_out, notes, doubts;
     double budget_needed; /* seconds, to try those left out too */
     bool ignores_known;
     strings_t ignored; /* signatures */

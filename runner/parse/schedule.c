@@ -14,6 +14,8 @@ void schedule_init(schedule_t *schedule)
                              .transport = UNSET,
                              .ucx = UNSET,
                              .isolate = UNSET,
+                             .processes = UNSET,
+                             .suite = UNSET,
                              .corrupt_exit = UNSET,
                              .fiu = UNSET,
                              .ease = UNSET};
@@ -26,6 +28,9 @@ void schedule_clear(schedule_t *schedule)
     free(schedule->directory);
     free(schedule->about);
     free(schedule->launcher);
+    free(schedule->server);
+    free(schedule->ready);
+    free(schedule->started_by);
     free(schedule->check);
     free(schedule->inside);
     free(schedule->compare);
@@ -70,6 +75,8 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     TAKE(transport, UNSET);
     TAKE(ucx, UNSET);
     TAKE(isolate, UNSET);
+    TAKE(processes, UNSET);
+    TAKE(suite, UNSET);
     TAKE(corrupt_exit, UNSET);
     TAKE(fiu, UNSET);
     TAKE(ease, UNSET);
@@ -84,6 +91,9 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     take_text(&schedule->directory, over->directory);
     take_text(&schedule->about, over->about);
     take_text(&schedule->launcher, over->launcher);
+    take_text(&schedule->server, over->server);
+    take_text(&schedule->ready, over->ready);
+    take_text(&schedule->started_by, over->started_by);
     take_text(&schedule->check, over->check);
     take_text(&schedule->inside, over->inside);
     take_text(&schedule->compare, over->compare);
@@ -203,6 +213,11 @@ static const setting_t settings[] = {
     {"fiu", SET_CHOICE, 2, AT(fiu), switches},
     {"ease", SET_CHOICE, 2, AT(ease), switches},
     {"isolate", SET_CHOICE, 2, AT(isolate), switches},
+    {"suite", SET_CHOICE, 2, AT(suite), switches},
+    {"processes", SET_NUMBER, MAX_RANKS, AT(processes), NULL},
+    {"server", SET_TEXT, 0, AT(server), NULL},
+    {"ready", SET_TEXT, 0, AT(ready), NULL},
+    {"started_by", SET_TEXT, 0, AT(started_by), NULL},
     {"timeout", SET_TIME, 0, AT(timeout), NULL},
     {"hang_timeout", SET_TIME, 0, AT(hang_timeout), NULL},
     {"job", SET_NAME, 0, AT(job), NULL},

@@ -18,8 +18,12 @@ typedef struct {
     int64_t seed;
     /* A number is UNSET, and text NULL, until something gives it a value. */
     int np, transport, ucx, corrupt_exit, fiu, ease, isolate;
+    int processes;                  /* in all, where more join than the np that are started */
+    int suite;                      /* the command starts jobs by itself */
     uint64_t timeout, hang_timeout; /* 0 until given */
     char *job, *launcher;
+    char *server, *ready; /* a shell command that starts first; its port, or text that it prints */
+    char *started_by;     /* the suite from which this job was taken up */
     char *compare, *tolerance; /* what is held against runs with no fault: stdout, or a file */
     strings_t masks;           /* regular expressions for text that is left out of that */
     char *inside;    /* globs for the functions or modules in which a sweep searches for races */
@@ -31,6 +35,12 @@ typedef struct {
     strings_t environment; /* NAME=VALUE */
     strings_t known;       /* of a scenario: globs for the signatures of its bug; never saved */
 } schedule_t;
+
+/* How many ranks a SPEC may name; UNSET if that is not known. */
+static inline int schedule_ranks(const schedule_t *schedule)
+{
+    return MAX(schedule->np, schedule->processes);
+}
 
 void schedule_init(schedule_t *schedule);
 void schedule_clear(schedule_t *schedule);

@@ -173,6 +173,10 @@ char *schedule_text(const schedule_t *schedule)
     write_quoted(out, "about", schedule->about);
     write_number(out, "seed", schedule->seed);
     write_number(out, "np", schedule->np);
+    write_number(out, "processes", schedule->processes);
+    write_word(out, "suite",
+               schedule->suite == true || (schedule->suite == false && schedule->np == UNSET),
+               schedule->suite ? "on" : "off");
     if (schedule->transport != UNSET) {
         write_word(out, "transport", true, transport_names[schedule->transport]);
     }
@@ -189,6 +193,9 @@ char *schedule_text(const schedule_t *schedule)
                text_duration(schedule->hang_timeout).text);
     write_quoted(out, "job", schedule->job);
     write_quoted(out, "directory", schedule->directory);
+    write_quoted(out, "started_by", schedule->started_by);
+    write_quoted(out, "server", schedule->server);
+    write_quoted(out, "ready", schedule->ready);
     write_quoted(out, "inside", schedule->inside);
     write_quoted(out, "check", schedule->check);
     write_quoted(out, "compare", schedule->compare);

@@ -63,6 +63,33 @@ static bool may_touch_shared(const cs_insn *code, bool has_frame_pointer)
             memory->segment != X86_REG_FS && !(has_frame_pointer && memory->base == X86_REG_RBP));
 }
 
+/* -1 for any but a whole integer register. */
+static int context_index(x86_reg name)
+{
+    static const x86_reg order[] = {X86_REG_R8,  X86_REG_R9,  X86_REG_R10, X86_REG_R11,
+                                    X86_REG_R12, X86_REG_R13, X86_REG_R14, X86_REG_R15,
+                                    X86_REG_RDI, X86_REG_RSI, X86_REG_RBP, X86_REG_RBX,
+                                    X86_REG_RDX, X86_REG_RAX, X86_REG_RCX};
+    int index = G_N_ELEMENTS(order);
+
+    while (--index >= 0 && order[index] != name) {
+    }
+    return index;
+}
+
+static bool stores_pointer(const cs_insn *code, code_site_t *site)
+{
+    const cs_x86_op *to = &code->detail->x86.operands[0], *from = to + 1;
+
+    if (code->id != X86_INS_MOV || to->type != X86_OP_MEM || from->type != X86_OP_REG ||
+        to->mem.disp || to->mem.index || to->mem.segment) {
+        return false;
+    }
+    site->base = (uint8_t)context_index(to->mem.base);
+    site->source = (uint8_t)context_index(from->reg);
+    return site->base != UINT8_MAX && site->source != UINT8_MAX;
+}
+
 instructions_t decode_function(const module_t *module, const function_t *function)
 {
     const uint8_t *bytes = module_code(module, function);
@@ -92,6 +119,7 @@ instructions_t decode_function(const module_t *module, const function_t *functio
         }
         has_frame_pointer =
             has_frame_pointer || (code->id == X86_INS_MOV && strcmp(code->op_str, "rbp, rsp") == 0);
+        instruction->stores_pointer = stores_pointer(code, site);
         instruction->opens_window = i > 0 && may_touch_shared(code - 1, has_frame_pointer);
 
         const function_t *target =

@@ -7,8 +7,9 @@
 
 typedef struct {
     code_site_t site;
-    bool leaves;       /* it returns, or jumps out of the function */
-    bool opens_window; /* the one before it is a call, or touches memory outside the stack */
+    bool leaves;         /* it returns, or jumps out of the function */
+    bool opens_window;   /* the one before it is a call, or touches memory outside the stack */
+    bool stores_pointer; /* it is mov [base], source */
 } instruction_t;
 
 typedef LIST_OF(instruction_t) instructions_t;

@@ -104,6 +104,7 @@ typedef struct {
     const module_t *module;
     const place_t *place;
     code_sites_t *sites;
+    int (*take_instance)(Dwarf_Die *instance, void *context);
 } search_t;
 
 static int add_instance(Dwarf_Die *instance, void *context)
@@ -132,7 +133,7 @@ static int visit_function(Dwarf_Die *function, void *context)
 
     wanted = g_strrstr(wanted, "::") ? g_strrstr(wanted, "::") + 2 : wanted;
     if (name && strcmp(name, wanted) == 0 && dwarf_func_inline(function)) {
-        dwarf_func_inline_instances(function, add_instance, context);
+        dwarf_func_inline_instances(function, search->take_instance, context);
     }
     return DWARF_CB_OK;
 }
@@ -187,13 +188,13 @@ static void scan_lines(const search_t *search, Dwarf_Die *unit, int *line)
 void place_find(const module_t *module, const char *text, code_sites_t *sites)
 {
     place_t place = place_parse(text);
-    search_t search = {module, &place, sites};
+    search_t search = {module, &place, sites, add_instance};
     int line = place.line + MOST_LINES_AHEAD;
 
     if (place.line) {
         EACH_UNIT(unit, module)
         {
-            scan_lines(&(search_t){module, &place, NULL}, unit, &line);
+            scan_lines(&(search_t){module, &place, NULL, NULL}, unit, &line);
         }
         EACH_UNIT(unit, module)
         {
@@ -215,6 +216,68 @@ void place_find(const module_t *module, const char *text, code_sites_t *sites)
     {
         if (!place.has_offset) {
             dwarf_getfuncs(unit, visit_function, &search, 0);
+        }
+    }
+}
+
+static int add_stores(Dwarf_Die *instance, void *context)
+{
+    const search_t *search = context;
+    Dwarf_Addr base, start, end;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(instance, at, &base, &start, &end)) > 0;) {
+        const function_t *around = module_function_at(search->module, start);
+        instructions_t code =
+            around && end > start
+                ? decode_function(search->module, &(function_t){around->symbol, start, end - start})
+                : (instructions_t){0};
+
+        EACH (instruction, code) {
+            if (instruction->stores_pointer) {
+                add_site(search->sites, &instruction->site);
+            }
+        }
+        g_free(code.items);
+    }
+    return DWARF_CB_OK;
+}
+
+void place_find_stores(const module_t *module, const char *function, code_sites_t *sites)
+{
+    place_t place = place_parse(function);
+
+    EACH_UNIT(unit, module)
+    {
+        dwarf_getfuncs(unit, visit_function, &(search_t){module, &place, sites, add_stores}, 0);
+    }
+}
+
+static bool find_child(Dwarf_Die *parent, int tag, const char *name, Dwarf_Die *child)
+{
+    for (int status = dwarf_child(parent, child); status == 0;
+         status = dwarf_siblingof(child, child)) {
+        if (dwarf_tag(child) == tag && g_strcmp0(dwarf_diename(child), name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void place_find_member(const module_t *module, const char *member, code_sites_t *sites)
+{
+    g_auto(GStrv) names = g_strsplit(member, ".", 2);
+    Dwarf_Die type, field;
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+
+    EACH_UNIT(unit, module)
+    {
+        if (find_child(unit, DW_TAG_structure_type, names[0], &type) &&
+            find_child(&type, DW_TAG_member, names[1], &field) &&
+            dwarf_formudata(dwarf_attr(&field, DW_AT_data_member_location, &attribute), &offset) ==
+                0) {
+            PUSH(*sites)->offset = offset;
+            return;
         }
     }
 }

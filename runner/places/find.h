@@ -10,6 +10,10 @@ typedef LIST_OF(code_site_t) code_sites_t;
 /* Adds each copy of the place in this module, also those that were inlined. */
 void place_find(const module_t *module, const char *place, code_sites_t *sites);
 
+/* Adds the stores of protocol/places.h. */
+void place_find_stores(const module_t *module, const char *function, code_sites_t *sites);
+void place_find_member(const module_t *module, const char *member, code_sites_t *sites);
+
 /* Why it is in none of these modules, with the nearest names. The caller frees it. */
 char *place_explain(const char *place, char *const *modules);
 

@@ -79,6 +79,10 @@ int places_serve(const char *list)
         }
         if (question.kind == ASK_PLACE) {
             place_find(module, question.text, &sites);
+        } else if (question.kind == ASK_STORES) {
+            place_find_stores(module, question.text, &sites);
+        } else if (question.kind == ASK_MEMBER) {
+            place_find_member(module, question.text, &sites);
         } else if (question.kind == ASK_FUNCTIONS) {
             list_functions(module, question.text, &sites);
         } else {

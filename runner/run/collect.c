@@ -4,10 +4,12 @@
 #include "runner/diagnose/assumption.h"
 #include "runner/diagnose/diagnose.h"
 #include "runner/diagnose/history.h"
+#include "runner/diagnose/numbering.h"
 #include "runner/launch/builtin.h"
 #include "runner/launch/launcher.h"
 #include "runner/places/find.h"
 #include "runner/run/oracle.h"
+#include "runner/run/residue.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 #include "runner/watch/records.h"
@@ -240,6 +242,16 @@ static void check_places(const scene_t *scene, result_t *result)
     }
 }
 
+/* The same failure in two jobs of a suite is two findings. */
+static void name_inner_job(const schedule_t *schedule, result_t *result)
+{
+    g_autofree char *title = schedule_title(schedule);
+
+    text_append(&result->signature, ", in the job %s", title);
+    text_append(&result->explanation, "\nthe job: %s\nin %s, started by %s", result->job,
+                schedule->directory, schedule->started_by);
+}
+
 static result_t *conclude(const session_t *session, const scene_t *scene)
 {
     result_t *result = result_diagnose(scene);
@@ -255,9 +267,14 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
 
         text_replace(&result->known, or_empty(known));
         explain_assumption(scene, result);
+        explain_numbering(scene, result);
+        if (session->schedule->started_by) {
+            name_inner_job(session->schedule, result);
+        }
     }
     if (session->options->survey) {
-        result_add_coverage(scene, &result->coverage);
+        result_add_coverage(scene, result);
+        result->residue = residue_find(scene);
     }
     return result;
 }
@@ -296,8 +313,9 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
     if (is_being_ended(session, &snapshots)) {
         scene.stop = stop = STOP_INTERRUPTED;
     }
-    if (stop == STOP_BAD_ENDING || (is_waiting && stop != STOP_INTERRUPTED &&
-                                    (!options->is_trial || np <= MOST_RANKS_WITH_STACKS))) {
+    if (stop == STOP_BAD_ENDING ||
+        (is_waiting && stop != STOP_INTERRUPTED &&
+         (!options->is_trial || (np <= MOST_RANKS_WITH_STACKS && !options->is_hasty)))) {
         cluster_examine(session->cluster, &(examination_t){.all_stacks = is_waiting}, directory,
                         &scene.evidence);
     }

@@ -4,6 +4,7 @@
 #include "runner/base/files.h"
 #include "runner/diagnose/diagnose.h"
 #include "runner/run/oracle.h"
+#include "runner/run/suite.h"
 
 static void release(executor_t *executor)
 {
@@ -86,6 +87,7 @@ static bool launch(executor_t *executor, const request_t *request, problem_t *pr
     }
     options->survey = options->is_trial = !request->directory;
     options->looping = request->loop && !oracles_apply(request->schedule);
+    options->is_hasty = request->is_hasty;
     executor->loop = request->loop;
     executor->session = session_start(&executor->schedule,
                                       request->directory ? request->directory : executor->scratch,
@@ -101,6 +103,11 @@ static result_t *run(executor_t *executor, const request_t *request)
     if (!loops) {
         release(executor);
     }
+    if (request->schedule->suite == true) {
+        return suite_run(executor, request->schedule,
+                         request->directory ? request->directory : executor->scratch);
+    }
+    executor->session_options.is_hasty = loops;
     schedule_clear(&executor->schedule);
     executor->schedule = schedule_copy(request->schedule);
 
@@ -112,8 +119,9 @@ static result_t *run(executor_t *executor, const request_t *request)
     result->looped = loops;
     result->could_not_start = !has_started;
     text_replace(&result->dir, or_empty(request->directory));
-    if (!has_started || !(session_can_continue(executor->session) ||
-                          (request->keeps_failed_job && result->processes.count))) {
+    if (!has_started ||
+        !((session_can_continue(executor->session) && !result->residue.left_message) ||
+          (request->keeps_failed_job && result->processes.count))) {
         release(executor);
     }
     return result;

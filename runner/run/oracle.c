@@ -135,13 +135,16 @@ static const oracle_t oracles[] = {
     {"corrupt: the result differs from that with no fault", has_comparison, compare},
 };
 
-bool oracles_check(const schedule_t *schedule, problem_t *problem)
+bool oracles_check(const schedule_t *schedule, bool is_sweep, problem_t *problem)
 {
     g_autoptr(baseline_t) baseline =
         baseline_create(schedule->tolerance, &schedule->masks, problem);
 
     if ((schedule->check && !*schedule->check) || (schedule->compare && !*schedule->compare)) {
         return fail(problem, "--check and --compare need a value");
+    }
+    if (schedule->suite == true && schedule->compare && !is_sweep) {
+        return fail(problem, "--compare judges one job: sweep the suite, or run one of its jobs");
     }
     return baseline && (schedule->compare || (!schedule->tolerance && !schedule->masks.count) ||
                         fail(problem, "--tolerance and --mask need --compare"));

@@ -14,7 +14,7 @@ typedef struct {
 } remains_t;
 
 /* Refuses settings that no oracle can work with. */
-bool oracles_check(const schedule_t *schedule, problem_t *problem);
+bool oracles_check(const schedule_t *schedule, bool is_sweep, problem_t *problem);
 /* Does any judge this schedule? Its job must then end after each trial. */
 bool oracles_apply(const schedule_t *schedule);
 /* The first that objects makes the verdict `corrupt`. */

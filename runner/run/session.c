@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LAUNCHER_PATIENCE (5 * SECOND)
+
 static bool publish_plan(session_t *session, const char *directory, const char *name,
                          problem_t *problem)
 {
@@ -28,6 +30,8 @@ static bool publish_plan(session_t *session, const char *directory, const char *
     session->plan->looping = session->options->looping && !schedule_leaves_host(session->schedule);
     session->started = clock_now();
     session->detector = detector_create(session->schedule->hang_timeout, session->started);
+    session->detector.is_hasty = session->options->is_hasty;
+    session->detector.is_in_suite = session->options->suite_host_dir != NULL;
     return file_write(path, session->plan, plan_size(session->plan), problem);
 }
 
@@ -86,14 +90,16 @@ static bool launch(session_t *session, problem_t *problem)
     const schedule_t *schedule = session->schedule;
     placement_t placement = {session->directory, session->host_dir,
                              session->options->cores ? session->options->cores : process_cores(),
-                             session->options->shares_host};
+                             session->options->shares_host || session->options->suite_host_dir,
+                             session->options->suite_host_dir != NULL};
     command_t command = command_build(schedule, &placement);
     guard_task_t task = {&command,
                          session->work_dir,
                          session->directory,
                          session->host_dir,
                          schedule_leaves_host(schedule),
-                         session->input};
+                         session->input,
+                         placement.keeps_output};
 
     if (schedule->isolate == true && schedule->directory) {
         anchor_paths(&command.argv, schedule->directory);
@@ -124,12 +130,12 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
 {
     session_t *session = g_malloc0_n(1, sizeof(*session));
 
-    *session =
-        (session_t){.schedule = schedule,
-                    .options = options,
-                    .directory = directory,
-                    .host_dir = host_dir_name(),
-                    .input = schedule->job ? INPUT_NONE : guard_input(options->is_only_launch)};
+    *session = (session_t){
+        .schedule = schedule,
+        .options = options,
+        .directory = directory,
+        .host_dir = host_dir_name(schedule_leaves_host(schedule) ? NULL : options->suite_host_dir),
+        .input = schedule->job ? INPUT_NONE : guard_input(options->is_only_launch)};
     if (!prepare_files(session, problem) || !launch(session, problem)) {
         session_stop(session);
         return NULL;
@@ -159,6 +165,11 @@ bool session_continue(session_t *session, const schedule_t *schedule, problem_t 
     for (size_t i = 0; i < schedule->spec_count; i++) {
         board->reached[i] = 0;
     }
+    for (int rank = 0; rank < schedule->np; rank++) {
+        g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, session->directory, rank);
+
+        (void)!truncate(path, 0);
+    }
     board->attention = ATTENTION_NONE;
     board->generation = ++session->round;
     return true;
@@ -173,6 +184,18 @@ void session_hold(session_t *session)
         cluster_sample(session->cluster, &np);
         monitor_serve_requests(session);
     }
+}
+
+int session_let_go(session_t *session)
+{
+    if (session->stop == STOP_BAD_ENDING) {
+        cluster_board(session->cluster)->attention = ATTENTION_NONE;
+        cluster_board(session->cluster)->exit_allowed = 1;
+        guard_wait(&session->guard, LAUNCHER_PATIENCE);
+    }
+    return session->guard.launcher_ended && !session->guard.was_lost
+               ? process_exit_code(session->guard.launcher_status)
+               : 1;
 }
 
 void session_stop(session_t *session)

@@ -14,12 +14,14 @@
 #define DEFAULT_TIMEOUT (600 * SECOND)
 
 typedef struct {
-    unsigned cores;      /* 0: all of them */
-    bool shares_host;    /* other trials run beside it */
-    bool survey;         /* add `coverage` to the result */
-    bool looping;        /* keep the job for further schedules if it can */
-    bool is_trial;       /* keep it quick: no files but the ranks' output */
-    bool is_only_launch; /* of this command, so it may use up a pipe on standard input */
+    unsigned cores;             /* 0: all of them */
+    bool shares_host;           /* other trials run beside it */
+    bool survey;                /* add `coverage` to the result */
+    bool looping;               /* keep the job for further schedules if it can */
+    bool is_trial;              /* keep it quick: no files but the ranks' output */
+    bool is_only_launch;        /* of this command, so it may use up a pipe on standard input */
+    bool is_hasty;              /* a hang that is proven need not last the quiet period */
+    const char *suite_host_dir; /* of the suite that started it, which gets its output; or NULL */
     bool skips_gdb, wants_core, shows_progress;
     baseline_t *baseline; /* for --compare; until it is settled, it learns from this run */
     const char *gdb_script;
@@ -37,12 +39,15 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
  * until the session is stopped. Unless it is a trial, the result is saved. The caller owns it. */
 result_t *session_finish(session_t *session);
 
-/* Does the job wait in chaos_loop() for another schedule? */
+/* Does the job wait for another schedule? */
 bool session_can_continue(const session_t *session);
 bool session_continue(session_t *session, const schedule_t *schedule, problem_t *problem);
 
 /* Lets the job be inspected and debugged until it ends or we are interrupted. */
 void session_hold(session_t *session);
+
+/* Lets a job that has failed end as it would without us. Gives its launcher's exit code. */
+int session_let_go(session_t *session);
 
 /* Ends every process of the job. Takes NULL. */
 void session_stop(session_t *session);

@@ -6,12 +6,14 @@
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
 #include "runner/sweep/reduce.h"
+#include "runner/sweep/rounds.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
     RERUNS = 3,
+    STRONGEST = 16,
     RUNS_TO_BE_RELIABLE = 6,
     /* After this many tries, an end that did not come again is tried at each power of two. */
     EAGER_TRIES = 4,
@@ -83,6 +85,24 @@ static bool comes_again(const suspect_t *suspect, int32_t runs)
     return true;
 }
 
+/* In a later round ranks are closer in step than after a launch, so a short delay may do only
+ * there. */
+static bool comes_when_stronger(const suspect_t *suspect, int32_t runs)
+{
+    bool has_come = false;
+
+    for (uint64_t factor = 1; factor <= STRONGEST && !has_come && !sweep_is_over(suspect->sweep);
+         factor *= 4) {
+        suspect_t stronger = *suspect;
+
+        stronger.schedule = schedule_copy(&suspect->schedule);
+        reduce_strengthen(&stronger.schedule, factor);
+        has_come = comes_again(&stronger, ++runs);
+        schedule_clear(&stronger.schedule);
+    }
+    return has_come;
+}
+
 static void investigate(const suspect_t *suspect, bool had_company)
 {
     sweep_t *sweep = suspect->sweep;
@@ -101,7 +121,13 @@ static void investigate(const suspect_t *suspect, bool had_company)
             return;
         }
     }
-    if (had_company && !suspect->schedule.job && control_collides(sweep, suspect->trial->cell)) {
+    if (result->looped && comes_when_stronger(suspect, runs)) {
+        return;
+    }
+    if (result->looped && rounds_are_to_blame(sweep, suspect->trial->cell)) {
+        dismiss(suspect, false, "rounds of main() also fail with no fault");
+    } else if (had_company && !suspect->schedule.job &&
+               control_collides(sweep, suspect->trial->cell)) {
         dismiss(suspect, false, "the job fails beside another run of itself, with no fault");
     } else if (result->looped || result->verdict == VERDICT_TIMEOUT) {
         dismiss(suspect, true, "a fresh launch did not show it again");

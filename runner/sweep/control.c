@@ -1,10 +1,9 @@
 #include "runner/sweep/control.h"
 
 #include "protocol/board.h"
-#include "runner/launch/launcher.h"
 #include "runner/launch/workdir.h"
 #include "runner/report/report.h"
-#include "runner/run/oracle.h"
+#include "runner/sweep/rounds.h"
 
 #include <string.h>
 
@@ -45,6 +44,13 @@ static void refuse(sweep_t *sweep, const cell_t *cell, const result_t *failure, 
     g_autofree char *report = report_summary(failure);
     char **why = &sweep->outcome->untested;
 
+    if (cell->schedule.started_by && cell->seconds == 0) {
+        strings_add_format(&sweep->outcome->doubts,
+                           "%s was not swept, since it does not pass alone with no fault:\n%s",
+                           cell->title, g_strchomp(report));
+        return;
+    }
+
     text_append(why, "%s does not pass with no fault", cell->title);
     if (runs > 1) {
         text_append(why, ", in %d runs", runs);
@@ -56,8 +62,8 @@ static void refuse(sweep_t *sweep, const cell_t *cell, const result_t *failure, 
     text_append(why, ":\n%s", g_strchomp(report));
 }
 
-/* After a failure: runs it until its rate is known. Returns a run that passed, or else the sweep
- * is over. */
+/* After a failure: runs it until its rate is known. Returns a run that passed, or else the sweep,
+ * or this job of a suite, is over. */
 static result_t *measure(sweep_t *sweep, size_t index, const result_t *failure)
 {
     const cell_t *cell = &sweep->space->cells[index];
@@ -106,25 +112,6 @@ static void run_one_at_a_time(sweep_t *sweep, const cell_t *cell, const char *wh
     sweep->open_slots = 1;
 }
 
-/* A second round, unlike a launch, reaches only what is inside the loop. */
-static void survey_loop(sweep_t *sweep, size_t index)
-{
-    cell_t *cell = &sweep->space->cells[index];
-
-    for (int round = 0; round < 2; round++) {
-        g_autoptr(result_t) result = run_control(sweep, index, (int64_t)index + 1);
-
-        cell->loops = result && result->looped && result->verdict == VERDICT_PASS;
-        for (size_t i = 0; cell->loops && i < result->coverage.points.count; i++) {
-            point_t point = point_find(result->coverage.points.items[i].name);
-
-            if (point != POINT_NONE) {
-                point_set_add(&cell->loop_points, point);
-            }
-        }
-    }
-}
-
 void control_survey(sweep_t *sweep, size_t index)
 {
     cell_t *cell = &sweep->space->cells[index];
@@ -143,16 +130,16 @@ void control_survey(sweep_t *sweep, size_t index)
         point_register(point->name);
     }
     cell->seconds = passed->seconds;
+    if (cell->schedule.np != UNSET && passed->np > cell->schedule.np) {
+        cell->schedule.processes = passed->np;
+    }
     cell->writes_files = shared && workdir_fingerprint(shared) != before;
     log_control(sweep, index, passed);
     if (cell->writes_files) {
         run_one_at_a_time(sweep, cell, "writes files");
         g_free(control_again(sweep, index));
     }
-    if (passed->uses_loop && sweep->limits->may_loop && sweep->space->mode == MODE_RANDOM &&
-        !schedule_leaves_host(&cell->schedule) && !oracles_apply(&cell->schedule)) {
-        survey_loop(sweep, index);
-    }
+    rounds_survey(sweep, index, passed);
 }
 
 char *control_again(sweep_t *sweep, size_t cell)

@@ -49,8 +49,8 @@ static void draw_where(dice_t *dice, const cell_t *cell, spec_words_t *words, bo
     uint64_t threads = (uint64_t)cell->coverage.threads;
     bool pauses = fault_at(words->fault)->action == ACTION_PAUSE;
 
-    if (is_one_rank && cell->schedule.np > 0) {
-        set_number(words, KEY_RANK, dice_below(dice, (uint64_t)cell->schedule.np));
+    if (is_one_rank && schedule_ranks(&cell->schedule) > 0) {
+        set_number(words, KEY_RANK, dice_below(dice, (uint64_t)schedule_ranks(&cell->schedule)));
     }
     if (pauses && threads > 1 && dice_chance(dice, 40)) {
         set_number(words, KEY_THREAD, dice_below(dice, threads));
@@ -161,8 +161,9 @@ void draw_clogs(dice_t *dice, const draw_t *draw, const spec_words_t *words, sch
 {
     const coverage_t *coverage = &draw->cell->coverage;
     point_set_t points = cell_reaches(draw->cell, words);
-    uint64_t peers =
-        coverage->links.count / (draw->cell->schedule.np > 0 ? (size_t)draw->cell->schedule.np : 1);
+    uint64_t peers = coverage->links.count / (schedule_ranks(&draw->cell->schedule) > 0
+                                                  ? (size_t)schedule_ranks(&draw->cell->schedule)
+                                                  : 1);
     uint64_t nth = dice_spread(dice, 1, cell_hits(draw->cell, &points) / (peers ? peers : 1) + 1);
     problem_t cannot_happen;
 

@@ -11,7 +11,8 @@
 enum {
     FEW_PLACES = 6,
     TRIES_PER_HALF = 3,
-    FIRST_GUESSES = 2,
+    FIRST_GUESSES = 6,
+    LAST_GUESSES = 12,
     PAUSES_AT_PLACE = 30,
     MOST_PARTS = 1 << 20
 };
@@ -116,9 +117,11 @@ void localise_preemption(reducer_t *reducer)
     for (bool has_halved = has_preempt; has_halved;) {
         has_halved = reducer->last_failure->coverage.preempted_count > FEW_PLACES;
         if (try_latest_places(reducer, &preempt,
-                              has_halved ? (tried.count ? 0 : FIRST_GUESSES) : SIZE_MAX, &tried) ||
+                              has_halved ? (tried.count ? FIRST_GUESSES / 2 : FIRST_GUESSES)
+                                         : LAST_GUESSES,
+                              &tried) ||
             (!(has_halved = halve(reducer, &preempt)) &&
-             try_latest_places(reducer, &preempt, SIZE_MAX, &tried))) {
+             try_latest_places(reducer, &preempt, LAST_GUESSES, &tried))) {
             prefer_line(reducer);
             return;
         }

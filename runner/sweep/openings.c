@@ -36,8 +36,9 @@ static bool has_bare(const space_t *space, size_t fault)
 /* Returns whether the row is worth a trial. */
 static bool fill(const space_t *space, const cell_t *cell, const char *row, schedule_t *schedule)
 {
-    g_autofree char *others =
-        cell->schedule.np > 2 ? g_strdup_printf("1-%d", cell->schedule.np - 1) : g_strdup("1");
+    g_autofree char *others = schedule_ranks(&cell->schedule) > 2
+                                  ? g_strdup_printf("1-%d", schedule_ranks(&cell->schedule) - 1)
+                                  : g_strdup("1");
     g_autoptr(GString) text = g_string_new(row);
     bool is_worth = false;
 

@@ -10,7 +10,11 @@ enum {
     /* Only a launch reaches start-up and finalize. */
     TRIALS_PER_LAUNCH = 256,
     THREADED_TRIALS_PER_LAUNCH = 32,
-    MANY_CELLS = 4
+    /* Only launches can search for races, so a threaded main() gets them in long runs. */
+    LAUNCHES_IN_A_RUN = 32,
+    TRIALS_PER_RUN = 128,
+    LAUNCHES_PER_VISIT = 4,
+    FIRST_TRIALS = 12 /* of each cell, which come before any visit */
 };
 
 typedef struct {
@@ -40,9 +44,7 @@ chooser_t *chooser_create(const space_t *space, bool may_loop)
         own->openings.items = openings_find(space, &space->cells[i], &own->openings.count);
         looping += may_loop && space->cells[i].loops;
     }
-    chooser->visit = looping == space->cell_count || (looping && space->cell_count > MANY_CELLS)
-                         ? TRIALS_PER_VISIT
-                         : 1;
+    chooser->visit = looping ? TRIALS_PER_VISIT : 1;
     return chooser;
 }
 
@@ -68,7 +70,8 @@ static uint64_t draw_delay_budget(dice_t *dice, const cell_t *cell, bool is_laun
         most = length / 4;
     }
     return is_launch ? dice_spread(dice, 10 * MILLISECOND, most)
-                     : dice_spread(dice, 100 * MICROSECOND, 30 * MILLISECOND);
+                     : dice_spread(dice, 100 * MICROSECOND,
+                                   dice_chance(dice, 20) ? 30 * MILLISECOND : 3 * MILLISECOND);
 }
 
 static void take_opening(const schedule_t *opening, targets_t *targets, trial_t *trial)
@@ -84,11 +87,34 @@ static void take_opening(const schedule_t *opening, targets_t *targets, trial_t 
     }
 }
 
+/* False for the rest of a visit to a cell whose every trial is a launch. */
+static bool choose_cell(const chooser_t *chooser, trial_t *trial)
+{
+    const space_t *space = chooser->space;
+    uint64_t position = trial->index / space->shard_count, first = FIRST_TRIALS * space->cell_count;
+
+    trial->cell =
+        (position < first ? position : (position - first) / chooser->visit) % space->cell_count;
+    return position < first || space->cell_count == 1 || space->cells[trial->cell].loops ||
+           (position - first) % chooser->visit < LAUNCHES_PER_VISIT;
+}
+
+static bool is_launch_due(const cell_t *cell, uint64_t position)
+{
+    bool has_threads = count_of(&cell->coverage.points, point_info(POINT_THREAD_CODE)->name);
+    uint64_t period = has_threads ? THREADED_TRIALS_PER_LAUNCH : TRIALS_PER_LAUNCH;
+
+    return has_threads && cell->reenters ? position % TRIALS_PER_RUN < LAUNCHES_IN_A_RUN
+                                         : position % period == period - 1;
+}
+
 bool chooser_choose(chooser_t *chooser, trial_t *trial)
 {
     const space_t *space = chooser->space;
 
-    trial->cell = trial->index / space->shard_count / chooser->visit % space->cell_count;
+    if (!choose_cell(chooser, trial)) {
+        return false;
+    }
 
     const cell_t *cell = &space->cells[trial->cell];
     progress_t *own = &chooser->cells[trial->cell];
@@ -111,13 +137,8 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
         take_opening(&own->openings.items[opening], &own->targets, trial);
         return true;
     }
-    /* Only a fresh launch can search for races. */
-    uint64_t period = count_of(&cell->coverage.points, point_info(POINT_THREAD_CODE)->name)
-                          ? THREADED_TRIALS_PER_LAUNCH
-                          : TRIALS_PER_LAUNCH;
-
     trial->needs_launch =
-        !chooser->may_loop || !cell->loops || choice.position % period == period - 1;
+        !chooser->may_loop || !cell->loops || is_launch_due(cell, choice.position);
     choice.draw.delay_budget = draw_delay_budget(&choice.dice, cell, trial->needs_launch);
     choice.draw.may_hold_long = trial->needs_launch;
     strategy_compose(&choice);

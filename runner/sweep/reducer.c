@@ -28,7 +28,8 @@ result_t *reducer_launch(reducer_t *reducer, const schedule_t *schedule)
 
     schedule_limit_as_trial(&trial, reducer->run_seconds);
     reducer->shrink->launches++;
-    return executor_try(reducer->shrink->executor, &trial);
+    return reducer->shrink->executor->run(reducer->shrink->executor,
+                                          &(request_t){.schedule = &trial, .is_hasty = true});
 }
 
 bool reducer_fails_once(reducer_t *reducer, const schedule_t *schedule)

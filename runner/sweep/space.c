@@ -45,22 +45,28 @@ static strings_t expand_jobs(const strings_t *names)
     return jobs;
 }
 
-static const char *job_title(const schedule_t *schedule)
-{
-    int launcher = launcher_position(&schedule->argv);
-    size_t program = launcher == UNSET ? 0 : line_program(&schedule->argv, (size_t)launcher);
-
-    return schedule->job
-               ? schedule->job
-               : text_base_name(schedule->argv.items[program < schedule->argv.count ? program : 0]);
-}
-
 /* In a sweep of several jobs, one that cannot take a rank count sits it out. */
 static bool sits_out(const schedule_t *schedule, const strings_t *jobs)
 {
     problem_t reported_later;
     const job_t *job = schedule->job ? job_find(schedule->job, &reported_later) : NULL;
     return jobs->count > 1 && job && job->max_np && schedule->np > job->max_np;
+}
+
+void space_add_cell(space_t *space, schedule_t schedule)
+{
+    g_autofree char *name = schedule_title(&schedule);
+    char *title =
+        g_strdup_printf("%s, %d ranks, %s", name, schedule.np, transport_names[schedule.transport]);
+    size_t namesakes = 0;
+
+    for (size_t i = 0; i < space->cell_count; i++) {
+        namesakes += g_str_has_prefix(space->cells[i].title, title);
+    }
+    if (namesakes) {
+        text_append(&title, " (%zu)", namesakes + 1);
+    }
+    *APPEND(space->cells, space->cell_count) = (cell_t){.schedule = schedule, .title = title};
 }
 
 static bool add_cells(const definition_t *definition, const schedule_t *base, space_t *space,
@@ -84,10 +90,7 @@ static bool add_cells(const definition_t *definition, const schedule_t *base, sp
         if (!schedule_resolve(&schedule, problem)) {
             return false;
         }
-        cell_t *cell = APPEND(space->cells, space->cell_count);
-        cell->schedule = schedule_copy(&schedule);
-        cell->title = g_strdup_printf("%s, %d ranks, %s", job_title(&schedule), schedule.np,
-                                      transport_names[schedule.transport]);
+        space_add_cell(space, schedule_copy(&schedule));
     }
     return space->cell_count > 0 || fail(problem, "none of these jobs takes these rank counts");
 }
@@ -197,17 +200,27 @@ bool space_has(const space_t *space, size_t fault)
     return false;
 }
 
+/* Traps are too slow for a survey, which so cannot say that it misses such a point. */
+static bool is_trapped(const cell_t *cell, point_t point)
+{
+    point_set_t only = {{0}};
+
+    point_set_add(&only, point);
+    return point_info(point)->flags & POINT_TRAPPED && cell->schedule.ucx == UCX_SYSTEM &&
+           cell->coverage.points.count && !points_why_unavailable(&only, &cell->schedule);
+}
+
 point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words)
 {
     point_set_t reached = {{0}};
     problem_t does_not_fit;
     spec_t spec;
 
-    if (spec_compile(words, cell->schedule.np, &spec, &does_not_fit)) {
+    if (spec_compile(words, schedule_ranks(&cell->schedule), &spec, &does_not_fit)) {
         for (point_t point = 0; point < point_count(); point++) {
             /* A survey cannot see a place, or a libfiu point, that nobody has named. */
             if (point_set_has(&spec.points, point) &&
-                (hits_at(cell, point) || point_place(point) ||
+                (hits_at(cell, point) || point_place(point) || is_trapped(cell, point) ||
                  (point == POINT_FIU && spec_has(words, KEY_NAME)))) {
                 point_set_add(&reached, point);
             }

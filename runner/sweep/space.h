@@ -15,8 +15,9 @@ typedef struct {
     char *title;
     /* From its runs with no fault. */
     coverage_t coverage;
-    point_set_t loop_points; /* those reached inside chaos_loop() */
-    bool loops, writes_files;
+    point_set_t loop_points; /* those reached in a later round of a live job */
+    bool loops, reenters;    /* it has such rounds; each is one of main(), not of chaos_loop() */
+    bool writes_files;
     double seconds;
 } cell_t;
 
@@ -31,6 +32,9 @@ typedef struct {
 
 bool space_build(const definition_t *definition, space_t *space, problem_t *problem);
 void space_clear(space_t *space);
+
+/* Takes over a resolved schedule with no fault. */
+void space_add_cell(space_t *space, schedule_t schedule);
 
 bool space_has(const space_t *space, size_t fault);
 

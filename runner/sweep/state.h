@@ -21,7 +21,7 @@ typedef struct {
     search_t *search;
     slot_t *slots;
     size_t slot_count, open_slots; /* only the first of them get trials */
-    uint64_t started, trials_begun, trials_done;
+    uint64_t started, budget_start, trials_begun, trials_done;
     double earlier_seconds;
     findings_t findings;
     GHashTable *aliases;      /* from a trial's signature to that of the finding that it led to */

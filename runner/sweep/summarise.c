@@ -181,6 +181,9 @@ static void add_ending(summary_t *summary, const outcome_t *outcome)
     if (*outcome->cut_short) {
         strings_add_once(&summary->doubts, outcome->cut_short);
     }
+    EACH (doubt, outcome->doubts) {
+        strings_add_once(&summary->doubts, *doubt);
+    }
     EACH (fault, outcome->left_out) {
         strings_add_once(&summary->left_out, *fault);
     }

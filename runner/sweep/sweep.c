@@ -7,6 +7,7 @@
 #include "runner/sweep/confirm.h"
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
+#include "runner/sweep/inner_jobs.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -22,7 +23,8 @@ static size_t count_lanes(const space_t *space, const sweep_limits_t *limits)
     for (size_t i = 0; i < space->cell_count; i++) {
         int np = space->cells[i].schedule.np;
 
-        largest = np == UNSET ? INT32_MAX : MAX(np, largest);
+        /* Two servers would want one port. */
+        largest = np == UNSET || space->cells[i].schedule.server ? INT32_MAX : MAX(np, largest);
     }
 
     size_t lanes = limits->lanes ? limits->lanes : process_cores() / (unsigned)largest;
@@ -107,7 +109,7 @@ static bool may_begin(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
 
-    return (!limits->budget || clock_now() - sweep->started < limits->budget) &&
+    return (!limits->budget || clock_now() - sweep->budget_start < limits->budget) &&
            (!limits->trials || sweep->trials_begun < limits->trials);
 }
 
@@ -130,7 +132,7 @@ static void begin_trial(sweep_t *sweep, slot_t *slot)
 static void show_progress(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
-    uint64_t elapsed = clock_now() - sweep->started;
+    uint64_t elapsed = clock_now() - sweep->budget_start;
     uint64_t by_time = limits->budget ? elapsed / (limits->budget / BAR_WIDTH + 1) : 0;
     uint64_t by_count = limits->trials ? sweep->trials_done * BAR_WIDTH / limits->trials : 0;
     char bar[BAR_WIDTH + 1] = "";
@@ -203,6 +205,8 @@ static void explore(sweep_t *sweep)
     if (sweep_is_over(sweep)) {
         return;
     }
+    /* A suite, and a control for each of its jobs, could use up any budget. */
+    sweep->budget_start = sweep->space->cells->schedule.started_by ? clock_now() : sweep->started;
     sweep->search = search_create(sweep->space, sweep->limits->may_loop);
     store_read_trials(sweep->store->directory, recall_trial, sweep);
 
@@ -214,7 +218,7 @@ static void explore(sweep_t *sweep)
         done ? (double)(clock_now() - began) / SECOND / (double)done : sweep->space->cells->seconds;
     uint64_t needed = search_left_out(sweep->search, &sweep->outcome->left_out);
     if (needed) {
-        sweep->outcome->budget_needed = (double)(began - sweep->started) / SECOND +
+        sweep->outcome->budget_needed = (double)(began - sweep->budget_start) / SECOND +
                                         each * (double)(sweep->trials_done + needed);
     }
     search_destroy(sweep->search);
@@ -257,6 +261,9 @@ void sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
 
     schema_fill(&outcome_schema, outcome);
     directory_remove(scratch);
+    if (space->cells->schedule.suite == true) {
+        inner_jobs_find(&sweep, executor);
+    }
     start_lanes(&sweep, executor, scratch);
     explore(&sweep);
     stop_lanes(&sweep);

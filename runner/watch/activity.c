@@ -10,6 +10,7 @@
 
 enum {
     POLLS_AS_EVIDENCE = 8,
+    POLLS_AS_PROOF = 1024, /* Open MPI has then polled each of its workers several times */
     REPEATS_AS_EVIDENCE = 2,
     WORK_PERCENT = 8, /* of a loop's time, above which it is working */
     /* In quiet periods, for a thread that does no work and may yet be counting, or timing itself.
@@ -31,9 +32,10 @@ typedef enum {
     THREAD_BUSY_IN_CALL, /* runs inside MPI, and does not poll */
     THREAD_ON_LOCK,      /* only another thread of this process can wake it */
     THREAD_PASSIVE,
-    THREAD_MAY_COUNT,   /* polls and does no work, in a state that changes */
-    THREAD_READS_CLOCK, /* the same, and looks at the time */
-    THREAD_HEARTBEAT    /* has never used MPI, and wakes only to sleep again */
+    THREAD_MAY_COUNT,    /* polls and does no work, in a state that changes */
+    THREAD_READS_CLOCK,  /* the same, and looks at the time */
+    THREAD_AWAITS_INPUT, /* sleeps on descriptors, with no time limit */
+    THREAD_HEARTBEAT     /* has never used MPI, and wakes only to sleep again */
 } thread_state_t;
 
 bool activity_is_service_thread(const record_t *record, pid_t tid)
@@ -44,6 +46,14 @@ bool activity_is_service_thread(const record_t *record, pid_t tid)
         }
     }
     return false;
+}
+
+static bool awaits_input(long call, const uint64_t *arguments)
+{
+    return call == SYS_recvfrom || call == SYS_recvmsg || call == SYS_accept ||
+           call == SYS_accept4 || (call == SYS_poll && (int)arguments[2] < 0) ||
+           (call == SYS_ppoll && !arguments[2]) ||
+           ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && (int)arguments[3] < 0);
 }
 
 static thread_state_t classify_sleep(pid_t pid, pid_t tid)
@@ -65,7 +75,7 @@ static thread_state_t classify_sleep(pid_t pid, pid_t tid)
         arguments[i] = strtoull(rest, &rest, 16);
     }
     if (number != SYS_futex || arguments[3] != 0) {
-        return THREAD_WORKING;
+        return awaits_input(number, arguments) ? THREAD_AWAITS_INPUT : THREAD_WORKING;
     }
     return arguments[1] & FUTEX_PRIVATE_FLAG ? THREAD_ON_LOCK : THREAD_PASSIVE;
 }
@@ -128,8 +138,8 @@ static thread_state_t classify_call(thread_history_t *history, effort_t now, cal
         (is_asleep && (in_fence || kind == KIND_SLEEP))) {
         return in_fence ? THREAD_IN_FENCE : THREAD_WAITING;
     }
-    return is_asleep && classify_sleep(pid, history->tid) >= THREAD_ON_LOCK ? THREAD_PASSIVE
-                                                                            : THREAD_UNPROVEN;
+    thread_state_t asleep = is_asleep ? classify_sleep(pid, history->tid) : THREAD_UNPROVEN;
+    return asleep == THREAD_ON_LOCK || asleep == THREAD_PASSIVE ? THREAD_PASSIVE : THREAD_UNPROVEN;
 }
 
 /* A loop that sleeps may be counting its passes or waiting for a time, so it gets no doubt. */
@@ -232,7 +242,8 @@ static rank_state_t combine(unsigned seen, bool is_stalled)
         return STATE_WORKING;
     }
     return seen & 1U << THREAD_UNPROVEN ? STATE_UNPROVEN
-           : seen & (1U << THREAD_WAITING | 1U << THREAD_MAY_COUNT | 1U << THREAD_READS_CLOCK)
+           : seen & (1U << THREAD_WAITING | 1U << THREAD_MAY_COUNT | 1U << THREAD_READS_CLOCK |
+                     1U << THREAD_AWAITS_INPUT)
                ? STATE_WAITING
            : seen & 1U << THREAD_IN_FENCE  ? STATE_IN_FENCE
            : seen & 1U << THREAD_HEARTBEAT ? STATE_WORKING
@@ -249,13 +260,24 @@ static bool has_timer(const record_t *record, pid_t pid)
     return record->head.alarm_at > clock_now() || *or_empty(timers);
 }
 
+static bool is_long_blocked(const activity_t *activity, const thread_entry_t *entry)
+{
+    for (size_t i = 0; i < activity->count; i++) {
+        if (activity->threads[i].tid == entry->tid) {
+            return entry->call && entry->call != entry->polled_call &&
+                   entry->polls - activity->threads[i].since_quiet.polls >= POLLS_AS_PROOF;
+        }
+    }
+    return false;
+}
+
 void activity_classify(activity_t *activity, const record_t *record, pulse_t *pulse)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pulse->pid);
     OWNED_STRINGS strings_t tasks = directory_list(path);
     unsigned seen = record->head.flags & RANK_THREAD_OVERFLOW ? 1U << THREAD_UNPROVEN : 0,
              seen_of_bystanders = 0;
-    bool is_stalled = false, blocks_in_mpi = false;
+    bool is_stalled = false, blocks_in_mpi = false, may_move = false;
 
     pulse->naps = false;
     EACH (task, tasks) {
@@ -271,6 +293,12 @@ void activity_classify(activity_t *activity, const record_t *record, pulse_t *pu
         } else if (!activity_is_service_thread(record, tid)) {
             thread_state_t state = classify_thread(activity, entry, pulse->pid, tid);
 
+            /* Only with no launcher are sockets likely to lead to the job's own processes. */
+            state = state == THREAD_AWAITS_INPUT && !(record->head.flags & RANK_IS_BARE)
+                        ? THREAD_WORKING
+                        : state;
+            may_move = may_move || (state != THREAD_ON_LOCK && state != THREAD_PASSIVE &&
+                                    !is_long_blocked(activity, entry));
             *(entry->is_bystander ? &seen_of_bystanders : &seen) |= 1U << state;
             pulse->naps = pulse->naps || (entry->naps && entry->polled_call);
             blocks_in_mpi =
@@ -282,13 +310,16 @@ void activity_classify(activity_t *activity, const record_t *record, pulse_t *pu
      */
     seen |= blocks_in_mpi && (record->head.flags & RANK_ONE_MPI_THREAD) ? 0 : seen_of_bystanders;
     pulse->state = combine(seen, is_stalled);
+    pulse->is_stuck =
+        !may_move && (pulse->state == STATE_WAITING || pulse->state == STATE_IN_FENCE);
     if (pulse->state == STATE_BLOCKED && has_timer(record, pulse->pid)) {
         pulse->state = STATE_WORKING;
     }
-    pulse->patience = seen & 1U << THREAD_READS_CLOCK ? PATIENCE_WITH_CLOCK
-                      : seen & (1U << THREAD_MAY_COUNT | 1U << THREAD_HEARTBEAT)
-                          ? PATIENCE_WITH_COUNTER
-                          : 1;
+    pulse->patience =
+        seen & 1U << THREAD_READS_CLOCK ? PATIENCE_WITH_CLOCK
+        : seen & (1U << THREAD_MAY_COUNT | 1U << THREAD_HEARTBEAT | 1U << THREAD_AWAITS_INPUT)
+            ? PATIENCE_WITH_COUNTER
+            : 1;
 }
 
 void activity_forget(activity_t *activity)

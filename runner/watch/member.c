@@ -122,6 +122,7 @@ void member_look(member_t *member, pulse_t *pulse, uint32_t attention, uint64_t 
 {
     process_status_t status;
 
+    pulse->is_stuck = false;
     if (!status_if_alive(member, pulse->pid, &status)) {
         member_read(member, pulse, now);
         pulse->gone_at = pulse->gone_at ? pulse->gone_at : now;

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+enum { MOST_NAME_BYTES = 1 << 20 };
+
 typedef struct {
     uint64_t magic;
     uint32_t version, count;
@@ -108,7 +110,7 @@ static void *read_section(reader_t *reader, const char *name, size_t most, size_
 static char **read_names(reader_t *reader, const char *of_version_1)
 {
     size_t length;
-    g_autofree char *stored = read_section(reader, "names", UINT16_MAX, 1, &length);
+    g_autofree char *stored = read_section(reader, "names", MOST_NAME_BYTES, 1, &length);
 
     return g_strsplit(reader->version == 1 ? of_version_1 : or_empty(stored), " ", -1);
 }

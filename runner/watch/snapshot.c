@@ -45,8 +45,8 @@ static void renumber_survey(survey_t *survey, const numbering_t *numbering)
     for (size_t i = 0; i < MAX_POOLS; i++) {
         END_TEXT(survey->pools[i].name);
     }
-    for (size_t i = 0; i < MAX_PREEMPTED; i++) {
-        END_TEXT(survey->preempted[i]);
+    for (size_t i = 0; i < (size_t)MAX_PREEMPTED_THREADS * MAX_PREEMPTED; i++) {
+        END_TEXT(survey->preempted[i / MAX_PREEMPTED].places[i % MAX_PREEMPTED]);
     }
 }
 
@@ -149,7 +149,7 @@ static void capture_history(snapshot_t *snapshot, const record_t *record, int32_
     for (size_t i = 0; i < kept; i++) {
         snapshot->events[i] = record->events[(head->event_count - kept + i) % MAX_EVENTS];
     }
-    for (int32_t peer = 0; peer < world_size; peer++) {
+    for (int32_t peer = 0; peer < world_size + MAX_JOINERS; peer++) {
         if (record->sent_to[peer]) {
             *APPEND(snapshot->sent, snapshot->count.sent) =
                 (sent_entry_t){peer, record->sent_to[peer]};
