@@ -1,26 +1,27 @@
-# Runs a suite on the MPI and UCX that VARIANT names: `debian`, or a folder of build/stacks. With
-# none, it runs on the instrumented UCX.
+# Runs a suite, on loopback alone, on the MPI and UCX that VARIANT names: `debian`, or a folder of
+# build/stacks. With none, it runs on the instrumented UCX.
 # shellcheck shell=bash disable=SC2154
 
 use_stack() {
-    local prefix=$ROOT/build/stacks/${VARIANT:-} path=$PATH libraries=${LD_LIBRARY_PATH:-}
-    [ -n "${VARIANT:-}" ] || return 0
-    if [ "$VARIANT" != debian ]; then
-        libraries=$prefix/lib path=$prefix/bin:$PATH
-    fi
+    local prefix=$ROOT/build/stacks/${VARIANT:-} path=$PATH libraries=${LD_LIBRARY_PATH:-} ucx=system
+    case ${VARIANT:-} in
+    '') ucx=instrumented ;;
+    debian) ;;
+    *) libraries=$prefix/lib path=$prefix/bin:$PATH ;;
+    esac
     mkdir "$BATS_FILE_TMPDIR/bin"
     # shellcheck disable=SC2016
-    printf '#!/bin/bash\nPATH=%q LD_LIBRARY_PATH=%q exec %q %q "$1" --ucx system "${@:2}"\n' "$path" "$libraries" \
-        "$ROOT/bats/full/loopback-only.sh" "$CHAOS" >"$BATS_FILE_TMPDIR/bin/chaos"
+    printf '#!/bin/bash\nPATH=%q LD_LIBRARY_PATH=%q exec %q %q "$1" --ucx %s "${@:2}"\n' "$path" "$libraries" \
+        "$ROOT/bats/full/loopback-only.sh" "$CHAOS" "$ucx" >"$BATS_FILE_TMPDIR/bin/chaos"
     chmod +x "$BATS_FILE_TMPDIR/bin/chaos"
     export CHAOS=$BATS_FILE_TMPDIR/bin/chaos
 }
 
-setup_file() { use_stack; }
+setup_file() { [ -z "${VARIANT:-}" ] || use_stack; }
 
 # line_of PROGRAM COMMENT: file:line of the call that ends at this comment.
 line_of() {
     awk -v mark="/* $2 */" -v name="$1.c" \
-        '/MPI_[A-Z][a-z_]*\(/ { call = NR } index($0, mark) { print name ":" call; found = 1 } END { exit !found }' \
+        '/(MPI_[A-Z]|shmem_)[a-z_]*\(/ { call = NR } index($0, mark) { print name ":" call; found = 1 } END { exit !found }' \
         "$ROOT/bats/programs/$1.c"
 }

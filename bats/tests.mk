@@ -10,8 +10,9 @@ $(BUILD)/test/%: bats/programs/%.c bats/programs/cases.h
 	@echo "  CC      $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) $(PROGRAM_LIBS) -lfiu -pthread -o $@
 $(BUILD)/test/shmem: PROGRAM_LIBS = -loshmem
-$(BUILD)/test/innocent $(BUILD)/test/two_workers: PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
-$(BUILD)/test/innocent $(BUILD)/test/two_workers: | $(BUILD)/ucx/done
+UCX_PROGRAMS := $(addprefix $(BUILD)/test/,innocent two_workers own_rcache)
+$(UCX_PROGRAMS): PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
+$(UCX_PROGRAMS): | $(BUILD)/ucx/done
 $(BUILD)/test/loads_mpi: MPI_LIBS =
 
 $(BUILD)/test/%: bats/programs/%.cc

@@ -48,6 +48,7 @@ static const fault_t faults[] = {
         .real = "the cache collects garbage only at its next registration, or as it closes",
         .points = "ucs/rcache/gc",
         .job = "remap",
+        .if_unreached = "UCP's own cache keeps no such list in recent releases",
     },
     {
         .name = "age_fifo",

@@ -116,9 +116,14 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     assert_no_findings
 }
 
-@test "faults that need inner points are unavailable, and say why" {
+@test "inner faults need debug information, or our patches, and say so" {
     chaos_command list
-    assert_chaos 'any(.faults[]; .name == "race_freelist" and (.available | not))'
-    run -2 "$CHAOS" run --fault race_freelist
+    assert_chaos 'any(.faults[]; .name == "miss_async" and (.available | not))'
+    run -2 "$CHAOS" run --fault miss_async
     assert_output --partial "it needs points inside UCX"
+    if [ "$VARIANT" = debian ]; then
+        assert_chaos 'any(.faults[]; .name == "race_freelist" and (.available | not))'
+        run -2 "$CHAOS" run --fault race_freelist
+        assert_output --partial "debug information of libucs"
+    fi
 }

@@ -1,4 +1,5 @@
 #include "injector/ucx/pools.h"
+#include "injector/places/heap.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
@@ -62,7 +63,7 @@ static void release_oldest(pool_t *pool, ucs_mpool_t *mp)
 static void quarantine(pool_t *pool, ucs_mpool_t *mp, ucs_mpool_elem_t *element)
 {
     if (!pool->quarantine) {
-        pool->quarantine = allocate(QUARANTINE * sizeof(quarantined_t));
+        pool->quarantine = heap_take(QUARANTINE * sizeof(quarantined_t));
     }
     if (pool->count == QUARANTINE) {
         release_oldest(pool, mp);
@@ -76,7 +77,10 @@ static void quarantine(pool_t *pool, ucs_mpool_t *mp, ucs_mpool_elem_t *element)
 
 bool pool_created(const uintptr_t *arguments)
 {
-    pool_t *pool = pointer_map_get(&pools, (void *)arguments[0], sizeof(*pool));
+    /* Not from malloc: a pool may grow inside a memory hook. */
+    pool_t *pool = pointer_map_find(&pools, (void *)arguments[0]);
+
+    pool = pool ? pool : pointer_map_add(&pools, (void *)arguments[0], heap_take(sizeof(*pool)));
     pool->lives = true;
     return false;
 }
@@ -99,8 +103,6 @@ bool pool_destroyed(const uintptr_t *arguments)
     pool_t *pool = pointer_map_find(&pools, (void *)arguments[0]);
     pool_refilled(arguments);
     if (pool) {
-        free(pool->quarantine);
-        pool->quarantine = NULL;
         pool->lives = false;
     }
     return false;

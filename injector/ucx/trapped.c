@@ -32,6 +32,7 @@ static trap_answer_t on_pass(trap_use_t *use, trap_context_t *context)
 static trap_answer_t on_grow(trap_use_t *use, trap_context_t *context)
 {
     (void)use;
+    pool_created((uintptr_t[]){trap_argument(context, 0)}); /* it can have no element before */
     return point_is_armed(POINT_MPOOL_GROW) &&
                    pool_cannot_grow((uintptr_t[]){trap_argument(context, 0),
                                                   (unsigned)trap_argument(context, 1)})
@@ -50,8 +51,8 @@ static trap_answer_t on_store(trap_use_t *use, trap_context_t *context)
     if (!element || element->next != head) {
         return TRAP_GO_ON;
     }
-    pool_created(arguments);
     element->mpool = pool;
+    trap_mute(false); /* so that the returns of double_put are checked too */
     if (pool_takes_return(arguments)) {
         return trap_skip(use, context);
     }
@@ -61,6 +62,13 @@ static trap_answer_t on_store(trap_use_t *use, trap_context_t *context)
 }
 
 static trap_answer_t on_empty_pool(trap_use_t *use, trap_context_t *context)
+{
+    (void)use;
+    pool_refilled((uintptr_t[]){trap_argument(context, 0)});
+    return TRAP_GO_ON;
+}
+
+static trap_answer_t on_cleanup(trap_use_t *use, trap_context_t *context)
 {
     (void)use;
     pool_destroyed((uintptr_t[]){trap_argument(context, 0)});
@@ -138,7 +146,7 @@ static const struct {
     {POINT_MPOOL_PUT, UCP, "ucs_mpool_put_inline", "", on_store, NULL},
     {POINT_MPOOL_PUT, UCS, "ucs_mpool_get_grow+0", "", on_empty_pool, poisons},
     {POINT_MPOOL_PUT, UCS, "ucs_mpool_is_empty+0", "", on_empty_pool, poisons},
-    {POINT_MPOOL_PUT, UCS, "ucs_mpool_cleanup+0", "", on_empty_pool, poisons},
+    {POINT_MPOOL_PUT, UCS, "ucs_mpool_cleanup+0", "", on_cleanup, poisons},
     {POINT_RCACHE_GC, UCS, "ucs_rcache_destroy+0", "", on_rcache_destroy, NULL},
     {POINT_RCACHE_GC, UCS, "ucs_rcache_check_gc_list+0", "", on_collect, find_rcache},
     {POINT_MM_ATTACH, UCT, "uct_mm_ep_attach_remote_seg+0", "uct_mm_ep_attach_remote_seg+",
@@ -169,7 +177,8 @@ static bool is_wanted(const plan_t *plan, point_t point)
 {
     return is_named(plan, point) ||
            (point == POINT_MPOOL_PUT && is_named(plan, POINT_MPOOL_WINDOW)) ||
-           (point == POINT_MPOOL_GROW && plan->survey && plan->spec_count == 0);
+           (point == POINT_MPOOL_GROW &&
+            (is_wanted(plan, POINT_MPOOL_PUT) || (plan->survey && plan->spec_count == 0)));
 }
 
 void trapped_bind(void)

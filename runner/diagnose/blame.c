@@ -58,7 +58,9 @@ static const wait_t *missed_completion(const blame_t *blame, int32_t rank)
         call_kind_t kind = waits[i].request ? call_kind(waits[i].request->call) : KIND_NONE;
 
         if ((kind == KIND_SEND || kind == KIND_RECEIVE) && !waits[i].op &&
-            blame->scene->ranks[rank]->count.ops == 0 &&
+            (blame->scene->ranks[rank]->count.ops == 0 ||
+             (call_manner(waits[i].request->call) == MANNER_PREPARES && waits[i].comm &&
+              waits[i].comm->context >= 0 && !waits[i].unseen)) &&
             !(blame->scene->ranks[rank]->rank.head.flags & RANK_OP_OVERFLOW)) {
             return &waits[i];
         }

@@ -21,11 +21,17 @@ static bool starts_jobs(const char *script)
                script, G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-static bool is_such_script(const char *name, const char *directory)
+static char *locate(const char *name, const char *directory)
 {
     g_autofree char *path = g_canonicalize_filename(name, directory);
-    g_autofree char *found =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_strdup(path) : g_find_program_in_path(name);
+
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path)
+                                                     : g_find_program_in_path(name);
+}
+
+static bool is_such_script(const char *name, const char *directory)
+{
+    g_autofree char *found = locate(name, directory);
     g_autofree char *text = found ? file_read(found, LARGEST_SCRIPT, NULL) : NULL;
 
     /* A binary reads as its first few bytes. */
@@ -53,4 +59,23 @@ bool guess_is_suite(const strings_t *argv, const char *directory)
         }
     }
     return false;
+}
+
+bool guess_meets_other_jobs(const strings_t *argv, const char *directory)
+{
+    g_autoptr(GRegex) call =
+        g_regex_new("(?i:mpi_comm_(spawn|accept|connect|join))|\\.(Spawn|Accept|Connect)\\(",
+                    G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    bool meets = false;
+
+    EACH (word, *argv) {
+        g_autofree char *path = locate(*word, directory);
+        g_autoptr(GMappedFile) file = path ? g_mapped_file_new(path, false, NULL) : NULL;
+        size_t size = file ? MIN(g_mapped_file_get_length(file), LARGEST_SCRIPT) : 0;
+
+        /* A binary has the names that it imports near its start. */
+        meets = meets || (size && g_regex_match_full(call, g_mapped_file_get_contents(file),
+                                                     (gssize)size, 0, 0, NULL, NULL));
+    }
+    return meets;
 }

@@ -2,6 +2,7 @@
 
 #include "runner/base/unit.h"
 #include "runner/launch/command.h"
+#include "runner/launch/guess.h"
 #include "runner/launch/launcher.h"
 
 static schedule_t schedule_of(const char *line)
@@ -56,10 +57,29 @@ UNIT(settings_as_people_type_them_equal_their_clean_form)
     assert_string_equal(schedule.directory, directory);
 }
 
+static bool is_suite(const char *line)
+{
+    g_auto(GStrv) words = NULL;
+
+    g_shell_parse_argv(line, NULL, &words, NULL);
+    return guess_is_suite(&(strings_t){words, g_strv_length(words)}, "/");
+}
+
+UNIT(test_runners_and_lines_that_launch_are_suites)
+{
+    assert_true(is_suite("ctest -j2"));
+    assert_true(is_suite("env A=1 timeout 60 /usr/bin/make check"));
+    assert_true(is_suite("sh -c 'cd t && $MPIRUN -n 2 ./app'"));
+    assert_false(is_suite("sh -c './app # under mpirun'"));
+    assert_false(is_suite("./app make"));
+    assert_false(is_suite("/bin/true"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_launchers_own_options_count_ranks),
+        cmocka_unit_test(test_runners_and_lines_that_launch_are_suites),
         cmocka_unit_test(a_sites_list_of_variables_is_extended_in_place_of_x),
         cmocka_unit_test(settings_as_people_type_them_equal_their_clean_form)};
 

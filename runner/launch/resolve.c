@@ -165,6 +165,13 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
     if (!resolve_kind(schedule, problem) || !resolve_np(schedule, job, problem)) {
         return false;
     }
+    /* Open MPI 5 gives another job only the addresses of a network. */
+    if (!job && schedule->suite != true && schedule->transport == TRANSPORT_SHM &&
+        machine_mpi_flavour(schedule_mpirun(schedule)) == MPI_OPEN_5 &&
+        guess_meets_other_jobs(&schedule->argv, schedule->directory)) {
+        settings_put(&schedule->environment, "UCX_TLS=posix,cma,self,tcp", false);
+    }
+
     g_autofree plan_t *plan = schedule_plan(schedule, problem);
     return plan && check_machine(schedule, problem) && check_abi(schedule, problem);
 }
