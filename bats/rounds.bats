@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Many trials in one launch of a program that was not written for it.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2034
 
 load suite
 load stack

@@ -143,21 +143,61 @@ diagnosis() {
     done
 }
 
+# shell_loop NP PROGRAM...
 shell_loop() {
     local start=$EPOCHREALTIME
-    for _ in {1..30}; do plain "$patched" 8 "$jobs/persistent" >/dev/null; done
-    jq -n "30 / ($EPOCHREALTIME - $start)"
+    for _ in {1..20}; do plain "$patched" "$@" >/dev/null; done
+    jq -n "20 / ($EPOCHREALTIME - $start)"
 }
 
+# Only the trials in which a fault fired count, over the whole command's time.
 sweep_rate() {
-    "$chaos" sweep --np 8 --job persistent --budget 8s --seed "$RANDOM" --json --out results "$@" </dev/null |
-        jq '.trials / .seconds'
+    local start=$EPOCHREALTIME
+    rm -rf results
+    "$chaos" sweep --budget 20s --seed "$RANDOM" --out results --np "$1" -- "${@:2}" </dev/null >/dev/null
+    jq -s "(map(select(.fired > 0)) | length) / ($EPOCHREALTIME - $start)" results/*/trials.jsonl
 }
 
 sweeps() {
-    compare "a sweep of 8 ranks with the loop call, against a shell loop around mpirun" 5 "per second" sweep_rate shell_loop
-    compare "the same without the loop call" 7 "per second" "sweep_rate --no-loop" shell_loop
+    local np program="$build/test/rounds keeps_state"
+    for np in 2 8; do
+        compare "a sweep of an unmodified program at $np ranks, against a shell loop around mpirun" 3 "per second" \
+            "sweep_rate $np $program" "shell_loop $np $program"
+    done
 }
+
+finds() { "$1" sweep --np 3 --first --out results -- "$build/test/races" "${@:2}" </dev/null || [ $? = 1 ]; }
+
+to_test() {
+    local name
+    for name in $("$build/test/races"); do
+        compare "$name: from the command to a shrunk, confirmed test, against one launch" 1 ms \
+            "milliseconds finds $chaos $name" "milliseconds plain $patched 3 $build/test/races $name"
+    done
+}
+
+# first_bug CHAOS CASE: the seconds until its first trial that fails.
+first_bug() {
+    rm -rf results
+    "$1" sweep --np 3 --first --no-shrink --no-gdb --ucx system --out results -- "$build/test/races" "$2" </dev/null >/dev/null || true
+    jq -s '(map(select(.bug))[0] // .[-1]).at' results/*/trials.jsonl
+}
+
+# It needs EARLIER, the command of another release.
+finding() {
+    local name
+    for name in ${EARLIER:+$("$build/test/races")}; do
+        compare "$name: until it is found, against $EARLIER" 1 s "first_bug $chaos $name" "first_bug $EARLIER $name"
+    done
+}
+
+trapped() {
+    rm -rf results
+    run --np 1 --fault pause:at=visited:after=1000000000 -- "$programs/hit" >report || grep -q ^not_fired report
+    cat results/*/output/rank-0.txt
+}
+
+hit() { compare "a call with a place that does not fire, against one with none" 5 ns trapped "plain $patched 1 $programs/hit"; }
 
 hangs() {
     local np
@@ -168,7 +208,7 @@ hangs() {
     done
 }
 
-parts=(point patches watching hpcc large trivial memory diagnosis sweeps hangs)
+parts=(point hit patches watching hpcc large trivial memory diagnosis sweeps to_test finding hangs)
 [ $# -gt 0 ] || set -- "${parts[@]}"
 for part; do
     [[ " ${parts[*]} " == *" $part "* ]] || { echo "unknown part $part; choose from: ${parts[*]}" >&2 && exit 2; }

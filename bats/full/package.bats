@@ -25,7 +25,7 @@ unpack_archive() {
     git clone --quiet "file://$ROOT" clone
     run -0 make -C clone run </dev/null 3>&-
     assert_output --partial ucp_rndv_ats_handler
-    (umask 077 && make -s -C clone install DESTDIR="$PWD/stage" PREFIX=/opt/chaos)
+    (umask 077; make -s -C clone install DESTDIR="$PWD/stage" PREFIX=/opt/chaos)
     rm -rf clone
     mv stage/opt/chaos "$public/moved tree"
 

@@ -1,5 +1,6 @@
 #include "injector/shmem/puts.h"
 
+#include "injector/process/threads.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/thread.h"
@@ -90,7 +91,7 @@ static void start(void)
 {
     REAL(opal_progress_register)(release_if_due);
     atexit(release_at_exit);
-    thread_start_own(release_overdue, "chaos-puts");
+    threads_start_own(release_overdue, "chaos-puts");
 }
 
 /* A block is copied, and sent by a blocking put of the same context. */
