@@ -1,7 +1,22 @@
-/* Correct, and with no launcher: one worker of a process sends a large message to another. */
+/* Correct, and with no launcher: one worker of a process sends a large message to another, beside
+ * a watchdog as test frameworks have. */
 #include "mpi-jobs/plain_ucp.h"
 
-enum { BYTES = 1 << 20 };
+#include <pthread.h>
+#include <semaphore.h>
+#include <time.h>
+
+enum { BYTES = 1 << 20, WATCHDOG_SECONDS = 900 };
+
+static void *watch(void *unused)
+{
+    sem_t never;
+
+    sem_init(&never, 0, 0);
+    sem_timedwait(&never, &(struct timespec){.tv_sec = time(NULL) + WATCHDOG_SECONDS});
+    abort();
+    return unused;
+}
 
 int main(void)
 {
@@ -12,6 +27,7 @@ int main(void)
     size_t length;
     ucp_ep_h ep;
 
+    pthread_create(&(pthread_t){0}, NULL, watch, NULL);
     require(ucp_worker_get_address(to.worker, &address, &length), "ucp_worker_get_address");
     require(ucp_ep_create(from.worker,
                           &(ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,

@@ -39,13 +39,14 @@ static void add_operations(const snapshot_t *snapshot, strings_t *lines)
         g_autofree char *line = g_strdup_printf("worker %d waits for ", op->worker - 1);
 
         if (!op->peer_worker) {
-            text_append(&line, "any sender");
+            text_append(&line, op->kind == OP_RECV ? "any sender" : "its peers");
         } else if (op->peer == snapshot->rank.head.rank) {
             text_append(&line, "worker %d", op->peer_worker - 1);
         } else {
             text_append(&line, "worker %d of rank %d", op->peer_worker - 1, op->peer);
         }
-        text_append(&line, ": %s, %s", op_name(op), text_bytes(op->bytes).text);
+        text_append(&line, ": %s%s%s", op_name(op), op->bytes ? ", " : "",
+                    op->bytes ? text_bytes(op->bytes).text : "");
         if (op->worker) {
             strings_add_once(lines, line);
         }

@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum {
     POLLS_AS_EVIDENCE = 8,
     POLLS_AS_PROOF = 1024, /* Open MPI has then polled each of its workers several times */
     REPEATS_AS_EVIDENCE = 2,
+    DISTANT_SECONDS = 120,
     WORK_PERCENT = 8, /* of a loop's time, above which it is working */
     /* In quiet periods, for a thread that does no work and may yet be counting, or timing itself.
      */
@@ -35,7 +37,8 @@ typedef enum {
     THREAD_MAY_COUNT,    /* polls and does no work, in a state that changes */
     THREAD_READS_CLOCK,  /* the same, and looks at the time */
     THREAD_AWAITS_INPUT, /* sleeps on descriptors, with no time limit */
-    THREAD_HEARTBEAT     /* has never used MPI, and wakes only to sleep again */
+    THREAD_HEARTBEAT,    /* has never used MPI, and wakes only to sleep again */
+    THREAD_WATCHDOG      /* waits for a signal from another thread, with a distant deadline */
 } thread_state_t;
 
 bool activity_is_service_thread(const record_t *record, pid_t tid)
@@ -56,6 +59,20 @@ static bool awaits_input(long call, const uint64_t *arguments)
            ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && (int)arguments[3] < 0);
 }
 
+static bool has_distant_deadline(pid_t pid, const uint64_t *futex_arguments)
+{
+    struct timespec deadline, now = {0};
+    struct iovec ours = {&deadline, sizeof(deadline)},
+                 theirs = {(void *)futex_arguments[3], sizeof(deadline)};
+
+    if ((futex_arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) {
+        clock_gettime(futex_arguments[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
+                      &now);
+    }
+    return process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == sizeof(deadline) &&
+           deadline.tv_sec > now.tv_sec + DISTANT_SECONDS;
+}
+
 static thread_state_t classify_sleep(pid_t pid, pid_t tid)
 {
     char line[256], *rest = line;
@@ -74,8 +91,11 @@ static thread_state_t classify_sleep(pid_t pid, pid_t tid)
     for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++) {
         arguments[i] = strtoull(rest, &rest, 16);
     }
-    if (number != SYS_futex || arguments[3] != 0) {
+    if (number != SYS_futex) {
         return awaits_input(number, arguments) ? THREAD_AWAITS_INPUT : THREAD_WORKING;
+    }
+    if (arguments[3] != 0) {
+        return has_distant_deadline(pid, arguments) ? THREAD_WATCHDOG : THREAD_WORKING;
     }
     return arguments[1] & FUTEX_PRIVATE_FLAG ? THREAD_ON_LOCK : THREAD_PASSIVE;
 }
@@ -297,6 +317,9 @@ void activity_classify(activity_t *activity, const record_t *record, pulse_t *pu
             state = state == THREAD_AWAITS_INPUT && !(record->head.flags & RANK_IS_BARE)
                         ? THREAD_WORKING
                         : state;
+            state = state != THREAD_WATCHDOG ? state
+                    : entry->is_bystander    ? THREAD_HEARTBEAT
+                                             : THREAD_WORKING;
             may_move = may_move || (state != THREAD_ON_LOCK && state != THREAD_PASSIVE &&
                                     !is_long_blocked(activity, entry));
             *(entry->is_bystander ? &seen_of_bystanders : &seen) |= 1U << state;
