@@ -48,6 +48,11 @@ hangs() {
     assert_fired
 }
 
+@test "a parent that disconnects alone waits for its child" {
+    hangs joins disconnects_alone --np 1
+    assert_chaos '[.waits[].call] == ["MPI_Comm_disconnect", "MPI_Recv"]'
+}
+
 @test "jobs that connect and accept know each other's ranks" {
     hangs joins connects_with_wrong_tag --np 1
     assert_explanation "near miss: rank 1 sent tag 2"

@@ -37,6 +37,18 @@ static void sends_to_wrong_child(void)
     MPI_Comm_disconnect(&link);
 }
 
+static void disconnects_alone(void)
+{
+    MPI_Comm link = parent();
+
+    if (link == MPI_COMM_NULL) {
+        link = spawn(__func__, 1);
+    } else if (!is_fixed()) {
+        receive_from(0, 5, link);
+    }
+    MPI_Comm_disconnect(&link);
+}
+
 static void connects_with_wrong_tag(void)
 {
     char port[MPI_MAX_PORT_NAME] = "";
@@ -58,7 +70,8 @@ static void connects_with_wrong_tag(void)
     MPI_Comm_disconnect(&link);
 }
 
-static const case_t cases[] = {CASE(sends_to_wrong_child), CASE(connects_with_wrong_tag)};
+static const case_t cases[] = {CASE(sends_to_wrong_child), CASE(disconnects_alone),
+                               CASE(connects_with_wrong_tag)};
 
 int main(int argc, char **argv)
 {

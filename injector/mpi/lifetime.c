@@ -8,6 +8,7 @@
 #include "injector/places/preempt.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/lease.h"
+#include "injector/ucx/requests.h"
 
 #include <stdio.h>
 
@@ -200,6 +201,9 @@ EXPORT int ompi_mpi_abort(MPI_Comm comm, int code)
     if (shim_is_active && code > 0 && code < MPI_ERR_LASTCODE &&
         REAL(PMPI_Error_string)(code, text, &length) == MPI_SUCCESS) {
         fprintf(stderr, "%s\n", text);
+    }
+    if (shim_is_active && code == MPI_ERR_TRUNCATE) {
+        requests_find_truncation(); /* MPI_Sendrecv fails without releasing its receive */
     }
     ending_abort(code, "MPI's error handler");
     return REAL(ompi_mpi_abort)(comm, code);

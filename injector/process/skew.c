@@ -32,7 +32,8 @@ uint64_t skew_for(const void *caller)
     uint64_t jump = JUMP * (1 + (reading * reading + (uint64_t)rank_self * reading) % 7) *
                     (uint64_t)(rank_self % 3 + 1);
 
-    return offset += reading < MOST_JUMPS ? jump : 0;
+    offset += reading < MOST_JUMPS ? jump : 0;
+    return offset;
 }
 
 EXPORT clock_t clock(void)

@@ -65,4 +65,7 @@ static inline shmem_result_t shmem_make(const shmem_call_t *call)
 /* Makes the call, and notes in the record what it waits for. Any thread may call it. */
 shmem_result_t shmem_observe(const shmem_call_t *call);
 
+/* The row rides in a second floating register, which leaves the others as they came. */
+shmem_result_t shmem_enter(SHMEM_PARAMETERS, double number);
+
 #endif

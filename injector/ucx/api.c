@@ -165,16 +165,6 @@ EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
     api_leave(API_REQUEST_CANCEL, NULL, 0);
 }
 
-static COLD void note_truncation(void *request, uint64_t room)
-{
-    ucp_tag_recv_info_t info;
-
-    REAL(ucp_tag_recv_request_test)(request, &info);
-    record->head.truncated.tag = info.sender_tag;
-    record->head.truncated.sent = info.length;
-    record->head.truncated.room = room;
-}
-
 static inline void release(void *request, void (*real)(void *))
 {
     uint64_t bytes;
@@ -182,7 +172,7 @@ static inline void release(void *request, void (*real)(void *))
     api_enter(API_REQUEST_FREE, NULL, 0);
     if (requests_remove(request, &bytes) &&
         unlikely(REAL(ucp_request_check_status)(request) == UCS_ERR_MESSAGE_TRUNCATED)) {
-        note_truncation(request, bytes);
+        requests_note_truncation(request, bytes);
     }
     real(request);
     api_leave(API_REQUEST_FREE, NULL, 0);
@@ -206,7 +196,7 @@ EXPORT ucs_status_t ucp_request_check_status(void *request)
 
     if (status != UCS_INPROGRESS && requests_remove(request, &bytes) &&
         unlikely(status == UCS_ERR_MESSAGE_TRUNCATED)) {
-        note_truncation(request, bytes);
+        requests_note_truncation(request, bytes);
     }
     return status;
 }
@@ -222,8 +212,8 @@ EXPORT ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info)
     if (unlikely(status == UCS_ERR_MESSAGE_TRUNCATED)) {
         uint64_t bytes;
 
-        note_truncation(request,
-                        requests_remove(request, &bytes) ? bytes : record->head.truncated.room);
+        requests_note_truncation(
+            request, requests_remove(request, &bytes) ? bytes : record->head.truncated.room);
     }
     return status;
 }

@@ -123,6 +123,30 @@ void requests_refresh(void)
     pthread_mutex_unlock(&refresh_lock);
 }
 
+COLD void requests_note_truncation(void *request, uint64_t room)
+{
+    ucp_tag_recv_info_t info;
+
+    REAL(ucp_tag_recv_request_test)(request, &info);
+    record->head.truncated.tag = info.sender_tag;
+    record->head.truncated.sent = info.length;
+    record->head.truncated.room = room;
+}
+
+void requests_find_truncation(void)
+{
+    pthread_mutex_lock(&refresh_lock);
+    for (size_t slot = 0; slot < MAX_OPS; slot++) {
+        void *request = requests[slot];
+
+        if (request && record->ops[slot].kind == OP_RECV &&
+            REAL(ucp_request_check_status)(request) == UCS_ERR_MESSAGE_TRUNCATED) {
+            requests_note_truncation(request, record->ops[slot].bytes);
+        }
+    }
+    pthread_mutex_unlock(&refresh_lock);
+}
+
 size_t requests_count(void)
 {
     size_t count = 0;

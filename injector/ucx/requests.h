@@ -13,6 +13,11 @@ void requests_forget_worker(const void *worker);
 /* Marks those that have completed. */
 void requests_refresh(void);
 
+/* Records what a receive of `room` bytes was sent. */
+void requests_note_truncation(void *request, uint64_t room);
+/* The same for whichever unreleased receive was truncated. */
+void requests_find_truncation(void);
+
 size_t requests_count(void);
 
 #endif

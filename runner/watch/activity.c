@@ -140,12 +140,13 @@ static thread_history_t *history_of(activity_t *activity, pid_t tid, effort_t no
     return history;
 }
 
-static thread_state_t classify_call(thread_history_t *history, effort_t now, call_kind_t kind,
-                                    pid_t pid, char state)
+static thread_state_t classify_call(thread_history_t *history, effort_t now, call_t call, pid_t pid,
+                                    char state)
 {
+    call_kind_t kind = call_kind(call);
     bool is_asleep = state == 'S';
     effort_t recent = effort_since(now, history->since_check);
-    bool in_fence = kind == KIND_INIT || kind == KIND_FINALIZE;
+    bool in_fence = kind == KIND_INIT || kind == KIND_FINALIZE || call == CALL_MPI_Comm_disconnect;
 
     if (recent.polls > 0) {
         history->since_check = now;
@@ -221,7 +222,7 @@ static thread_state_t classify_thread(activity_t *activity, const thread_entry_t
     thread_history_t *history = history_of(activity, tid, now);
 
     if (entry.call != CALL_nothing && entry.call != entry.polled_call) {
-        return classify_call(history, now, call_kind(entry.call), pid, status.state);
+        return classify_call(history, now, entry.call, pid, status.state);
     }
     if (entry.is_napping ||
         (entry.naps != history->since_quiet.naps && (status.state == 'R' || entry.call))) {
