@@ -23,11 +23,13 @@ mv "$scratch/matrix.txt" "$here"
 
 sed -i '/^|/d' "$here/README.md"
 {
-    echo '| what goes wrong | cause | command |'
-    echo '|---|---|---|'
+    echo '| what goes wrong | kind | cause | UCX 1.22, Open MPI 5 | command |'
+    echo '|---|---|---|---|---|'
     grep -lE '^@about "(real|latent) bug' "$here"/../faults/scenarios/*.chaos | while read -r file; do
-        echo "| $(sed -n 's/^@about "real bug: \(.*\)"/\1/p' "$file") |" \
-            "$(sed -n 's/^# //p' "$file" | tr '\n' ' ' | sed 's/^A real [a-z]* in /In /')|" \
-            "\`chaos run --scenario $(basename "$file" .chaos)\` |"
+        name=$(basename "$file" .chaos)
+        echo "| $(sed -nE 's/^@about "(real|latent) bug: (.*)"/\2 | \1/p' "$file") |" \
+            "$(sed -n 's/^# //p' "$file" | tr '\n' ' ' | sed -E 's/^A (real|latent) [a-z]* in /In /')|" \
+            "$(awk -F'|' -v name="$name" '$1 == name { print $2 ($3 ? ": " $3 : "") }' "$here/today.txt") |" \
+            "\`chaos run --scenario $name\` |"
     done
 } >>"$here/README.md"

@@ -23,7 +23,7 @@ packets_lost() {
     chaos_command list
     assert_chaos 'all(.faults[] | select(.family == "Verbs"); .available)'
     chaos_command doctor
-    assert_chaos 'any(.checks[]; .name == "verbs" and .status == "ok")'
+    assert_regex "$(chaos_get '.checks[] | select(.name == "verbs") | "\(.status) \(.)"')" '^ok '
 }
 
 @test "dup_ats" {

@@ -33,6 +33,7 @@ static void hook(uct_iface_h handle, uct_worker_h worker, const char *transport)
     iface->is_programs = iface->gate->is_programs;
     iface->worker_number = iface->is_programs ? 0 : ucx_thread.new_worker;
     iface->connects_lazily = strcmp(transport, "tcp") == 0;
+    iface->takes_async_lock = strncmp(transport, "ud_", 3) == 0;
     iface->is_loopback = word_listed("self cuda_copy gdr_copy rocm_copy ze_copy", transport);
     iface->is_driven = false;
     iface->driver = UCS_CALLBACKQ_ID_NULL;

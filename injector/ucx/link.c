@@ -154,7 +154,8 @@ static bool has_due_message(const iface_t *iface, uint64_t time)
 void links_send_overdue(uint64_t time)
 {
     for (iface_t *iface = NULL; (iface = pointer_map_next(&ifaces, iface));) {
-        gate_t *gate = has_due_message(iface, time) ? iface->gate : NULL;
+        gate_t *gate =
+            !iface->takes_async_lock && has_due_message(iface, time) ? iface->gate : NULL;
 
         if (gate && gate_seize(gate)) {
             for (link_t *link = iface->active; link && link->iface == iface;

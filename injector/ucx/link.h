@@ -37,9 +37,10 @@ typedef struct {
     gate_t *gate;
     size_t max_bcopy, address_length, ep_address_length;
     uint8_t worker_number;
-    bool is_programs;     /* its messages are the program's own, and not UCP's */
-    bool connects_lazily; /* tcp: an endpoint takes nothing until progress has connected it */
-    bool is_loopback;     /* delivers inside the send call, so it is left alone */
+    bool is_programs;      /* its messages are the program's own, and not UCP's */
+    bool connects_lazily;  /* tcp: an endpoint takes nothing until progress has connected it */
+    bool takes_async_lock; /* to send; a thread that holds it may be waiting at the gate */
+    bool is_loopback;      /* delivers inside the send call, so it is left alone */
     atomic_bool is_driven;
     uct_worker_cb_id_t driver;
     link_t *active; /* the links that have something queued */
