@@ -12,7 +12,7 @@ export TESTS_ROOT TESTS_LOGS BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-900}
 unset MAKEFLAGS MAKELEVEL MFLAGS
 
 run_file() {
-    local bats=(bats --tap --print-output-on-failure) guest=$TESTS_ROOT/build/guest
+    local bats=(bats --tap --timing --print-output-on-failure) guest=$TESTS_ROOT/build/guest
     export -fn run_file run_logged run_buffered # or they would reach every job's environment
     case $1 in
     *.bats) "${bats[@]}" "$1" ;;

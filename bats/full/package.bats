@@ -16,21 +16,20 @@ setup() {
 
 teardown() { rm -rf "$public"; }
 
-unpack_archive() {
-    make -s -C "$ROOT" dist
-    tar -xf "$ROOT"/build/chaos-*.tar.gz --strip-components 1
-}
-
-@test "a clone runs the main job; installed and moved, it serves a user after the clone is gone" {
+@test "a clone builds on the user's UCX tree; installed and moved, it serves a user after the clone is gone" {
     git clone --quiet "file://$ROOT" clone
-    run -0 make -C clone run </dev/null 3>&-
+    clone/injector/patches/fetch-source.sh ucx 1.13.1 "$public/ucx"
+    sed -i 's/define(\[ucx_ver_patch\], *1)/define([ucx_ver_patch], 7)/' "$public/ucx/configure.ac"
+    run -0 make -C clone run NP=8 UCX_SRC="$public/ucx" </dev/null 3>&-
     assert_output --partial ucp_rndv_ats_handler
+    [ ! -e "$public/ucx/src/ucs/debug/fault.h" ]
     (umask 077; make -s -C clone install DESTDIR="$PWD/stage" PREFIX=/opt/chaos)
     rm -rf clone
     mv stage/opt/chaos "$public/moved tree"
 
     local chaos=("${as_user[@]}" "$public/moved tree/bin/chaos")
-    run -0 "${chaos[@]}" run --job alltoall --np 8
+    run -0 "${chaos[@]}" run --job alltoall --np 8 --json
+    assert_output --partial '"1.13.7"'
     run -0 "${chaos[@]}" run --fault dup_ats --np 8 --expect crash
     assert_output --partial ucp_rndv_ats_handler
     grep -q ucp_rndv_ats_handler "$public"/home/chaos-results/*/gdb/*.txt
@@ -52,7 +51,7 @@ unpack_archive() {
         ldconfig
         ldconfig -p | grep -c lib/chaos && exit 1
         dpkg --verify libucx0
-        "${@:2}" chaos run --fault dup_ats --np 224 --expect crash
+        "${@:2}" chaos run --fault dup_ats --np 8 --expect crash
         dpkg --purge chaos
         [ ! -e /usr/lib/chaos ]' test "$ROOT" "${as_user[@]}" </dev/null 3>&-
     assert_output --partial ucp_rndv_ats_handler
@@ -62,7 +61,8 @@ unpack_archive() {
 }
 
 @test "where no source can be had, the archive builds a tool for the system's UCX" {
-    unpack_archive
+    make -s -C "$ROOT" dist
+    tar -xf "$ROOT"/build/chaos-*.tar.gz --strip-components 1
     run -0 "$ROOT/bats/full/loopback-only.sh" make
     assert_output --partial "cannot get Debian's source package ucx"
     assert_output --partial "Building without the instrumented UCX"
@@ -71,17 +71,6 @@ unpack_archive() {
     assert_chaos '.ucx == "system"'
     run -2 "$CHAOS" run --fault race_freelist
     assert_output --partial "built without the instrumented UCX"
-}
-
-@test "UCX_SRC builds from the user's own tree, and leaves it as it was" {
-    unpack_archive
-    injector/patches/fetch-source.sh ucx 1.13.1 "$public/ucx"
-    sed -i 's/define(\[ucx_ver_patch\], *1)/define([ucx_ver_patch], 7)/' "$public/ucx/configure.ac"
-    make -s UCX_SRC="$public/ucx" >/dev/null
-    [ ! -e "$public/ucx/src/ucs/debug/fault.h" ]
-    CHAOS=$PWD/build/bin/chaos
-    gives corrupt race_freelist:for=20ms threads_unlocked shm
-    assert_chaos '.ucx_version == "1.13.7"'
 }
 
 @test "the modulefile finds the command, the man pages and the header" {

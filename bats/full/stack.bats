@@ -61,7 +61,7 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     both gives hang 'drop_completion rank=1 size=1k- nth=1' p2p
     if [[ $VARIANT == mpich* ]]; then # it does not look at the status
         gives hang 'error_completion rank=1 size=1k- nth=1' p2p shm
-    gives hang 'double_completion rank=1 size=1k- nth=1' p2p shm
+        gives hang 'double_completion rank=1 size=1k- nth=1' p2p shm
     else
         both gives error 'error_completion rank=1 size=1k- nth=1' p2p
         both gives crash 'double_completion rank=1 size=1k- nth=1' p2p

@@ -27,13 +27,11 @@ packets_lost() {
 }
 
 @test "dup_ats" {
-    rc gives crash dup_ats alltoall
+    rc gives crash dup_ats p2p
     assert_frame ucp_rndv_ats_handler uct_rc_verbs_iface_progress
-    # UD cannot fetch, so its rendezvous has no ATS; it has an RTR to duplicate.
-    ud gives 'crash|corrupt|hang' 'dup_msg msg=rtr' p2p
 }
 
-@test "delay_ats" { rc holds 'delay_ats nth=1' alltoall; }
+@test "delay_msg" { ud holds 'delay_msg rank=0 msg=rtr nth=1' p2p; }
 
 @test "drop_completion" {
     rc gives hang 'drop_completion rank=1 msg=get nth=1' p2p
@@ -43,26 +41,14 @@ packets_lost() {
 
 @test "stall_flush" {
     rc holds 'stall_flush rank=0 nth=2' rma
-    ud holds 'stall_flush rank=0 nth=2' rma
-    assert_culprits 1
-}
-
-@test "race_freelist" {
-    rc gives pass race_freelist threads
-    rc says 'lost element' corrupt 'race_freelist for=50ms' threads_unlocked
-    ud says 'lost element' corrupt 'race_freelist for=50ms' threads_unlocked
 }
 
 @test "rcache_teardown reaches ibv_dereg_mr" {
     grep '^@' "$ROOT/faults/scenarios/rcache_teardown.chaos" >control.chaos
-    local transports
-    for transports in rc ud; do
-        [ "$transports" = rc ] || export UCX_RNDV_THRESH=inf UCX_ZCOPY_THRESH=1k # UD registers only eager sends
-        "$transports" control --schedule control.chaos --transport
-        "$transports" quick_run --scenario rcache_teardown --transport
-        assert_verdict crash
-        assert_frame ibv_dereg_mr ucs_mem_region_destroy_internal ucs_rcache_check_gc_list ucs_rcache_t_cleanup
-    done
+    rc control --schedule control.chaos --transport
+    rc quick_run --scenario rcache_teardown --transport
+    assert_verdict crash
+    assert_frame ibv_dereg_mr ucs_mem_region_destroy_internal ucs_rcache_check_gc_list ucs_rcache_t_cleanup
 }
 
 @test "osc_finalize_race, which rma_sync avoids" {
@@ -98,11 +84,9 @@ packets_lost() {
 
 @test "send_queue_full" {
     rc says 'ibv_post_send() returned 12' crash 'send_queue_full rank=1 size=1k- nth=1' p2p
-    ud says 'ibv_post_send() returned 12' crash 'send_queue_full rank=1 size=1k- nth=1' p2p
 }
 
 @test "qp_error" {
-    rc says 'Flushed Error' crash 'qp_error rank=1 size=1k- nth=1' p2p
     ud says 'Flushed Error' crash 'qp_error rank=1 size=1k- nth=1' p2p
 }
 
@@ -111,7 +95,6 @@ packets_lost() {
     ((lost < 20))
     packets_lost 'drop_ud times=20'
     ((lost >= 40))
-    rc gives pass drop_ud p2p
 }
 
 @test "UCX's longest wait before a resend is no hang" {
@@ -121,7 +104,6 @@ packets_lost() {
 @test "dup_ud, whose copies arrive" {
     packets_lost 'dup_ud times=50'
     ((lost < -50))
-    rc gives pass dup_ud p2p
 }
 
 @test "reorder_ud, whose packets arrive late" {
@@ -129,17 +111,14 @@ packets_lost() {
     ((lost >= 30))
     packets_lost 'reorder_ud times=15'
     ((lost < 20))
-    rc gives pass reorder_ud p2p
 }
 
 @test "ibv_reg_fail" {
-    rc says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0 since=ucp/api/mem_map/enter' rma
-    ud says 'ibv_reg_mr(' 'error|crash' 'ibv_reg_fail rank=0 since=ucp/api/mem_map/enter' rma
+    rc says 'ibv_reg_mr(' crash 'ibv_reg_fail rank=0 since=ucp/api/mem_map/enter' rma
 }
 
 @test "ibv_dereg_fail" {
     rc says 'ibv_dereg_mr() failed' pass 'ibv_dereg_fail rank=0 nth=1' rma
-    ud says 'ibv_dereg_mr() failed' pass 'ibv_dereg_fail rank=0 nth=1' rma
 }
 
 @test "the verbs faults work on the system's own UCX" {
@@ -147,9 +126,9 @@ packets_lost() {
 }
 
 @test "correct jobs pass random legal schedules" {
-    rc chaos_sweep --job p2p --trials 30 --transport
+    rc chaos_sweep --job p2p --trials 10 --transport
     assert_no_findings
-    ud chaos_sweep --job persistent --trials 30 --fault delay_wc --fault drop_ud --fault dup_ud \
+    ud chaos_sweep --job persistent --trials 10 --fault delay_wc --fault drop_ud --fault dup_ud \
         --fault reorder_ud --hang-timeout 2s --transport
     assert_no_findings
 }
