@@ -124,7 +124,7 @@ static void load_jobs(suite_t *suite)
         result_t *job = result_load(path, &counted);
 
         if (job) {
-            *PUSH(suite->jobs) = job;
+            *PUSH(suite->jobs) = job; /* NOLINT(bugprone-sizeof-expression): it lists pointers */
         }
         suite->unfinished += !job;
     }

@@ -178,7 +178,8 @@ void snapshots_capture(snapshots_t *list, const live_record_t *live, const pulse
     if (!pulse->is_damaged) {
         memcpy(&snapshot->rank.head, &record->head, sizeof(record->head));
         COPY(counters, spec_count, true)
-        if (memcmp(&record->survey, &(survey_t){0}, sizeof(survey_t)) != 0) {
+        static const char untouched[sizeof(survey_t)];
+        if (memcmp((const char *)&record->survey, untouched, sizeof(untouched)) != 0) {
             *APPEND(snapshot->surveys, snapshot->count.surveys) = record->survey;
         }
         if (with_history) {
