@@ -70,7 +70,9 @@ at_each_target() {
 @test "signals before the ranks use MPI" { at_each_target at_launch INT TERM KILL; }
 @test "signals during MPI_Init" { at_each_target in_init INT TERM KILL; }
 @test "signals in the middle of a run" { at_each_target mid_run INT TERM KILL; }
+# bats test_tags=long
 @test "signals during MPI_Finalize" { at_each_target in_finalize INT TERM KILL; }
+# bats test_tags=long
 @test "signals while gdb is attached" { at_each_target under_gdb INT TERM KILL; }
 
 @test "Ctrl-C exits 130 and SIGTERM 143, each with a saved result" {
@@ -121,6 +123,7 @@ at_each_target() {
     assert_verdict pass
 }
 
+# bats test_tags=long
 @test "a gdb that hangs is ended, and the verdict stands" {
     under_gdb
     finish_chaos

@@ -103,6 +103,7 @@ is_hang() {
     OMPI_MCA_orte_enable_recovery=1 injected kill_rank:rank=2:point=ucp/eager/send 4 shm dead_rank 2
 }
 
+# bats test_tags=long
 @test "slow, uneven and oversubscribed jobs are not hung" {
     local name count=0
     for name in $("$PROGRAMS/slow"); do

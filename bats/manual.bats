@@ -3,6 +3,7 @@
 
 load suite
 
+# bats test_tags=long
 @test "the tutorial's commands work" {
     local command count=0
     while read -r command; do

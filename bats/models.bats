@@ -32,6 +32,7 @@ hangs() {
     assert_fired
 }
 
+# bats test_tags=long
 @test "a sweep finds a missing shmem_fence" {
     chaos_sweep --first --trials 4 --no-shrink --no-gdb -- "$PROGRAMS/shmem" lacks_fence
     assert_chaos '.findings[0] | (.specs[0] | startswith("late_put")) and (.explanation | test("shmem.c:.*shmem_fence"; "p"))'
@@ -50,7 +51,7 @@ hangs() {
 
 @test "a parent that disconnects alone waits for its child" {
     hangs joins disconnects_alone --np 1
-    assert_chaos '[.waits[].call] == ["MPI_Comm_disconnect", "MPI_Recv"]'
+    assert_chaos '([.waits[].op] | sort) == ["MPI_Comm_disconnect", "MPI_Recv"]'
 }
 
 @test "jobs that connect and accept know each other's ranks" {

@@ -2,6 +2,7 @@
 # Runs cmocka programs and bats files, and counts: run-tests.sh [TEST]... [--alone TEST...]
 # They run side by side, one for each core; those after --alone have the machine to themselves.
 # FILE.bats:WORD runs with VARIANT=WORD; the word `guest` runs it in the Soft-RoCE guest.
+# TEST_TAGS picks tests by their bats tags, as in `!long`.
 # A skipped test counts as failed, and so does a program that dies.
 set -uo pipefail
 
@@ -12,7 +13,8 @@ export TESTS_ROOT TESTS_LOGS BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-900}
 unset MAKEFLAGS MAKELEVEL MFLAGS
 
 run_file() {
-    local bats=(bats --tap --timing --print-output-on-failure) guest=$TESTS_ROOT/build/guest
+    local bats=(bats --tap --timing --print-output-on-failure ${TEST_TAGS:+--filter-tags "$TEST_TAGS"})
+    local guest=$TESTS_ROOT/build/guest
     export -fn run_file run_logged run_buffered # or they would reach every job's environment
     case $1 in
     *.bats) "${bats[@]}" "$1" ;;

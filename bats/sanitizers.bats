@@ -37,16 +37,19 @@ teardown() {
     done
 }
 
+# bats test_tags=long
 @test "random legal schedules, in a loop" {
     chaos_sweep --job p2p,threads,collectives --trials 192
     assert_no_findings
 }
 
+# bats test_tags=long
 @test "each violation and failure once" {
     chaos_sweep --matrix --class violation,failure --job p2p --no-shrink --no-gdb --hang-timeout 300ms
     assert_chaos '.trials >= 15'
 }
 
+# bats test_tags=long
 @test "a schedule is shrunk" {
     printf '%s\n' '@job alltoall' delay_msg:every=5 dup_ats >big.chaos
     chaos_command shrink big.chaos --no-gdb --budget 5s
@@ -59,11 +62,13 @@ teardown() {
     assert_verdict pass
 }
 
+# bats test_tags=long
 @test "the schedule reader survives seeded fuzzing" {
     run -0 "$ROOT/bats/fuzz.sh" schedule corpus -seed=1 -runs=20000
     assert_output --partial "Done 20000 runs"
 }
 
+# bats test_tags=long
 @test "the record reader and the diagnosis survive seeded fuzzing" {
     run -0 "$ROOT/bats/fuzz.sh" records corpus -seed=1 -runs=2000
     assert_output --partial "Done 2000 runs"

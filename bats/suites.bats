@@ -60,6 +60,7 @@ script() {
     assert_chaos '.verdict == "pass" and .jobs == null'
 }
 
+# bats test_tags=long
 @test "a sweep runs the suite once, and finds the bug of an inner job" {
     script 'echo run' \
         'if ROUNDS_SO_FAR=99 mpirun -n 2 $P/rounds fails_in_later_round; then exit 1; fi' \

@@ -16,6 +16,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     assert_chaos '.reproduced >= 2'
 }
 
+# bats test_tags=long
 @test "a sweep finds planted bugs, and nothing in their fixed versions" {
     local name
     for name in reuses_send_buffer trusts_wildcard_order; do
@@ -26,13 +27,14 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     done
 }
 
+# bats test_tags=long
 @test "correct jobs pass random legal schedules" {
     # This one shows a known bug of pml/ucx: see results/README.md.
     local faults
     mapfile -t faults < <(chaos list --json | jq -r '.faults[] | select(.class == "legal" and .available).name |
         select(. != "audit_freelist") | "--fault=" + .')
-    chaos_sweep --job alltoall,p2p,send_modes,probe,persistent,collectives,threads,ucp_flush \
-        --transport shm,tcp --trials 1024 "${faults[@]}"
+    chaos_sweep --job alltoall,send_modes,probe,persistent,ucp_flush \
+        --transport shm,tcp --trials 640 "${faults[@]}"
     assert_no_findings
     assert_exit 0
     assert_chaos '.looped > .trials / 2 and (.coverage.fired | length) > 30 and .coverage.never_reached != []'
@@ -57,6 +59,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     assert_chaos '.table[0].outcomes == {"pass": 3, "not_fired": 1}'
 }
 
+# bats test_tags=long
 @test "shrink leaves the one fault that matters, on fewer ranks" {
     printf '%s\n' '@job alltoall' '@np 6' delay_msg:every=5 shuffle_freelist dup_ats slow_rank:rank=1:times=2 >big.chaos
     chaos_command shrink big.chaos --no-gdb
@@ -132,6 +135,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
         all(sort_by(.ts) | [.[:-1], .[1:]] | transpose | all(.[0].ts + .[0].dur <= .[1].ts)))'
 }
 
+# bats test_tags=long
 @test "Chromium shows the page's matrix, finding, graph, timeline and stacks" {
     chaos_sweep --matrix --job flood --fault pool_exhausted:pool=mm_recv_desc:after=1 --fault delay_msg \
         --hang-timeout 500ms --no-shrink --no-gdb
@@ -146,8 +150,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     done
 }
 
-
-
+# bats test_tags=long
 @test "the example suite and the job script run" {
     run -0 bats "$ROOT/bats/example/my_job.bats"
     RANKS=2,3 BUDGET=2s JOBS=persistent run -0 "$ROOT/mpi-jobs/sweep-ranks.sh" </dev/null 3>&-

@@ -30,7 +30,7 @@ UNITS := $(patsubst %.c,$(BUILD)/unit/%,$(wildcard runner/*/*_test.c faults/*_te
 include bats/sanitizers.mk
 
 # 224 ranks would starve a neighbour. The longest of the others starts first.
-LONE_TESTS := bats/run.bats
+LONE_TESTS := bats/scale.bats
 TESTS = bats/sweep.bats $(filter-out bats/sweep.bats $(LONE_TESTS),$(sort $(wildcard bats/*.bats))) $(UNITS)
 
 test-programs: all $(PROGRAMS) $(UNITS) $(FUZZERS) $(BUILD)/asan/bin/chaos
@@ -38,7 +38,7 @@ test-programs: all $(PROGRAMS) $(UNITS) $(FUZZERS) $(BUILD)/asan/bin/chaos
 test:
 	@packaging/packages.sh install build run test
 	@$(MAKE) test-programs
-	@bats/run-tests.sh $(TESTS) --alone $(LONE_TESTS)
+	@TEST_TAGS='!long' bats/run-tests.sh $(TESTS) --alone $(LONE_TESTS)
 
 soak: test-programs
 	bats/soak.sh

@@ -234,10 +234,14 @@ bool reduce_concentrate(reducer_t *reducer)
     return false;
 }
 
-void reduce_all(reducer_t *reducer)
+void reduce_to_what_acted(reducer_t *reducer)
 {
     drop_idle_faults(reducer);
     localise_preemption(reducer);
+}
+
+void reduce_all(reducer_t *reducer)
+{
     OWNED_SCHEDULE schedule_t stronger = schedule_copy(reducer_current(reducer));
     reduce_strengthen(&stronger, 1);
     if (!reducer_try(reducer, &stronger)) {

@@ -4,6 +4,9 @@
 
 #include "runner/sweep/reducer.h"
 
+/* Drops the faults that never fired, and narrows a preemption to one place. */
+void reduce_to_what_acted(reducer_t *reducer);
+
 /* Fewer faults, then fewer ranks, then narrower triggers. */
 void reduce_all(reducer_t *reducer);
 

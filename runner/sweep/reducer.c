@@ -54,7 +54,9 @@ bool reducer_fails_once(reducer_t *reducer, const schedule_t *schedule)
 
 bool reducer_fails_every_time(reducer_t *reducer, const schedule_t *schedule)
 {
-    for (int run = 0; run < (reducer->run_seconds < QUICK_RUN ? 5 : 2); run++) {
+    int runs = reducer->is_trusting ? 1 : reducer->run_seconds < QUICK_RUN ? 5 : 2;
+
+    for (int run = 0; run < runs; run++) {
         if (!reducer_has_time(reducer) || !reducer_fails_once(reducer, schedule)) {
             return false;
         }
@@ -75,6 +77,14 @@ void reducer_take(reducer_t *reducer, const schedule_t *candidate)
 {
     schedule_t copy = schedule_copy(candidate);
     *APPEND(reducer->steps, reducer->step_count) = copy;
+}
+
+void reducer_go_back(reducer_t *reducer, size_t count)
+{
+    while (reducer->step_count > count) {
+        schedule_clear(&reducer->steps[--reducer->step_count]);
+    }
+    reducer->is_reliable = false;
 }
 
 bool reducer_try(reducer_t *reducer, const schedule_t *candidate)

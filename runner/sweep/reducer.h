@@ -12,6 +12,7 @@ typedef struct {
     result_t *last_failure;
     double run_seconds;
     bool is_reliable; /* the current step has failed in every run */
+    bool is_trusting; /* one failure makes a step */
 } reducer_t;
 
 const schedule_t *reducer_current(const reducer_t *reducer);
@@ -26,6 +27,8 @@ bool reducer_fails_every_time(reducer_t *reducer, const schedule_t *schedule);
 /* Is it a valid schedule, and another than the current one? */
 bool reducer_can_take(const reducer_t *reducer, const schedule_t *candidate);
 void reducer_take(reducer_t *reducer, const schedule_t *candidate);
+/* Forgets all but the first `count` steps. */
+void reducer_go_back(reducer_t *reducer, size_t count);
 
 /* Takes the candidate if it fails every time. */
 bool reducer_try(reducer_t *reducer, const schedule_t *candidate);

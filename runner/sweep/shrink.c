@@ -39,6 +39,31 @@ static size_t choose_step(reducer_t *reducer)
     return last;
 }
 
+/* Most schedules fail always or never, so each step first gets one run, and only the last is
+ * checked at length. If that misses, the steps are made again, with several runs each. */
+static size_t reduce(reducer_t *reducer)
+{
+    shrink_t *shrink = reducer->shrink;
+
+    reduce_to_what_acted(reducer);
+
+    size_t start = reducer->step_count;
+    reducer->is_trusting = true;
+    reduce_all(reducer);
+    reducer->is_trusting = false;
+    if (reducer->is_reliable && reducer_has_time(reducer)) {
+        reducer_rate(reducer, reducer_current(reducer), true);
+        if (shrink->reproduced == shrink->runs) {
+            return reducer->step_count - 1;
+        }
+    }
+    if (reducer_has_time(reducer)) {
+        reducer_go_back(reducer, start);
+        reduce_all(reducer);
+    }
+    return choose_step(reducer);
+}
+
 bool shrink_schedule(shrink_t *shrink, schedule_t *schedule)
 {
     reducer_t reducer = {.shrink = shrink};
@@ -51,16 +76,11 @@ bool shrink_schedule(shrink_t *shrink, schedule_t *schedule)
         fails = reducer_fails_once(&reducer, schedule);
     }
     if (fails) {
-        if (shrink->manner != SHRINK_NOT) {
-            reduce_all(&reducer);
-        }
-        size_t chosen = choose_step(&reducer);
+        size_t chosen = shrink->manner == SHRINK_NOT ? choose_step(&reducer) : reduce(&reducer);
         schedule_clear(schedule);
         *schedule = schedule_copy(&reducer.steps[chosen]);
     }
-    for (size_t i = 0; i < reducer.step_count; i++) {
-        schedule_clear(&reducer.steps[i]);
-    }
+    reducer_go_back(&reducer, 0);
     free(reducer.steps);
     result_free(reducer.last_failure);
     return fails;

@@ -66,10 +66,50 @@ UNIT(a_size_at_which_the_job_fails_by_itself_is_not_taken)
     g_free(shrink.signature);
 }
 
+static const char *always_fails(const schedule_t *schedule)
+{
+    return fake_has(schedule, "delay_msg") ? "crash: same" : NULL;
+}
+
+UNIT(a_sure_failure_takes_one_run_for_each_step)
+{
+    OWNED_SCHEDULE schedule_t schedule = with_all_faults();
+    executor_t executor = fake_executor(always_fails);
+    shrink_t shrink = {.executor = &executor, .deadline = FOREVER};
+
+    assert_true(shrink_schedule(&shrink, &schedule));
+    assert_int_equal(schedule.spec_count, 1);
+    assert_in_range(shrink.launches - shrink.runs, 1, 10);
+    g_free(shrink.signature);
+}
+
+static const char *misses_on_one_rank(const schedule_t *schedule)
+{
+    static unsigned runs;
+
+    return schedule->spec_count && spec_has(schedule->specs, KEY_RANK) && ++runs % 3 == 0
+               ? NULL
+               : always_fails(schedule);
+}
+
+UNIT(a_step_that_failed_by_luck_is_taken_back)
+{
+    OWNED_SCHEDULE schedule_t schedule = with_all_faults();
+    executor_t executor = fake_executor(misses_on_one_rank);
+    shrink_t shrink = {.executor = &executor, .deadline = FOREVER};
+
+    assert_true(shrink_schedule(&shrink, &schedule));
+    assert_false(spec_has(schedule.specs, KEY_RANK));
+    assert_int_equal(shrink.reproduced, 20);
+    g_free(shrink.signature);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_two_faults_that_matter_are_kept_and_another_failure_is_not_followed),
+        cmocka_unit_test(a_sure_failure_takes_one_run_for_each_step),
+        cmocka_unit_test(a_step_that_failed_by_luck_is_taken_back),
         cmocka_unit_test(a_size_at_which_the_job_fails_by_itself_is_not_taken)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
