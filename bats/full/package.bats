@@ -69,7 +69,7 @@ teardown() { rm -rf "$public"; }
     CHAOS=$PWD/build/bin/chaos
     gives hang 'drop_ats rank=1 nth=1' alltoall shm
     assert_chaos '.ucx == "system"'
-    run -2 "$CHAOS" run --fault race_freelist
+    run -2 "$CHAOS" run --fault miss_async
     assert_output --partial "built without the instrumented UCX"
 }
 

@@ -107,7 +107,8 @@ has_trials() { [ "$(cat results/*/trials.jsonl 2>/dev/null | wc -l)" -gt 2 ]; }
     scontrol update "JobId=$sweep" EndTime=now+1
     finish_job
     grep -q 'DUE TO TIME LIMIT' stderr
-    grep -q 'DUE TO TIME LIMIT' shard.log
+    # Past its limit an allocation refuses launches, until the signal comes.
+    grep -qE 'DUE TO TIME LIMIT|the job no longer starts' shard.log
     assert_chaos '.interrupted and .verdict == "timeout" and .np == 6'
     jq -e '.interrupted' chaos-results/*/result.json
     chaos report chaos-results --format trace | jq -e '[.traceEvents[] | select(.name == "RTS to ATS").tid] | length > 0'
@@ -116,7 +117,7 @@ has_trials() { [ "$(cat results/*/trials.jsonl 2>/dev/null | wc -l)" -gt 2 ]; }
     chaos_command report results
     assert_chaos '.trials >= 2 and .findings == [] and .unconfirmed == []'
     local total=$(($(chaos_get .trials) + 2))
-    sbatch --wait "${options[@]}" --trials "$total"
+    sbatch --wait "${options[@]}" --trials "$total" || fail "$(tail -n 5 shard.log)"
     chaos_command report results
     assert_chaos ".trials == $total and (.dirs | length) == 1"
 }

@@ -6,17 +6,20 @@
 
 #include <stdlib.h>
 
+#define NEEDS_DEBUG_INFO                                                                           \
+    "it needs points inside UCX, and this UCX is stripped: install the debug information of "      \
+    "libucs, libuct and libucp (Debian: libucx0-dbgsym)"
+
 static const char *why_unavailable(unsigned flags, const schedule_t *schedule)
 {
     if (flags & POINT_TRAPPED && (schedule->ucx == UCX_SYSTEM || !install_has_ucx())) {
         const char *program =
             schedule->argv.count ? schedule->argv.items[launcher_program(schedule)] : NULL;
 
-        return machine_ucx_has_debug_info(program, schedule_mpirun(schedule))
-                   ? NULL
-                   : "it needs points inside UCX, and this UCX is stripped: install the debug "
-                     "information of libucs, "
-                     "libuct and libucp (Debian: libucx0-dbgsym), or use --ucx instrumented";
+        const char *why =
+            install_has_ucx() ? NEEDS_DEBUG_INFO ", or use --ucx instrumented" : NEEDS_DEBUG_INFO;
+
+        return machine_ucx_has_debug_info(program, schedule_mpirun(schedule)) ? NULL : why;
     }
     if ((flags & (POINT_INNER | POINT_PML)) && !install_has_ucx()) {
         return "it needs points inside UCX, and this chaos was built without "

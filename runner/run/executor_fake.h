@@ -12,7 +12,9 @@ typedef struct {
     _Atomic int runs, controls;
 } fake_counts_t;
 
-/* The signature of a failure, or NULL for a pass. */
+#define FAKE_REFUSAL "the launcher refuses"
+
+/* The signature of a failure, FAKE_REFUSAL, or NULL for a pass. */
 static const char *(*fake_fails)(const schedule_t *schedule);
 static fake_counts_t *fake_counts;
 
@@ -38,6 +40,11 @@ static inline result_t *fake_run(executor_t *executor, const request_t *request)
     fake_counts->controls += schedule->spec_count == 0;
 
     const char *signature = fake_fails(schedule);
+    if (g_strcmp0(signature, FAKE_REFUSAL) == 0) {
+        *result = (result_t){.verdict = VERDICT_UNTESTED, .explanation = g_strdup(signature)};
+        schema_fill(&result_schema, result);
+        return result;
+    }
     *result =
         (result_t){.verdict = signature ? VERDICT_CRASH : VERDICT_PASS,
                    .bug = signature != NULL,

@@ -76,11 +76,36 @@ static void recall_trial(const trial_entry_t *entry, void *context)
     }
 }
 
-static void take_result(sweep_t *sweep, slot_t *slot)
+static bool reached_no_rank(const result_t *result)
+{
+    return result && result->verdict == VERDICT_UNTESTED && result->coverage.points.count == 0;
+}
+
+/* A launcher may stop serving, as at the end of an allocation. Such a trial stays to be done. */
+static result_t *take_launched(sweep_t *sweep, slot_t *slot)
 {
     g_autoptr(result_t) result = g_steal_pointer(&slot->result);
-    trial_entry_t entry = sweep_entry(sweep, slot->trial.cell, result);
 
+    if (reached_no_rank(result)) {
+        result_free(result);
+        result = sweep_run_alone(sweep, &(request_t){.schedule = &slot->trial.schedule});
+    }
+    if (reached_no_rank(result)) {
+        sweep_cut_short(sweep, "the job no longer starts (%s)", result->explanation);
+        return NULL;
+    }
+    return g_steal_pointer(&result);
+}
+
+static void take_result(sweep_t *sweep, slot_t *slot)
+{
+    g_autoptr(result_t) result = take_launched(sweep, slot);
+
+    if (!result) {
+        return;
+    }
+
+    trial_entry_t entry = sweep_entry(sweep, slot->trial.cell, result);
     entry.index = (int64_t)slot->trial.index;
     if (verdict_is_bad(result->verdict)) {
         confirm_bad_end(sweep, &slot->trial, result, sweep->open_slots > 1 || slot != sweep->slots,

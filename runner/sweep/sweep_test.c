@@ -218,6 +218,24 @@ UNIT(the_lock_outlasts_a_reading_of_the_log)
     store_close(&first);
 }
 
+static const char *refuses_later(const schedule_t *schedule)
+{
+    (void)schedule;
+    return fake_counts->runs == 4 || fake_counts->runs > 8 ? FAKE_REFUSAL : NULL;
+}
+
+UNIT(trials_that_a_launcher_refuses_are_left_for_a_resumption)
+{
+    g_autoptr(summary_t) cut = sweep((setup_t){refuses_later, .limits = {.trials = 30}});
+    g_autoptr(summary_t) whole =
+        sweep((setup_t){never, .limits = {.trials = 30}, .resumed = cut->dir});
+
+    assert_int_equal(cut->answer, ANSWER_CANNOT_TELL);
+    assert_int_equal(cut->trials, 6);
+    assert_int_equal(whole->answer, ANSWER_GREEN);
+    assert_int_equal(whole->trials, 30);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +246,7 @@ int main(void)
             a_job_that_fails_now_and_then_gets_its_rate_and_a_schedule_that_is_reliable),
         cmocka_unit_test(a_job_that_stops_passing_is_not_blamed_on_a_fault),
         cmocka_unit_test(a_known_bug_does_not_end_a_search_for_the_first_and_can_be_ignored),
+        cmocka_unit_test(trials_that_a_launcher_refuses_are_left_for_a_resumption),
         cmocka_unit_test(damage_to_the_store_never_turns_it_green),
         cmocka_unit_test(the_lock_outlasts_a_reading_of_the_log)};
 
