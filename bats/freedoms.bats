@@ -18,6 +18,13 @@ breaks() {
 
 @test "unbuffered_send" { breaks sends_first unbuffered_send hang 'needs buffering'; assert_culprits 0,1; }
 @test "sync_collective" { breaks broadcasts_first sync_collective hang 'must not synchronise'; }
+
+@test "a broadcast of nothing never synchronises" {
+    quick_run --np 3 --fault sync_collective -- "$PROGRAMS/assumes" broadcasts_nothing
+    assert_verdict pass
+    assert_fired
+}
+
 @test "late_data" { breaks reads_before_wait late_data error 'read too early'; }
 @test "late_put" { breaks flushes_locally late_put error 'not flushed'; assert_culprits 1; }
 @test "late_completion" { breaks trusts_completion_order late_completion:nth=1:for=200ms error 'may complete second'; }

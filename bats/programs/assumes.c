@@ -34,6 +34,18 @@ static void broadcasts_first(void)
     }
 }
 
+static void broadcasts_nothing(void)
+{
+    if (rank == 1) {
+        receive_from(0, 0, WORLD);
+    }
+    MPI_Bcast(values, 0, MPI_INT, 0, WORLD);
+    if (rank == 0) {
+        send_to(1, 0, 4, WORLD);
+    }
+    MPI_Barrier(WORLD);
+}
+
 /* The type has gaps, and the message is shorter than the buffer: both must stay as they were. */
 static void reads_before_wait(void)
 {
@@ -290,6 +302,7 @@ int main(int argc, char **argv)
 {
     static const case_t cases[] = {CASE(sends_first),
                                    CASE(broadcasts_first),
+                                   CASE(broadcasts_nothing),
                                    CASE(reads_before_wait),
                                    CASE(flushes_locally),
                                    CASE(trusts_completion_order),

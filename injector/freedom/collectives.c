@@ -53,6 +53,13 @@ static vote_t vote_on(const mpi_call_t *call, int rank)
                      rank);
 }
 
+/* Open MPI and MPICH return from it at once, so no real system makes it wait. */
+static bool is_empty_broadcast(const mpi_call_t *call)
+{
+    return is_form_of(call->call, CALL_MPI_Bcast) &&
+           bytes_of(call->args.in_type, call->args.in_count) == 0;
+}
+
 /* All members decide by the collective's number on its communicator. */
 static bool synchronises(const mpi_call_t *call, const comm_entry_t *comm)
 {
@@ -60,7 +67,7 @@ static bool synchronises(const mpi_call_t *call, const comm_entry_t *comm)
 
     return comm && call->args.comm && !comm->is_inter && !comm->has_strangers &&
            call_kind(call->call) == KIND_COLLECTIVE && thread_state.entry->call == call->call &&
-           point_is_armed(POINT_MPI_SYNC) &&
+           point_is_armed(POINT_MPI_SYNC) && !is_empty_broadcast(call) &&
            point_hit(&(hit_t){.point = POINT_MPI_SYNC,
                               .peer = NO_PEER,
                               .joint_number = comm->collectives,

@@ -132,6 +132,23 @@ static void spread_over_columns(const line_group_t *group, bool *varies)
     }
 }
 
+/* Among times, a share such as 0.1 has too few digits to show that it varies too. */
+static void spread_over_rows(const line_group_t *group, bool *varies)
+{
+    size_t width = group->lines.items->numbers.count;
+
+    for (size_t row = 0; row < group->lines.count; row++, varies += width) {
+        size_t marked = 0;
+
+        for (size_t column = 0; column < width; column++) {
+            marked += varies[column];
+        }
+        for (size_t column = 0; 2 * marked > width && column < width; column++) {
+            varies[column] |= number_is_coarse(group->lines.items[row].numbers.items[column]);
+        }
+    }
+}
+
 static int compare_positions(const void *a, const void *b)
 {
     return COMPARE(((const line_t *)a)->position, ((const line_t *)b)->position);
@@ -165,6 +182,7 @@ static habit_t *study(const baseline_t *baseline, const line_group_t *group)
     }
     mark_variation(baseline, group, habit->varies);
     spread_over_columns(group, habit->varies);
+    spread_over_rows(group, habit->varies);
     return habit;
 }
 

@@ -27,6 +27,15 @@ UNIT(a_number_that_varies_is_left_out_and_its_neighbour_is_not)
     assert_true(differs(runs, "sum 59 in 0.12 s", NULL, NULL));
 }
 
+UNIT(a_coarse_decimal_among_varying_numbers_varies_and_an_exact_one_does_not)
+{
+    const char *runs = "t 0.51 0.62 0.7 0.1 e 1.234|t 0.53 0.64 0.8 0.1 e 1.234";
+
+    assert_false(differs(runs, "t 0.9 0.9 0.9 0.3 e 1.234", NULL, NULL));
+    assert_true(differs(runs, "t 0.9 0.9 0.9 0.1 e 1.235", NULL, NULL));
+    assert_true(differs("mean 0.5 in 0.2 s|mean 0.5 in 0.3 s", "mean 0.6 in 0.2 s", NULL, NULL));
+}
+
 UNIT(order_counts_only_where_it_was_steady)
 {
     assert_false(differs("rank 0\nrank 1\nrank 2|rank 1\nrank 2\nrank 0", "rank 2\nrank 1\nrank 0",
@@ -59,6 +68,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_number_that_varies_is_left_out_and_its_neighbour_is_not),
+        cmocka_unit_test(a_coarse_decimal_among_varying_numbers_varies_and_an_exact_one_does_not),
         cmocka_unit_test(order_counts_only_where_it_was_steady),
         cmocka_unit_test(a_line_that_is_new_or_missing_counts_unless_its_like_varied),
         cmocka_unit_test(a_tolerance_is_for_decimals_and_a_mask_hides_text)};

@@ -121,6 +121,11 @@ bool numbers_agree(const char *a, const char *b, double tolerance)
     return isfinite(larger) && (fabs(x - y) <= tolerance * larger || larger <= tolerance);
 }
 
+bool number_is_coarse(const char *number)
+{
+    return g_regex_match_simple("^[-+]?(0*\\.0*\\d{1,2}|\\d\\.\\d)$", number, 0, 0);
+}
+
 bool shapes_are_alike(const char *a, const char *b)
 {
     g_auto(GStrv) first = g_strsplit(a, " ", -1);

@@ -24,6 +24,8 @@ void lines_sort(line_group_t *group);
 /* Integers must be equal. Decimals may differ by `tolerance` times the larger, or times 1 if both
  * are smaller than that tolerance itself. */
 bool numbers_agree(const char *a, const char *b, double tolerance);
+/* Is it a decimal with at most two significant digits? */
+bool number_is_coarse(const char *number);
 /* Are they one line but for a few words, such as a unit or a day? */
 bool shapes_are_alike(const char *a, const char *b);
 
