@@ -35,6 +35,11 @@ is_hit() {
     assert_output --regexp "did you mean.* save"
 }
 
+@test "a header's line with no code is told apart from a file that is missing" {
+    quick_run --fault pause:at=cases.h:9999 -- "$PROGRAMS/places" publishes_early
+    assert_explanation "cases.h has no code there"
+}
+
 @test "fail_call" {
     control -- "$PROGRAMS/places" saves
     quick_run --fault 'fail_call at=save value=-1 errno=ENOSPC rank=1 nth=4' -- "$PROGRAMS/places" saves

@@ -3,19 +3,6 @@
 
 load suite
 
-# scenario NAME VERDICT FRAME...
-scenario() {
-    grep '^@' "$ROOT/faults/scenarios/$1.chaos" >control.chaos
-    quick_run --schedule control.chaos
-    assert_verdict pass
-    quick_run --scenario "$1"
-    assert_verdict "$2"
-    assert_frame "${@:3}"
-    if grep -q '^@known' "$ROOT/faults/scenarios/$1.chaos"; then
-        assert_chaos ".known == \"$1\""
-    fi
-}
-
 @test "duplicate_ats" {
     scenario duplicate_ats crash ucp_rndv_ats_handler
     assert_explanation "Assertion \`(*req_p)->id == (id)'"
@@ -57,3 +44,5 @@ scenario() {
 @test "imrecv_error" { scenario imrecv_error crash ompi_errhandler_request_invoke; }
 @test "sockcm_write_refused" { scenario sockcm_write_refused hang finish; }
 @test "fifo_slot_abandoned" { scenario fifo_slot_abandoned hang flood; assert_chaos .bug; }
+@test "bsend_completion_race" { scenario bsend_completion_race crash mca_pml_ucx_bsend_completion; }
+@test "freed_request_completes" { scenario freed_request_completes corrupt ask; assert_chaos .bug; }

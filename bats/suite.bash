@@ -100,6 +100,17 @@ holds() {
     assert_chaos '.bug == false'
 }
 
+# scenario NAME VERDICT FRAME...: with its control.
+scenario() {
+    grep '^@' "$ROOT/faults/scenarios/$1.chaos" >control.chaos
+    quick_run --schedule control.chaos
+    assert_verdict pass || return
+    quick_run --scenario "$1"
+    assert_verdict "$2" || return
+    assert_frame "${@:3}" || return
+    ! grep -q '^@known' "$ROOT/faults/scenarios/$1.chaos" || assert_chaos ".known == \"$1\""
+}
+
 rank_output() { cat "$(chaos_get .dir)/output/rank-$1.txt"; }
 
 both() {

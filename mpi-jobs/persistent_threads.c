@@ -1,51 +1,30 @@
 /* A correct program. Rank 0 starts a persistent receive, then frees an active
  * persistent send, while its other thread progresses. Rank 1 answers late, so
  * in a plain run neither completes while pml/ucx is still handling it. */
-#include "ring.h"
+#include "poller.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <unistd.h>
-
-enum { GO, DATA, BACK, UNUSED, LATENESS_MICROSECONDS = 20000 };
-
-static atomic_bool is_over;
-
-static void *progress(void *unused)
-{
-    int found;
-    while (!is_over) {
-        MPI_Iprobe(MPI_ANY_SOURCE, UNUSED, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-        usleep(100);
-    }
-    return unused;
-}
+enum { GO, DATA, BACK, LATENESS_MICROSECONDS = 20000 };
 
 static void ask(int wanted)
 {
     static int value;
     MPI_Request request;
-    pthread_t helper;
+    poller_t poller;
 
-    is_over = false;
-    expect_equal(pthread_create(&helper, NULL, progress, NULL), 0, "pthread_create's result");
+    poller_start(&poller);
     MPI_Recv_init(&value, 1, MPI_INT, 1, DATA, MPI_COMM_WORLD, &request);
     MPI_Send(NULL, 0, MPI_INT, 1, GO, MPI_COMM_WORLD);
     MPI_Start(&request);
-    is_over = true;
-    pthread_join(helper, NULL);
+    poller_stop(&poller);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Request_free(&request);
     expect_equal(value, wanted, "the persistent receive");
 
-    is_over = false;
-    expect_equal(pthread_create(&helper, NULL, progress, NULL), 0, "pthread_create's result");
+    poller_start(&poller);
     MPI_Ssend_init(&value, 1, MPI_INT, 1, BACK, MPI_COMM_WORLD, &request);
     MPI_Start(&request);
     MPI_Request_free(&request);
-    is_over = true;
-    pthread_join(helper, NULL);
+    poller_stop(&poller);
 }
 
 static void answer(int value)

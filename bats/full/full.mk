@@ -8,7 +8,7 @@ MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
 STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
                $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds \
-                   full/reported full/bare full/inner) bats/full/inner.bats:openmpi-5.0+ucx-1.18
+                   full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18
 LONE_FULL_TESTS := bats/full/verbs.bats:guest $(patsubst %,bats/full/%.bats,search foreign hosts slurm package)
 
 # micromamba locks its cache, so these go one at a time.

@@ -59,6 +59,13 @@ static inline bool wait_is_joint(const wait_t *wait)
     return wait->awaiting == AWAIT_COLLECTIVE || wait->awaiting == AWAIT_FINALIZE;
 }
 
+/* In a put, a get or an atomic operation itself, as against a window's synchronisation. */
+static inline bool wait_is_in_transfer(const wait_t *wait)
+{
+    return call_kind(wait->call) == KIND_RMA &&
+           !g_str_has_prefix(call_name(wait->call), "MPI_Win_");
+}
+
 /* The call that began what it waits for. */
 static inline call_t wait_origin(const wait_t *wait)
 {

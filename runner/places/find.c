@@ -289,8 +289,12 @@ static void list_names(const module_t *module, bool of_files, GHashTable *names)
     }
     EACH_UNIT(unit, module)
     {
-        if (of_files && dwarf_diename(unit)) {
-            g_hash_table_add(names, g_strdup(text_base_name(dwarf_diename(unit))));
+        Dwarf_Files *files;
+        size_t count = 0;
+
+        for (size_t i = 0; of_files && dwarf_getsrcfiles(unit, &files, &count) == 0 && i < count;
+             i++) {
+            g_hash_table_add(names, g_strdup(text_base_name(dwarf_filesrc(files, i, NULL, NULL))));
         }
     }
 }
