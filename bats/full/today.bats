@@ -21,3 +21,5 @@ load ../stack
     assert_frame ucp_worker_fence
     assert_chaos '.known == "osc_fence_starves_target" and (.explanation | contains("pml worker") | not)'
 }
+
+@test "am_header_unregistered" { scenario am_header_unregistered crash ucp_am_eager_zcopy_completion; }

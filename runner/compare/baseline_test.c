@@ -25,6 +25,7 @@ UNIT(a_number_that_varies_is_left_out_and_its_neighbour_is_not)
 
     assert_false(differs(runs, "sum 60 in 3e-2 s", NULL, NULL));
     assert_true(differs(runs, "sum 59 in 0.12 s", NULL, NULL));
+    assert_false(differs("ok in 0:00:00|ok in 7:21:00", "ok in 0:00:01", NULL, NULL));
 }
 
 UNIT(a_coarse_decimal_among_varying_numbers_varies_and_an_exact_one_does_not)

@@ -3,9 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#define NUMBER                                                                                     \
-    "0x[0-9a-fA-F]+|[-+]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eEdD][-+]?\\d+)?|[-+]?\\b(?i:nan|inf(?:"      \
-    "inity)?)\\b"
+/* A time such as 0:00:07 is one number: if its hours vary, so do its seconds. */
+#define CLOCK   "\\d+:\\d\\d:\\d\\d"
+#define DECIMAL "[-+]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eEdD][-+]?\\d+)?"
+#define NUMBER  CLOCK "|0x[0-9a-fA-F]+|" DECIMAL "|[-+]?\\b(?i:nan|inf(?:inity)?)\\b"
 #define UCX_LOG "^\\[\\d+\\.\\d+\\] \\[.*\\sUCX\\s+[A-Z]+\\s"
 
 static void free_group(void *data)
