@@ -7,24 +7,36 @@
 /* Over a second, and no round number. */
 #define JUMP (1237 * MILLISECOND)
 
-enum { MOST_JUMPS = 100000 };
+enum { MOST_JUMPS = 100000, KEPT_CALLERS = 1021 };
 
 bool skew_is_on;
 
-uint64_t skew_for(const void *caller)
+/* The answers are kept, since dladdr reads all of a library's symbols. */
+static bool is_runtime(const void *caller)
 {
     static const char *const runtimes[] = {"libchaos", "libmpi.so", "libopen-", "mca_",
                                            "libmca_",  "libuc",     "libpmix",  "libevent",
                                            "libgomp",  "libomp",    "libfiu"};
+    static _Atomic uintptr_t answers[KEPT_CALLERS]; /* twice the caller, plus the answer */
+    _Atomic uintptr_t *slot = &answers[(uintptr_t)caller % KEPT_CALLERS];
+    uintptr_t answer = *slot;
+
+    if (answer / 2 != (uintptr_t)caller) {
+        answer = 2 * (uintptr_t)caller;
+        for (size_t i = 0; i < sizeof(runtimes) / sizeof(*runtimes) && answer % 2 == 0; i++) {
+            answer += symbol_is_in(caller, runtimes[i]);
+        }
+        *slot = answer;
+    }
+    return answer % 2;
+}
+
+uint64_t skew_for(const void *caller)
+{
     static _Atomic uint64_t readings, offset;
 
-    if (thread_state.is_service) {
+    if (thread_state.is_service || is_runtime(caller)) {
         return 0;
-    }
-    for (size_t i = 0; i < sizeof(runtimes) / sizeof(*runtimes); i++) {
-        if (symbol_is_in(caller, runtimes[i])) {
-            return 0;
-        }
     }
 
     uint64_t reading = ++readings;
