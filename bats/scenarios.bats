@@ -33,6 +33,14 @@ load suite
 @test "stale_get_accumulate" { scenario stale_get_accumulate corrupt swap_blocks; assert_chaos .bug; }
 @test "lost_message_no_descriptor" { scenario lost_message_no_descriptor hang flood; assert_chaos .bug; }
 @test "osc_starves_pml" { scenario osc_starves_pml hang put_actively; }
+
+@test "osc_starves_pml, where a full socket keeps the message" {
+    quick_run --transport tcp -- "$PROGRAMS/innocent" sends_before_epoch
+    assert_verdict pass
+    quick_run --transport tcp --fault socket_full:rank=0:size=700-799 -- "$PROGRAMS/innocent" sends_before_epoch
+    assert_chaos '.verdict == "hang" and .known == "osc_starves_pml" and .culprits == [0]'
+}
+
 # The message that is overwritten is either read in its place or lost.
 @test "fifo_wraparound" { scenario fifo_wraparound 'corrupt|hang' flood; }
 @test "tcp_put_interrupted" { scenario tcp_put_interrupted crash uct_tcp_ep_progress_put_rx; }

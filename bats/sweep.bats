@@ -40,6 +40,13 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     assert_chaos '.looped > .trials / 2 and (.coverage.fired | length) > 30 and .coverage.never_reached != []'
 }
 
+# bats test_tags=long
+@test "rounds do not fill a socket that one launch leaves room in" {
+    chaos_sweep --job rma --transport tcp --fault socket_full --trials 250
+    assert_exit 0
+    assert_chaos '.looped > 200 and .unconfirmed == []'
+}
+
 @test "a job that fails with no fault exits 125" {
     chaos_sweep --trials 5 -- "$PROGRAMS/unruly" segfaults
     assert_exit 125

@@ -83,11 +83,32 @@ static void holds_lock_file(void)
     }
 }
 
+/* Rank 1 opens its window only once it has every message, of which the last is the shortest. */
+static void sends_before_epoch(void)
+{
+    static int memory;
+    MPI_Group world, other;
+    MPI_Win window;
+
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_incl(world, 1, &(int){1 - rank}, &other);
+    MPI_Win_create(&memory, sizeof(memory), 1, MPI_INFO_NULL, WORLD, &window);
+    for (int bytes = 1400; bytes >= 700; bytes -= 100) {
+        rank == 0 ? send_to(1, 0, bytes, WORLD) : receive_from(0, 0, WORLD);
+    }
+    rank == 0 ? MPI_Win_start(other, 0, window) : MPI_Win_post(other, 0, window);
+    rank == 0 ? MPI_Win_complete(window) : MPI_Win_wait(window);
+    MPI_Win_free(&window);
+    MPI_Group_free(&other);
+    MPI_Group_free(&world);
+}
+
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {{"has_own_worker", has_own_worker, MPI_THREAD_FUNNELED},
                                    CASE(waits_outside_mpi),
                                    CASE(keeps_signal_stack),
+                                   CASE(sends_before_epoch),
                                    CASE(writes_once),
                                    CASE(holds_lock_file)};
 

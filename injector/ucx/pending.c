@@ -6,6 +6,7 @@
 #include "injector/ucx/link.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/requests.h"
+#include "injector/ucx/socket.h"
 
 /* Open MPI turns to its other workers once in 100 polls, if at all. */
 enum { POLLS_WITHOUT_A_WORKER = 400 };
@@ -64,7 +65,10 @@ void pending_park(void)
     uint32_t count = 0;
 
     pending_refresh();
-    record->head.flags &= ~(uint32_t)RANK_STARVES_WORKER;
+    record->head.flags &= ~(uint32_t)(RANK_STARVES_WORKER | RANK_WRITE_WAITS);
+    if (socket_write_waits()) {
+        rank_set_flag(RANK_WRITE_WAITS);
+    }
     for (const worker_t *worker = NULL; (worker = pointer_map_next(&workers, worker));) {
         bool may_use =
             worker->node.key == ucx_thread.worker || (is_in_mpi && worker->belongs_to_mpi);

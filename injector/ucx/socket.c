@@ -1,4 +1,5 @@
-/* Faults on the reads and writes of UCX's sockets. */
+#include "injector/ucx/socket.h"
+
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/rest.h"
@@ -23,18 +24,35 @@ typedef struct {
 
 typedef struct {
     pointer_node_t node;
+    _Atomic uint32_t round;
     stream_t in, out;
 } socket_t;
 
+static pointer_map_t sockets;
+
 static stream_t *stream_of(int fd, point_t point)
 {
-    static pointer_map_t sockets;
     struct stat status = {0};
 
     fstat(fd, &status);
 
     socket_t *socket = pointer_map_get(&sockets, (void *)(uintptr_t)status.st_ino, sizeof(*socket));
+    /* What earlier rounds carried must not fill a buffer that a fresh launch would not fill. */
+    if (atomic_exchange(&socket->round, record->head.loops_done) != record->head.loops_done) {
+        socket->out.offered = 0;
+        socket->out.refused_until = 0;
+    }
     return point == POINT_SOCKET_READ ? &socket->in : &socket->out;
+}
+
+bool socket_write_waits(void)
+{
+    for (const socket_t *socket = NULL; (socket = pointer_map_next(&sockets, socket));) {
+        if (socket->round == record->head.loops_done && socket->out.refused_until) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A connect to AF_UNSPEC aborts the connection: the peer gets an RST. */

@@ -86,12 +86,25 @@ static bool starves_worker(const blame_t *blame, int32_t rank)
     return (snapshot->rank.head.flags & RANK_STARVES_WORKER) &&
            call_is_mpi(blame->key_wait[rank]->call) &&
            !find_wait(&blame->waits, rank, AWAIT_LOCK) && !blame->scene->has_spin &&
-           (blame->scene->missing[rank] > 0 || link_to(snapshot, NO_PEER, false));
+           (blame->scene->missing[rank] > 0 || link_to(snapshot, NO_PEER, false) ||
+            (snapshot->rank.head.flags & RANK_WRITE_WAITS));
+}
+
+/* Then a message that has not arrived may never have left. */
+static bool any_starves_write(const blame_t *blame)
+{
+    for (int32_t rank = 0; rank < blame->scene->np; rank++) {
+        if (blame->key_wait[rank] && starves_worker(blame, rank) &&
+            (blame->scene->ranks[rank]->rank.head.flags & RANK_WRITE_WAITS)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* With every rank polling and none moving, nothing is still on its way: what
  * was sent and has not arrived is lost. */
-static cause_t cause_of_loss(blame_t *blame, int32_t rank)
+static cause_t cause_of_loss(blame_t *blame, int32_t rank, bool may_be_unsent)
 {
     const scene_t *scene = blame->scene;
     const wait_t *wait;
@@ -111,7 +124,7 @@ static cause_t cause_of_loss(blame_t *blame, int32_t rank)
     /* MPICH waits for its launcher without polling, so what it was sent only lies unread. */
     bool is_deaf =
         scene_state(scene, rank) == STATE_IN_FENCE && !scene_model(scene, rank)->polls_while_ending;
-    if (scene->missing[rank] > 0 && !is_deaf) {
+    if (scene->missing[rank] > 0 && !is_deaf && !may_be_unsent) {
         if ((wait = find_wait(&blame->waits, rank, AWAIT_REPLY)) ||
             (wait = find_wait(&blame->waits, rank, AWAIT_MESSAGE))) {
             blame->key_wait[rank] = wait;
@@ -178,9 +191,12 @@ blame_t blame_assign(const scene_t *scene)
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         blame.key_wait[rank] = waits_of(&blame.waits, rank);
+    }
+    bool may_be_unsent = any_starves_write(&blame);
+    for (int32_t rank = 0; rank < scene->np; rank++) {
         blame.causes[rank] = cause_of_state(scene, &blame.waits, rank);
         if (!blame.causes[rank]) {
-            blame.causes[rank] = cause_of_loss(&blame, rank);
+            blame.causes[rank] = cause_of_loss(&blame, rank, may_be_unsent);
         }
         is_root[rank] = blame.causes[rank] != CAUSE_NONE;
     }
