@@ -17,7 +17,7 @@ This is conda-forge's unmodified build, under Open MPI 5.0. `seen` is the result
 END
 grep -v '^#' "${0%/*}/today.txt" | while IFS='|' read -r name state why command; do
     read -ra words <<<"${command:-run --scenario $name}"
-    seen=$("$chaos" "${words[@]}" --ucx system --no-gdb --timeout 60s --json --out "$out" </dev/null 2>/dev/null |
+    seen=$("$chaos" "${words[0]}" --ucx system --no-gdb --timeout 60s --json --out "$out" "${words[@]:1}" </dev/null 2>/dev/null |
         jq -r '.verdict // .findings[0].verdict // empty') || true
     echo "| \`$name\` | $state${why:+: $why} | ${seen:-n/a} | \`chaos ${words[*]}\` |"
 done
