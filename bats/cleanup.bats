@@ -155,7 +155,7 @@ with_mount() {
     for accident in 'cat /dev/zero >out/filler' 'mount -o bind,ro out out'; do
         rm -f stop
         run -125 with_mount out size=1m 'chaos run --out out -- sh -c "exec >/dev/null 2>&1; touch up; exec $PROGRAMS/unruly runs_until stop" &
-            until [ -e up ]; do sleep 0.05; done; rm up; '"$accident"'; touch stop
+            until [ -e up ] || ! kill -0 $!; do sleep 0.05; done; rm up; '"$accident"'; touch stop
             wait $!; status=$?; find out -name "*result.json*" -printf "left %f\n"; exit $status'
         assert_output --regexp "cannot write .*result.json"
         refute_output --partial "left result.json"
@@ -167,8 +167,8 @@ with_mount() {
 @test "a full /dev/shm is no pass, and is left empty" {
     local size
     for size in 64k 1m 2m; do
-        run with_mount /dev/shm "size=$size" 'chaos run --job p2p --timeout 60s; status=$?; ls /dev/shm | sed "s/^/left /"; exit $status'
-        assert_failure
+        run -125 with_mount /dev/shm "size=$size" 'chaos run --job p2p --timeout 60s; status=$?; ls /dev/shm | sed "s/^/left /"; exit $status'
+        assert_line --regexp "^untested: "
         refute_line --regexp '^left '
     done
     has_no_strays

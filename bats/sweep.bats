@@ -93,7 +93,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
 
 @test "a sweep that runs out of disk says so, and resumes" {
     run -125 bash -c 'trap "" XFSZ; chaos sweep --job p2p --trials 100000 & pid=$!
-        until [ -s "$(echo chaos-results/*/trials.jsonl)" ]; do sleep 0.05; done
+        until [ -s "$(echo chaos-results/*/trials.jsonl)" ] || ! kill -0 $pid; do sleep 0.05; done
         prlimit --pid $pid --fsize=20000; wait $pid' </dev/null 3>&-
     assert_output --partial "--resume"
     chaos_command report chaos-results
