@@ -32,6 +32,13 @@ load suite
 
 @test "stale_get_accumulate" { scenario stale_get_accumulate corrupt swap_blocks; assert_chaos .bug; }
 @test "lost_message_no_descriptor" { scenario lost_message_no_descriptor hang flood; assert_chaos .bug; }
+@test "osc_spin_starves_others, whose control also probes" {
+    control --job rma_spin_probing
+    quick_run --scenario osc_spin_starves_others
+    assert_verdict hang
+    assert_chaos '.known == "osc_spin_starves_others" and .culprits == [0] and (.explanation | contains("lie unread"))'
+}
+
 @test "osc_starves_pml" { scenario osc_starves_pml hang put_actively; }
 
 @test "osc_starves_pml, where a full socket keeps the message" {

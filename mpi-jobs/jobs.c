@@ -114,6 +114,16 @@ const job_t job_table[] = {
      .default_np = 2,
      .shows_bug = true,
      .help = "a second thread calls MPI_Fetch_and_op on its own rank, which hangs Open MPI 5"},
+    {.name = "rma_spin",
+     .default_np = 2,
+     .shows_bug = true,
+     .help = "polls a counter in its own window with MPI_Fetch_and_op, which hangs osc/ucx"},
+    {.name = "rma_spin_probing",
+     .program = "rma_spin",
+     .argument = "probing",
+     .default_np = 2,
+     .shows_bug = true,
+     .help = "the same with an MPI_Iprobe in the loop, which passes"},
 };
 
 const size_t job_count = sizeof(job_table) / sizeof(job_table[0]);

@@ -22,4 +22,10 @@ load ../stack
     assert_chaos '.known == "osc_fence_starves_target" and (.explanation | contains("pml worker") | not)'
 }
 
+@test "osc_spin_starves_others, whose control also probes" {
+    control --job rma_spin_probing
+    quick_run --scenario osc_spin_starves_others
+    assert_chaos '.verdict == "hang" and .known == "osc_spin_starves_others"'
+}
+
 @test "am_header_unregistered" { scenario am_header_unregistered crash ucp_am_eager_zcopy_completion; }

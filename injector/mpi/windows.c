@@ -139,6 +139,9 @@ void windows_leave(const mpi_call_t *call, thread_entry_t *entry)
         thread_leave(entry);
         return;
     }
+    if (unlikely(thread_state.measuring)) {
+        pending_note_window_poll();
+    }
     if (idle_count_poll(&thread_state)) {
         pending_park();
     }

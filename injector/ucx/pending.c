@@ -59,6 +59,19 @@ static void list_unexpected(ucp_worker_h worker, uint64_t prefix, uint64_t fixed
     }
 }
 
+void pending_note_window_poll(void)
+{
+    static _Thread_local uint64_t worker_polls, without_a_worker;
+
+    without_a_worker = measured_polls == worker_polls ? without_a_worker + 1 : 0;
+    worker_polls = measured_polls;
+    if (without_a_worker > POLLS_WITHOUT_A_WORKER) {
+        rank_set_flag(RANK_POLLS_NO_WORKER);
+    } else {
+        record->head.flags &= ~(uint32_t)RANK_POLLS_NO_WORKER;
+    }
+}
+
 void pending_park(void)
 {
     bool is_in_mpi = call_is_mpi(thread_self()->entry->call), has_listed = false;

@@ -8,5 +8,7 @@ void pending_refresh(void);
 /* Also lists unexpected messages, and rests while the watcher takes stacks. Only between two
  * calls of progress. */
 void pending_park(void);
+/* After each poll of a window while the watcher measures: notes whether those progress UCX. */
+void pending_note_window_poll(void);
 
 #endif

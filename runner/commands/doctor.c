@@ -135,7 +135,6 @@ static void check_transports(health_t *health, int ucx)
 static void check_debugging(health_t *health)
 {
     g_autofree char *version = version_of("gdb");
-    g_autoptr(symbols_t) symbols = symbols_new();
     rank_stacks_t stacks = {0};
     bool has_stacks = false;
     problem_t problem = {"cannot start a process"};
@@ -147,7 +146,7 @@ static void check_debugging(health_t *health)
         _exit(0);
     }
     if (child > 0) {
-        tracee_t *tracee = tracee_open(symbols, child);
+        tracee_t *tracee = tracee_open(child);
 
         has_stacks = tracee_take_threads(tracee, &stacks, &problem);
         tracee_close(tracee);

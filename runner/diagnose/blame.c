@@ -90,6 +90,15 @@ static bool starves_worker(const blame_t *blame, int32_t rank)
             (snapshot->rank.head.flags & RANK_WRITE_WAITS));
 }
 
+bool blame_polls_no_worker(const blame_t *blame, int32_t rank)
+{
+    call_t call = blame->key_wait[rank]->call;
+
+    return (blame->scene->ranks[rank]->rank.head.flags & RANK_POLLS_NO_WORKER) &&
+           (call_kind(call) == KIND_RMA || call_kind(call) == KIND_FLUSH) &&
+           blame->scene->missing[rank] > 0;
+}
+
 /* Then a message that has not arrived may never have left. */
 static bool any_starves_write(const blame_t *blame)
 {
@@ -111,6 +120,9 @@ static cause_t cause_of_loss(blame_t *blame, int32_t rank, bool may_be_unsent)
 
     if (scene->stop != STOP_HANG || scene->has_halted_rank) {
         return CAUSE_NONE;
+    }
+    if (blame_polls_no_worker(blame, rank)) {
+        return CAUSE_STARVED_WORKER;
     }
     if (starves_worker(blame, rank)) {
         return any_keeps_lock(blame) ? CAUSE_NONE : CAUSE_STARVED_WORKER;

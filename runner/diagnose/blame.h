@@ -40,6 +40,8 @@ typedef struct {
 } blame_t;
 
 blame_t blame_assign(const scene_t *scene);
+/* Its messages lie unread, since its polls of a window never progress UCX. */
+bool blame_polls_no_worker(const blame_t *blame, int32_t rank);
 void blame_clear(blame_t *blame);
 
 const char *cause_name(cause_t cause);

@@ -243,7 +243,9 @@ static char *reason(const blame_t *blame, int32_t rank)
     switch (blame->causes[rank]) {
     case CAUSE_STARVED_WORKER:
         return g_strdup(
-            wait_is_in_transfer(wait)
+            blame_polls_no_worker(blame, rank) ? "its polls of the window never progress UCX, so "
+                                                 "the requests of other ranks lie unread"
+            : wait_is_in_transfer(wait)
                 ? "it progresses only one worker, and a message waits on another"
                 : "it does not progress the pml worker, on which a point-to-point message waits");
     case CAUSE_CONCURRENT_COLLECTIVES:

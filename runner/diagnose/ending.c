@@ -127,8 +127,10 @@ static void add_firings(const scene_t *scene, int32_t failed, char **text, resul
         if (moment->firing->peer != NO_PEER) {
             text_append(&line, " to rank %d", moment->firing->peer);
         }
-        strings_add(&result->fired_before, line);
-        text_append(text, "\nbefore it: %s", line);
+        if (!strings_has(&result->fired_before, line)) {
+            strings_add(&result->fired_before, line);
+            text_append(text, "\nbefore it: %s", line);
+        }
     }
 }
 

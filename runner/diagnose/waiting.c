@@ -159,6 +159,10 @@ static char *signature_of(const blame_t *blame, const result_t *result)
             text_append(&signature, " in %s", call_name(wait->call));
             break;
         }
+        if (wait && blame->cause == CAUSE_STARVED_WORKER && blame_polls_no_worker(blame, *rank)) {
+            text_append(&signature, " while it polls a window");
+            break;
+        }
         if (wait && blame->cause == CAUSE_STARVED_WORKER && wait_is_in_transfer(wait)) {
             text_append(&signature, " in a one-sided operation");
             break;

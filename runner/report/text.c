@@ -171,8 +171,9 @@ static void add_finding(char **text, const finding_t *finding, size_t number)
                 finding->signature);
     add_lines(text, "  ", finding->explanation);
     add_known(text, "  ", finding->known);
-    text_append(text, "  seen in %lld trials; reproduces %d of %d times\n",
-                (long long)finding->count, finding->reproduced, finding->runs);
+    text_append(text, "  seen in %lld trial%s; reproduces %d of %d times\n",
+                (long long)finding->count, finding->count == 1 ? "" : "s", finding->reproduced,
+                finding->runs);
     if (finding->control_failures) {
         text_append(text, "  with no fault it failed in %d of %d runs%s\n",
                     finding->control_failures, finding->control_runs,
@@ -202,8 +203,8 @@ static void print_sweep(FILE *out, const summary_t *sweep)
         add_names(&text, "points reached, with no firing", &sweep->coverage.only_reached);
         add_names(&text, "points never reached", &sweep->coverage.never_reached);
     }
-    text_append(&text, "%lld trials in %.1f s, %zu finding%s", (long long)sweep->trials,
-                sweep->seconds, count, count == 1 ? "" : "s");
+    text_append(&text, "%lld trial%s in %.1f s, %zu finding%s", (long long)sweep->trials,
+                sweep->trials == 1 ? "" : "s", sweep->seconds, count, count == 1 ? "" : "s");
     text_append(&text, sweep->expected ? "; %lld bad ends that are no bug\n" : "\n",
                 (long long)sweep->expected);
     for (size_t i = 0; i < count; i++) {

@@ -58,10 +58,10 @@ static int compare_found(const void *a, const void *b)
     return COMPARE(((const found_t *)a)->rank, ((const found_t *)b)->rank);
 }
 
-static void add_stacks(symbols_t *symbols, const found_t *found, GHashTable *index,
-                       result_t *result, problem_t *problem)
+static void add_stacks(const found_t *found, GHashTable *index, result_t *result,
+                       problem_t *problem)
 {
-    tracee_t *tracee = tracee_open(symbols, found->pid);
+    tracee_t *tracee = tracee_open(found->pid);
     rank_stacks_t stacks = {0};
 
     tracee_take_threads(tracee, &stacks, problem);
@@ -90,11 +90,10 @@ result_t *foreign_inspect(pid_t launcher, problem_t *problem)
 
     g_autoptr(GHashTable) index = frames_new_index();
     g_autoptr(result_t) result = g_new0(result_t, 1);
-    g_autoptr(symbols_t) symbols = symbols_new();
 
     sort(found, count, sizeof(*found), compare_found);
     for (size_t i = 0; i < count; i++) {
-        add_stacks(symbols, &found[i], index, result, problem);
+        add_stacks(&found[i], index, result, problem);
     }
 
     result->verdict = VERDICT_RUNNING;

@@ -1,6 +1,7 @@
 /* The loop that watches a running job. */
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
+#include "runner/launch/launcher.h"
 #include "runner/run/state.h"
 #include "runner/watch/records.h"
 
@@ -19,6 +20,7 @@
 
 typedef struct {
     size_t started, looped, failed, exited_badly;
+    size_t unfinished; /* failed, and still writing down where */
     bool has_lost_host;
     uint64_t fired;
 } tally_t;
@@ -32,6 +34,7 @@ static tally_t count_ranks(const session_t *session, const pulse_t *pulses, size
         tally.started += (pulses[i].flags & RANK_HAS_WORKER) != 0;
         tally.looped += pulses[i].loops_done > session->round;
         tally.failed += is_bad && pulses[i].ending_kind != END_EXIT;
+        tally.unfinished += is_bad && !pulses[i].ending_complete;
         tally.exited_badly += is_bad && pulses[i].ending_kind == END_EXIT;
         tally.has_lost_host = tally.has_lost_host || pulses[i].state == STATE_HOST_LOST;
         tally.fired += pulses[i].fired;
@@ -104,6 +107,15 @@ static uint64_t look_gap(uint64_t elapsed)
                                     : gap;
 }
 
+/* A hasty trial needs only the first failure, which on one host is known at once. */
+static uint64_t grace_for(const session_t *session, const tally_t *tally, size_t np)
+{
+    bool is_known = session->options->is_hasty && tally->started == np && !tally->unfinished &&
+                    !schedule_leaves_host(session->schedule);
+
+    return !tally->failed ? EXIT_GRACE : is_known ? 0 : FAILURE_GRACE + np * 2 * MILLISECOND;
+}
+
 static stop_t watch(session_t *session)
 {
     uint64_t timeout = session->schedule->timeout ? session->schedule->timeout : DEFAULT_TIMEOUT;
@@ -121,8 +133,7 @@ static stop_t watch(session_t *session)
         uint64_t now = clock_now();
 
         if (tally.failed || tally.exited_badly) {
-            uint64_t grace = tally.failed ? FAILURE_GRACE + np * 2 * MILLISECOND : EXIT_GRACE;
-            stop_at = now + grace < stop_at ? now + grace : stop_at;
+            stop_at = MIN(stop_at, now + grace_for(session, &tally, np));
         }
         /* A batch system's signal reaches the launcher and the ranks as well. */
         if (must_stop() && !tally.failed && !(has_ended && !session->guard.launcher_status)) {

@@ -94,7 +94,8 @@ bool finding_save(finding_t *finding, const schedule_t *schedule, const result_t
     return is_saved;
 }
 
-static void refine(executor_t *executor, finding_t *finding, uint64_t time, shrink_manner_t manner)
+static void refine(executor_t *executor, const space_t *space, finding_t *finding, uint64_t time,
+                   shrink_manner_t manner)
 {
     g_autofree char *path = g_build_filename(finding->dir, SCHEDULE_FILE, NULL);
     g_autofree char *signature = g_strdup(finding->signature);
@@ -109,6 +110,7 @@ static void refine(executor_t *executor, finding_t *finding, uint64_t time, shri
     if (!schedule_load(path, &schedule, &stays_as_it_was)) {
         return;
     }
+    shrink.may_loop = space_loops(space, &schedule);
 
     bool fails = shrink_schedule(&shrink, &schedule);
     g_autoptr(result_t) result =
@@ -125,8 +127,8 @@ static void refine(executor_t *executor, finding_t *finding, uint64_t time, shri
     finding_save(finding, &schedule, result, &stays_as_it_was);
 }
 
-void findings_refine(executor_t *executor, findings_t *findings, uint64_t time,
-                     shrink_manner_t manner)
+void findings_refine(executor_t *executor, const space_t *space, findings_t *findings,
+                     uint64_t time, shrink_manner_t manner)
 {
     uint64_t deadline = clock_after(time);
 
@@ -134,7 +136,7 @@ void findings_refine(executor_t *executor, findings_t *findings, uint64_t time,
         uint64_t now = clock_now();
 
         if (!findings->items[i].refined) {
-            refine(executor, &findings->items[i],
+            refine(executor, space, &findings->items[i],
                    now < deadline ? (deadline - now) / (findings->count - i) : 0, manner);
         }
     }

@@ -4,6 +4,7 @@
 
 #include "runner/model/sweep.h"
 #include "runner/sweep/shrink.h"
+#include "runner/sweep/space.h"
 
 /* The folder for the sweep's next finding, which does not exist yet. The caller frees it. */
 char *finding_new_home(const char *sweep_dir);
@@ -14,7 +15,7 @@ bool finding_save(finding_t *finding, const schedule_t *schedule, const result_t
                   problem_t *problem);
 
 /* Shrinks and rates each finding that has not been yet, within about `time`. */
-void findings_refine(executor_t *executor, findings_t *findings, uint64_t time,
-                     shrink_manner_t manner);
+void findings_refine(executor_t *executor, const space_t *space, findings_t *findings,
+                     uint64_t time, shrink_manner_t manner);
 
 #endif

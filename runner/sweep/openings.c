@@ -5,11 +5,12 @@
 /* A row is left out unless the job reaches one of its SPECs that has no "+" before it. OTHERS
  * stands for every rank but 0. */
 static const char *const rows[] = {
-    "late_data late_put",
+    "late_data late_put +pause:point=mpi/rma/sync:rank=0:for=2ms:times=10",
     "audit_mpi +pause:point=mpi/rma/sync:for=10ms:times=20",
     "unbuffered_send sync_collective +audit_mpi",
     "pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6 +audit_mpi",
     "steer_wildcard:until=quiet:for=3s:times=12",
+    "delay_link:prob=0.3:for=2ms:times=24",
     "late_completion:rank=0:for=15ms:times=16 late_probe:rank=OTHERS:for=5ms:times=16",
     "leave_late:rank=OTHERS:for=25ms:times=8",
     "leave_late:rank=0:until=quiet:for=3s:times=8",

@@ -147,14 +147,28 @@ static bool try_value(reducer_t *reducer, size_t index, spec_key_t key, const ch
 
 static void narrow_point(reducer_t *reducer, size_t index)
 {
-    g_autoptr(result_t) survey = reducer_launch(reducer, reducer_current(reducer));
+    OWNED_STRINGS strings_t fired = {0};
+    problem_t cannot_happen;
+    spec_t spec;
 
-    EACH (name, survey->coverage.fired) {
+    /* Only when each failure makes a step is the last one that of the current step. */
+    if (!reducer->is_trusting) {
+        reducer_fails_once(reducer, reducer_current(reducer));
+    }
+    spec_compile(&reducer_current(reducer)->specs[index], reducer_current(reducer)->np, &spec,
+                 &cannot_happen);
+    EACH (name, reducer->last_failure->coverage.fired) {
+        point_t point = point_register(*name);
+
+        if (point != POINT_NONE && point_set_has(&spec.points, point)) {
+            strings_add(&fired, *name);
+        }
+    }
+    EACH (name, fired) {
         OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
 
         spec_narrow_to(&candidate.specs[index], point_register(*name));
-        if (survey->coverage.fired.count < 2 || !reducer_has_time(reducer) ||
-            reducer_try(reducer, &candidate)) {
+        if (fired.count < 2 || !reducer_has_time(reducer) || reducer_try(reducer, &candidate)) {
             return;
         }
     }

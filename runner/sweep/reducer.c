@@ -22,19 +22,57 @@ bool reducer_has_time(const reducer_t *reducer)
     return !must_stop() && clock_now() < reducer->shrink->deadline;
 }
 
-result_t *reducer_launch(reducer_t *reducer, const schedule_t *schedule)
+static result_t *run(reducer_t *reducer, const schedule_t *schedule, bool may_be_round)
 {
     OWNED_SCHEDULE schedule_t trial = schedule_copy(schedule);
+    executor_t *executor = reducer->shrink->executor;
 
     schedule_limit_as_trial(&trial, reducer->run_seconds);
-    reducer->shrink->launches++;
-    return reducer->shrink->executor->run(reducer->shrink->executor,
-                                          &(request_t){.schedule = &trial, .is_hasty = true});
+
+    /* Each rank count has a live job of its own. */
+    result_t *result = executor->run(
+        executor,
+        &(request_t){.schedule = &trial, .loop = may_be_round ? trial.np : 0, .is_hasty = true});
+    reducer->shrink->launches += !result->looped;
+    return result;
+}
+
+result_t *reducer_launch(reducer_t *reducer, const schedule_t *schedule)
+{
+    return run(reducer, schedule, false);
+}
+
+/* A failure may leave the job damaged, and the rest act only on a launch. */
+static bool fits_round(const spec_words_t *words)
+{
+    action_t action = fault_at(words->fault)->action;
+
+    return spec_class(words) == CLASS_LEGAL && action != ACTION_PREEMPT && action != ACTION_CHECK &&
+           action != ACTION_CONFIGURE;
+}
+
+bool reducer_enter_rounds(reducer_t *reducer)
+{
+    const schedule_t *current = reducer_current(reducer);
+    OWNED_SCHEDULE schedule_t control = schedule_control(current);
+    bool fits = reducer->shrink->may_loop;
+
+    for (size_t i = 0; i < current->spec_count; i++) {
+        fits = fits && fits_round(&current->specs[i]);
+    }
+    if (fits) {
+        g_autoptr(result_t) first = run(reducer, &control, true);
+
+        reducer->uses_rounds = true;
+        reducer->uses_rounds =
+            first->verdict == VERDICT_PASS && reducer_fails_once(reducer, current);
+    }
+    return reducer->uses_rounds;
 }
 
 bool reducer_fails_once(reducer_t *reducer, const schedule_t *schedule)
 {
-    g_autoptr(result_t) result = reducer_launch(reducer, schedule);
+    g_autoptr(result_t) result = run(reducer, schedule, reducer->uses_rounds);
     shrink_t *shrink = reducer->shrink;
 
     if (!verdict_is_bad(result->verdict) || must_stop()) {
@@ -46,7 +84,7 @@ bool reducer_fails_once(reducer_t *reducer, const schedule_t *schedule)
     if (strcmp(result->signature, shrink->signature) != 0) {
         return false;
     }
-    reducer->run_seconds = result->seconds;
+    reducer->run_seconds = result->looped ? reducer->run_seconds : result->seconds;
     result_free(reducer->last_failure);
     reducer->last_failure = g_steal_pointer(&result);
     return true;
@@ -61,7 +99,8 @@ bool reducer_fails_every_time(reducer_t *reducer, const schedule_t *schedule)
             return false;
         }
     }
-    return true;
+    /* In a later round ranks are closer in step. Its failure has ended the job. */
+    return !reducer->last_failure->looped || reducer_fails_once(reducer, schedule);
 }
 
 bool reducer_can_take(const reducer_t *reducer, const schedule_t *candidate)

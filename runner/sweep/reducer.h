@@ -13,13 +13,17 @@ typedef struct {
     double run_seconds;
     bool is_reliable; /* the current step has failed in every run */
     bool is_trusting; /* one failure makes a step */
+    bool uses_rounds; /* a job that has passed stays up for the next try */
 } reducer_t;
 
 const schedule_t *reducer_current(const reducer_t *reducer);
 bool reducer_has_time(const reducer_t *reducer);
 
-/* The caller owns the result. */
+/* A fresh launch. The caller owns the result. */
 result_t *reducer_launch(reducer_t *reducer, const schedule_t *schedule);
+
+/* Takes to rounds if the current step fails in a later one too, and returns whether it does. */
+bool reducer_enter_rounds(reducer_t *reducer);
 
 bool reducer_fails_once(reducer_t *reducer, const schedule_t *schedule);
 bool reducer_fails_every_time(reducer_t *reducer, const schedule_t *schedule);

@@ -40,7 +40,7 @@ static size_t choose_step(reducer_t *reducer)
 }
 
 /* Most schedules fail always or never, so each step first gets one run, and only the last is
- * checked at length. If that misses, the steps are made again, with several runs each. */
+ * checked at length. If that misses, the steps are made again, with several launches each. */
 static size_t reduce(reducer_t *reducer)
 {
     shrink_t *shrink = reducer->shrink;
@@ -50,7 +50,7 @@ static size_t reduce(reducer_t *reducer)
     size_t start = reducer->step_count;
     reducer->is_trusting = true;
     reduce_all(reducer);
-    reducer->is_trusting = false;
+    reducer->is_trusting = reducer->uses_rounds = false;
     if (reducer->is_reliable && reducer_has_time(reducer)) {
         reducer_rate(reducer, reducer_current(reducer), true);
         if (shrink->reproduced == shrink->runs) {
@@ -67,9 +67,10 @@ static size_t reduce(reducer_t *reducer)
 bool shrink_schedule(shrink_t *shrink, schedule_t *schedule)
 {
     reducer_t reducer = {.shrink = shrink};
-    bool fails = false;
 
     reducer_take(&reducer, schedule);
+
+    bool fails = shrink->manner != SHRINK_NOT && reducer_enter_rounds(&reducer);
     for (shrink->runs = 0; shrink->runs < TRIES_TO_FAIL && !fails && !must_stop() &&
                            (shrink->runs < 2 || reducer_has_time(&reducer));
          shrink->runs++) {

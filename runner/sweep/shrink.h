@@ -1,5 +1,5 @@
 /* Makes a failing schedule smaller while it keeps failing in the same way:
- * fewer faults, fewer ranks, narrower triggers. Each try is a fresh launch. */
+ * fewer faults, fewer ranks, narrower triggers. Only fresh launches give its rate. */
 #ifndef CHAOS_SWEEP_SHRINK_H
 #define CHAOS_SWEEP_SHRINK_H
 
@@ -15,6 +15,7 @@ typedef struct {
     executor_t *executor;
     uint64_t deadline; /* after it, only the rate is still measured */
     shrink_manner_t manner;
+    bool may_loop;   /* the job has been shown to run soundly in rounds */
     char *signature; /* NULL: that of the first failure, which is put here */
     unsigned runs, reproduced, launches;
 } shrink_t;

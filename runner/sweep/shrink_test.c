@@ -104,12 +104,73 @@ UNIT(a_step_that_failed_by_luck_is_taken_back)
     g_free(shrink.signature);
 }
 
+static bool has_live_job, is_round;
+static unsigned rounds;
+
+/* As the real executor does, it keeps a job that has passed. */
+static result_t *run_in_rounds(executor_t *executor, const request_t *request)
+{
+    is_round = has_live_job && request->loop == executor->loop;
+
+    result_t *result = fake_run(executor, request);
+    rounds += result->looped = is_round;
+    has_live_job = request->loop && result->verdict == VERDICT_PASS;
+    executor->loop = request->loop;
+    return result;
+}
+
+static void shrink_in_rounds(const char *(*fails)(const schedule_t *), schedule_t *schedule)
+{
+    executor_t executor = fake_executor(fails);
+    shrink_t shrink = {.executor = &executor, .deadline = FOREVER, .may_loop = true};
+
+    executor.run = run_in_rounds;
+    rounds = 0;
+    assert_true(shrink_schedule(&shrink, schedule));
+    assert_int_equal(shrink.reproduced, 20);
+    assert_int_equal(shrink.launches, fake_counts->runs - rounds);
+    g_free(shrink.signature);
+}
+
+static const char *needs_less_in_a_round(const schedule_t *schedule)
+{
+    return fake_has(schedule, "delay_link") || (is_round && fake_has(schedule, "delay_ats"))
+               ? "crash: same"
+               : NULL;
+}
+
+UNIT(candidates_run_in_rounds_and_only_a_launch_makes_a_step)
+{
+    OWNED_SCHEDULE schedule_t schedule = with_all_faults();
+
+    shrink_in_rounds(needs_less_in_a_round, &schedule);
+    assert_in_range(rounds, 5, 20);
+    assert_int_equal(schedule.spec_count, 1);
+    assert_true(fake_has(&schedule, "delay_link"));
+}
+
+static const char *needs_a_launch(const schedule_t *schedule)
+{
+    return fake_has(schedule, "delay_link") && !is_round ? "crash: same" : NULL;
+}
+
+UNIT(a_failure_that_no_round_shows_is_shrunk_by_launches)
+{
+    OWNED_SCHEDULE schedule_t schedule = with_all_faults();
+
+    shrink_in_rounds(needs_a_launch, &schedule);
+    assert_int_equal(rounds, 1);
+    assert_int_equal(schedule.spec_count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_two_faults_that_matter_are_kept_and_another_failure_is_not_followed),
         cmocka_unit_test(a_sure_failure_takes_one_run_for_each_step),
         cmocka_unit_test(a_step_that_failed_by_luck_is_taken_back),
+        cmocka_unit_test(candidates_run_in_rounds_and_only_a_launch_makes_a_step),
+        cmocka_unit_test(a_failure_that_no_round_shows_is_shrunk_by_launches),
         cmocka_unit_test(a_size_at_which_the_job_fails_by_itself_is_not_taken)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -190,6 +190,19 @@ static uint64_t hits_at(const cell_t *cell, point_t point)
     return (uint64_t)count_of(&cell->coverage.points, point_info(point)->name);
 }
 
+bool space_loops(const space_t *space, const schedule_t *schedule)
+{
+    g_autofree char *title = schedule_title(schedule);
+    bool loops = true;
+
+    for (const cell_t *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
+        g_autofree char *own = schedule_title(&cell->schedule);
+
+        loops = loops && (cell->loops || strcmp(own, title) != 0);
+    }
+    return loops;
+}
+
 bool space_has(const space_t *space, size_t fault)
 {
     for (size_t i = 0; i < space->fault_count; i++) {

@@ -37,6 +37,8 @@ void space_clear(space_t *space);
 void space_add_cell(space_t *space, schedule_t schedule);
 
 bool space_has(const space_t *space, size_t fault);
+/* Does the schedule's program run in rounds, in each cell that has it? */
+bool space_loops(const space_t *space, const schedule_t *schedule);
 
 /* The points of `words` that the cell's run with no fault reached. */
 point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words);

@@ -264,7 +264,7 @@ static void refine(sweep_t *sweep, const executor_t *model, const char *scratch)
     }
     executor.scratch = scratch;
     /* Half of what a deadline leaves is for measuring the rate afterwards. */
-    findings_refine(&executor, &sweep->findings,
+    findings_refine(&executor, sweep->space, &sweep->findings,
                     MIN(time, (MAX(interrupts_deadline(), now) - now) / 2), manner);
     executor_close(&executor);
 }

@@ -29,7 +29,6 @@ struct host {
     size_t count;
     uint64_t last_look;
     uint32_t last_attention;
-    symbols_t *symbols;
 };
 
 host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
@@ -45,8 +44,7 @@ host_t *host_open(const char *run_dir, const char *host_dir, problem_t *problem)
     *host = (host_t){.run_dir = run_dir,
                      .host_dir = host_dir,
                      .claim = host_dir_claim(host_dir),
-                     .board = board,
-                     .symbols = symbols_new()};
+                     .board = board};
     host->board->watcher_pid = getpid();
     return host;
 }
@@ -59,7 +57,6 @@ void host_close(host_t *host)
         }
         close(host->claim);
         munmap(host->board, sizeof(board_t));
-        g_hash_table_unref(host->symbols);
         free(host->members);
         free(host->pulses);
         free(host);
@@ -194,8 +191,7 @@ void host_examine(host_t *host, const examination_t *examination, const char *di
     size_t count = 0;
 
     for (size_t i = 0; examination->gdb_count == 0 && i < host->count; i++) {
-        member_take_stacks(&host->members[i], &host->pulses[i], examination->all_stacks,
-                           host->symbols, evidence);
+        member_take_stacks(&host->members[i], &host->pulses[i], examination->all_stacks, evidence);
     }
     for (uint32_t i = 0; i < examination->gdb_count && i < MAX_GDB_RANKS; i++) {
         size_t index = index_of(host, examination->gdb_ranks[i]);

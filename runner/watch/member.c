@@ -193,7 +193,7 @@ static void take_threads(const member_t *member, tracee_t *tracee, rank_stacks_t
     stacks->threads.count = kept;
 }
 
-void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, symbols_t *symbols,
+void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all,
                         evidence_t *evidence)
 {
     const ending_t *ending = &member->record->head.ending;
@@ -205,7 +205,7 @@ void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all, 
         return;
     }
 
-    tracee_t *tracee = tracee_open(symbols, pulse->pid);
+    tracee_t *tracee = tracee_open(pulse->pid);
     rank_stacks_t *stacks = PUSH(evidence->ranks);
     g_autoptr(GHashTable) sites = sites_of(member, pulse);
     g_autofree void **addresses = g_hash_table_get_keys_as_array(sites, NULL);

@@ -19,12 +19,11 @@ typedef struct {
 } traces_t;
 
 struct tracee {
-    symbols_t *symbols;
     pid_t pid;
     Dwfl *process;
 };
 
-tracee_t *tracee_open(symbols_t *symbols, pid_t pid)
+tracee_t *tracee_open(pid_t pid)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo};
@@ -37,7 +36,7 @@ tracee_t *tracee_open(symbols_t *symbols, pid_t pid)
         dwfl_end(process);
         process = NULL;
     }
-    return g_memdup2(&(tracee_t){symbols, pid, process}, sizeof(tracee_t));
+    return g_memdup2(&(tracee_t){pid, process}, sizeof(tracee_t));
 }
 
 void tracee_close(tracee_t *tracee)
@@ -83,8 +82,7 @@ bool tracee_take_threads(tracee_t *tracee, rank_stacks_t *stacks, problem_t *pro
 
         thread->tid = trace->tid;
         for (size_t depth = 0; depth < trace->depth; depth++) {
-            symbols_add_frames(tracee->symbols, tracee->process, trace->addresses[depth],
-                               &thread->frames);
+            symbols_add_frames(tracee->process, trace->addresses[depth], &thread->frames);
         }
     }
     return all->count > 0 ||
@@ -97,7 +95,7 @@ frames_t tracee_name_frames(tracee_t *tracee, const uint64_t *addresses, size_t 
     size_t exact = SIZE_MAX;
 
     for (size_t i = 0; i < count; i++) {
-        symbols_add_frames(tracee->symbols, tracee->process, addresses[i] - (i != exact), &frames);
+        symbols_add_frames(tracee->process, addresses[i] - (i != exact), &frames);
         /* After our handler come the kernel's trampoline, then the very
          * instruction that faulted. */
         if (frames.count &&
@@ -124,10 +122,9 @@ char *tracee_name_site(tracee_t *tracee, uint64_t address)
 
 char *file_name_site(const char *path, uint64_t offset, bool with_function)
 {
-    g_autoptr(symbols_t) symbols = symbols_new();
     g_autoptr(module_t) module =
         g_file_test(path, G_FILE_TEST_IS_REGULAR) ? module_open(path) : NULL;
-    tracee_t file = {symbols, 0, module && module->dwfl ? module->session : NULL};
+    tracee_t file = {0, module && module->dwfl ? module->session : NULL};
     OWNED_FRAMES frames_t frames = tracee_name_frames(&file, &offset, 1);
 
     return !file.process || !frames.count ? g_strdup("")

@@ -8,8 +8,8 @@
 
 typedef struct tracee tracee_t;
 
-/* `symbols` must outlive it. If the process cannot be read, its frames have no names. */
-tracee_t *tracee_open(symbols_t *symbols, pid_t pid);
+/* If the process cannot be read, its frames have no names. */
+tracee_t *tracee_open(pid_t pid);
 void tracee_close(tracee_t *tracee);
 
 /* Fills in `threads`. False if the process cannot be traced. */

@@ -3,22 +3,12 @@
 #include <dwarf.h>
 #include <libiberty/demangle.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *file, *module;
     int line;
 } place_t;
-
-static void free_frames(void *frames)
-{
-    frames_clear(frames);
-    g_free(frames);
-}
-
-symbols_t *symbols_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_frames);
-}
 
 char *symbol_readable(const char *symbol)
 {
@@ -126,8 +116,19 @@ static void look_up(frames_t *frames, Dwfl_Module *module, Dwarf_Addr address, c
     }
 }
 
-void symbols_add_frames(symbols_t *symbols, Dwfl *process, Dwarf_Addr address, frames_t *frames)
+/* The time tells a program from its rebuilt self. */
+static char *key_of(const char *path, Dwarf_Addr offset)
 {
+    struct stat status = {0};
+
+    (void)stat(path, &status);
+    return g_strdup_printf("%s+%" G_GINT64_MODIFIER "x %jd.%ld", path, offset,
+                           (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+void symbols_add_frames(Dwfl *process, Dwarf_Addr address, frames_t *frames)
+{
+    static GHashTable *symbols;
     Dwarf_Addr start = 0;
     Dwfl_Module *module = process ? dwfl_addrmodule(process, address) : NULL;
     const char *path =
@@ -138,7 +139,9 @@ void symbols_add_frames(symbols_t *symbols, Dwfl *process, Dwarf_Addr address, f
         return;
     }
 
-    g_autofree char *key = g_strdup_printf("%s+%" G_GINT64_MODIFIER "x", path, address - start);
+    symbols = symbols ? symbols : g_hash_table_new(g_str_hash, g_str_equal);
+
+    g_autofree char *key = key_of(path, address - start);
     frames_t *known = g_hash_table_lookup(symbols, key);
     if (!known) {
         known = g_new0(frames_t, 1);

@@ -1,5 +1,5 @@
 /* Names code addresses through libdw, each function as its own language writes it. Ranks run the
- * same code, so each address is looked up once for all of them. For one thread only. */
+ * same code, as do a sweep's trials, so each address is looked up once. For one thread only. */
 #ifndef CHAOS_WATCH_SYMBOLS_H
 #define CHAOS_WATCH_SYMBOLS_H
 
@@ -7,13 +7,8 @@
 
 #include <elfutils/libdwfl.h>
 
-typedef GHashTable symbols_t;
-
-symbols_t *symbols_new(void);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(symbols_t, g_hash_table_unref)
-
 /* Adds a frame for the address, and one for each call inlined there. `process` may be NULL. */
-void symbols_add_frames(symbols_t *symbols, Dwfl *process, Dwarf_Addr address, frames_t *frames);
+void symbols_add_frames(Dwfl *process, Dwarf_Addr address, frames_t *frames);
 /* ns::Solver::step for a C++ symbol, module::procedure for Fortran's. The caller frees it. */
 char *symbol_readable(const char *symbol);
 
