@@ -72,6 +72,9 @@ load suite
     OMPI_MCA_pml=ob1 chaos_run --job p2p
     assert_verdict untested
     assert_explanation "never used UCX"
+    OMPI_MCA_pml=missing chaos_run --job p2p
+    assert_verdict untested
+    assert_explanation "failed before it had started UCX"
 }
 
 @test "the same seed makes the same decisions, and another makes others" {

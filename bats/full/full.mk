@@ -38,7 +38,7 @@ test-full: full-setup
 test-verbs:
 	@packaging/packages.sh install build run test guest
 	@$(MAKE) test-programs $(GUEST)/vmlinuz
-	@bats/run-tests.sh --alone bats/full/verbs.bats:guest
+	@TEST_TAGS='!conda' bats/run-tests.sh --alone bats/full/verbs.bats:guest
 
 guest:
 	@packaging/packages.sh install build run guest

@@ -64,6 +64,15 @@ packets_lost() {
     assert_fired
 }
 
+# bats test_tags=conda
+@test "fence_invalid_rkey on UCX 1.22, whose control has a weak fence" {
+    PATH=$ROOT/build/stacks/openmpi-5.0+ucx-1.22/bin:$PATH
+    UCX_FENCE_MODE=weak control --ucx system --scenario fence_invalid_rkey
+    UCX_LOG_LEVEL=diag quick_run --ucx system --scenario fence_invalid_rkey
+    assert_verdict hang
+    rank_output 0 | grep -q "remote access error"
+}
+
 @test "delay_wc" {
     rc holds 'delay_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
     ud gives pass 'delay_wc every=50' p2p

@@ -108,6 +108,10 @@ static const char *why_untested(const scene_t *scene, int32_t rank)
     if (flags & RANK_UCX_REFUSED) {
         return "loaded a UCX whose layout the injector does not know (it needs 1.13 or later)";
     }
+    if (!(flags & RANK_HAS_WORKER) &&
+        ending_is_bad(snapshot->rank.head.ending.kind, snapshot->rank.head.ending.code)) {
+        return "failed before it had started UCX";
+    }
     if (!(flags & RANK_HAS_WORKER)) {
         return "never used UCX: is another pml selected, or was MPI built without UCX?";
     }
