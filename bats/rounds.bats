@@ -26,6 +26,16 @@ launches() {
 @test "and Fortran" { reenters 30 fortran_assumes fixed; }
 @test "and threads" { reenters 50 rounds starts_thread; }
 
+# bats test_tags=long
+@test "and a job whose launcher is slow" {
+    mkdir slow
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\n[ $# -lt 2 ] || sleep 2\nexec mpirun "$@"\n' >slow/mpirun
+    chmod +x slow/mpirun
+    short_sweep --parallel 1 --trials 12 -- slow/mpirun -n 2 "$PROGRAMS/rounds" keeps_state
+    assert_chaos '.looped > 10 and .notes == []'
+}
+
 @test "a program that grows, or prints something else, is launched, and the report says why" {
     launches leaks_memory "its memory grows"
     launches leaks_files "its open files grow"

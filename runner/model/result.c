@@ -71,7 +71,8 @@ static const schema_t inner_job_schema = SCHEMA(
 #define SELF residue_t
 static const schema_t residue_schema = SCHEMA(
     VALUE(output, OPTIONAL), VALUE(memory, OPTIONAL), VALUE(files, OPTIONAL), VALUE(threads, OPTIONAL),
-    VALUE(handles, OPTIONAL), VALUE(can_reenter, OPTIONAL), VALUE(left_message, OPTIONAL));
+    VALUE(handles, OPTIONAL), VALUE(can_reenter, OPTIONAL), VALUE(left_message, OPTIONAL),
+    VALUE(start_seconds, OPTIONAL));
 #undef SELF
 
 #define SELF result_t

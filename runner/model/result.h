@@ -113,6 +113,7 @@ typedef struct {
     int64_t output; /* a hash of the ranks' lines, less their decimal numbers */
     int64_t memory, files, threads, handles; /* that the ranks hold */
     bool can_reenter, left_message;
+    double start_seconds; /* until every rank had started UCX, which a later round is spared */
 } residue_t;
 
 typedef struct {

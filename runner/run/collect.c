@@ -275,6 +275,7 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
     if (session->options->survey) {
         result_add_coverage(scene, result);
         result->residue = residue_find(scene);
+        result->residue.start_seconds = (double)session->start_time / SECOND;
     }
     return result;
 }

@@ -132,6 +132,9 @@ static stop_t watch(session_t *session)
         tally_t tally = count_ranks(session, pulses, np);
         uint64_t now = clock_now();
 
+        if (!session->start_time && np > 0 && tally.started == np) {
+            session->start_time = now - session->launched;
+        }
         if (tally.failed || tally.exited_badly) {
             stop_at = MIN(stop_at, now + grace_for(session, &tally, np));
         }

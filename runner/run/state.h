@@ -22,6 +22,7 @@ struct session {
     detector_t detector;
     quiet_t quiet;
     uint64_t launched, started; /* the job; its present schedule */
+    uint64_t start_time;        /* from the launch until every rank had a worker */
     uint64_t last_chores;
     uint32_t round; /* of chaos_loop() */
     stop_t stop;

@@ -4,7 +4,8 @@
 #include "runner/launch/launcher.h"
 #include "runner/run/oracle.h"
 
-/* A job that takes longer spends little of its time on its launch. */
+/* A job that takes longer spends little of its time on its launch, unless that was slow. */
+#define SLOW_LAUNCHES    3
 #define LAUNCH_SECONDS   1.5
 #define SECONDS_PER_RANK 0.1
 #define TIME_TO_BLAME    (5 * SECOND)
@@ -105,7 +106,8 @@ static const char *what_forbids(const cell_t *cell, const result_t *launch)
            : schedule->isolate == true    ? "--isolate gives each launch a directory"
            : !launch->residue.can_reenter ? "that needs one job of Open MPI, with no script before "
                                             "its ranks and no standard input"
-           : cell->seconds > LAUNCH_SECONDS + SECONDS_PER_RANK * launch->np
+           : cell->seconds > MAX(LAUNCH_SECONDS + SECONDS_PER_RANK * launch->np,
+                                 SLOW_LAUNCHES * launch->residue.start_seconds)
                ? "it runs much longer than its launch takes"
                : NULL;
 }
