@@ -6,10 +6,13 @@ load suite
 # bats test_tags=long
 @test "the tutorial's commands work" {
     local command count=0
+    # shellcheck disable=SC2016
+    sed -n '/^```c$/,/^```$/{/^```/!p}' "$ROOT/docs/tutorial.md" >halo.c
     while read -r command; do
         run bash -c "$command" </dev/null 3>&-
         if [[ $command == "chaos sweep"* || $command == "chaos replay"* ]]; then
             assert_failure 1
+            assert_output --partial halo.c:11
         else
             assert_success
         fi

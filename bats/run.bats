@@ -229,6 +229,16 @@ load suite
     assert_verdict pass
 }
 
+@test "inspect names the culprits again right after it has named them" {
+    names_culprits() { chaos_command inspect chaos-results && [ "$(chaos_get .cause)" = unmatched_receive ]; }
+    start_chaos run --json --np 4 --hang-timeout 60s -- "$PROGRAMS/hangs" wrong_tag
+    wait_until names_culprits
+    chaos inspect chaos-results >/dev/null
+    names_culprits
+    kill "$background"
+    finish_chaos
+}
+
 @test "doctor finds this machine fit" {
     chaos_command doctor
     assert_exit 0

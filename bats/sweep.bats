@@ -106,6 +106,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     chaos_sweep --job p2p --trials 5 --shard 2/2
     chaos_command report chaos-results
     assert_chaos '.trials == 12 and (.dirs | length) == 2'
+    assert_chaos '.left_out != [] and .left_out - [.table[].fault] == .left_out'
     jq -se 'map(select(.control | not).index) | unique | length == 12' chaos-results/*/trials.jsonl
 }
 

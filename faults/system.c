@@ -185,7 +185,7 @@ static const fault_t faults[] = {
         .defaults = "name=posix/io/rw/write",
         .job = "checkpoint",
         .typical = "rank=0",
-        .if_unreached = "check the name, and that the program was built with -DFIU_ENABLE",
+        .if_unreached = "check the name; points of the program's own also need -DFIU_ENABLE",
         .by_hand = true,
     },
 };

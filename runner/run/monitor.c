@@ -53,8 +53,11 @@ void monitor_serve_requests(session_t *session)
             uint64_t before = clock_now();
             result_free(collect_result(session, STOP_INSPECTED, directory));
             cluster_board(session->cluster)->attention = ATTENTION_NONE;
-            session->started += clock_now() - before; /* the job stood still */
-            session->detector.last_activity = session->detector.last_progress = clock_now();
+
+            uint64_t standstill = clock_now() - before;
+            session->started += standstill;
+            session->detector.last_activity += standstill;
+            session->detector.last_progress += standstill;
         }
     }
 }

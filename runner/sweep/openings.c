@@ -10,8 +10,8 @@ static const char *const rows[] = {
     "unbuffered_send sync_collective +audit_mpi",
     "pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6 +audit_mpi",
     "steer_wildcard:until=quiet:for=3s:times=12",
-    "delay_link:prob=0.3:for=2ms:times=24",
-    "late_completion:rank=0:for=15ms:times=16 late_probe:rank=OTHERS:for=5ms:times=16",
+    ("late_completion:rank=0:for=15ms:times=16 late_probe:rank=OTHERS:for=5ms:times=16 "
+     "delay_link:prob=0.3:for=2ms:times=24"),
     "leave_late:rank=OTHERS:for=25ms:times=8",
     "leave_late:rank=0:until=quiet:for=3s:times=8",
     "late_completion:rank=OTHERS:prob=0.5:for=15ms:times=16 late_probe:rank=0:for=5ms:times=16",

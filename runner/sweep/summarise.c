@@ -184,9 +184,6 @@ static void add_ending(summary_t *summary, const outcome_t *outcome)
     EACH (doubt, outcome->doubts) {
         strings_add_once(&summary->doubts, *doubt);
     }
-    EACH (fault, outcome->left_out) {
-        strings_add_once(&summary->left_out, *fault);
-    }
     EACH (note, outcome->notes) {
         strings_add_once(&summary->notes, *note);
     }
@@ -262,6 +259,26 @@ static void doubt_missing_shards(summary_t *summary, const part_t *parts, size_t
             strings_add_once(&summary->doubts, doubt);
         }
         g_free(missing.items);
+    }
+}
+
+/* A fault that one shard had no time for may have been tried by another. */
+static void list_left_out(summary_t *summary, const part_t *parts, size_t count)
+{
+    for (const part_t *part = parts; part < parts + count; part++) {
+        EACH (fault, part->outcome.left_out) {
+            bool is_in_table = false, is_left_by_all = true;
+
+            EACH (row, summary->table) {
+                is_in_table = is_in_table || strcmp(row->fault, *fault) == 0;
+            }
+            for (const part_t *other = parts; other < parts + count; other++) {
+                is_left_by_all = is_left_by_all && strings_has(&other->outcome.left_out, *fault);
+            }
+            if (is_left_by_all || !is_in_table) {
+                strings_add_once(&summary->left_out, *fault);
+            }
+        }
     }
 }
 
@@ -357,6 +374,7 @@ summary_t *summarise(const strings_t *directories, const outcome_t *outcome, pro
         doubt_missing_shards(summary, parts, directories->count);
     }
     sort(summary->table.items, summary->table.count, sizeof(fault_row_t), compare_rows);
+    list_left_out(summary, parts, directories->count);
     list_points(&fold);
     answer(&fold);
     schema_fill(&summary_schema, summary);
