@@ -73,6 +73,13 @@ packets_lost() {
     rank_output 0 | grep -q "remote access error"
 }
 
+# bats test_tags=conda
+@test "short_read leaves alone the netlink datagrams in which UCX 1.22 asks about the device" {
+    PATH=$ROOT/build/stacks/openmpi-5.0+ucx-1.22/bin:$PATH
+    quick_run --ucx system --transport verbs --job p2p --fault short_read
+    assert_verdict not_fired
+}
+
 @test "delay_wc" {
     rc holds 'delay_wc rank=1 point=verbs/wc/recv size=1k- nth=1' p2p
     ud gives pass 'delay_wc every=50' p2p

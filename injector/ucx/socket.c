@@ -128,14 +128,23 @@ static COLD size_t socket_allows(point_t point, int fd, size_t length)
     return length;
 }
 
-static bool is_socket_point(point_t point, const void *caller, size_t length)
+/* UCX also talks to the kernel in netlink's datagrams, which never come in parts. */
+static bool is_stream(int fd)
 {
-    return point_is_armed(point) && length > 0 && symbol_is_ucx(caller);
+    int type = 0;
+
+    getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)});
+    return type == SOCK_STREAM;
+}
+
+static bool is_socket_point(point_t point, int fd, const void *caller, size_t length)
+{
+    return point_is_armed(point) && length > 0 && symbol_is_ucx(caller) && is_stream(fd);
 }
 
 EXPORT ssize_t send(int fd, const void *buffer, size_t length, int flags)
 {
-    if (is_socket_point(POINT_SOCKET_WRITE, CALLER, length) &&
+    if (is_socket_point(POINT_SOCKET_WRITE, fd, CALLER, length) &&
         !(length = socket_allows(POINT_SOCKET_WRITE, fd, length))) {
         return -1;
     }
@@ -144,7 +153,7 @@ EXPORT ssize_t send(int fd, const void *buffer, size_t length, int flags)
 
 EXPORT ssize_t recv(int fd, void *buffer, size_t length, int flags)
 {
-    if (is_socket_point(POINT_SOCKET_READ, CALLER, length) &&
+    if (is_socket_point(POINT_SOCKET_READ, fd, CALLER, length) &&
         !(length = socket_allows(POINT_SOCKET_READ, fd, length))) {
         return -1;
     }
@@ -158,7 +167,7 @@ EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
     for (size_t i = 0; point_is_armed(POINT_SOCKET_WRITE) && i < message->msg_iovlen; i++) {
         length += message->msg_iov[i].iov_len;
     }
-    if (!is_socket_point(POINT_SOCKET_WRITE, CALLER, length)) {
+    if (!is_socket_point(POINT_SOCKET_WRITE, fd, CALLER, length)) {
         return REAL(sendmsg)(fd, message, flags);
     }
 
