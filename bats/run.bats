@@ -230,7 +230,10 @@ load suite
 }
 
 @test "inspect names the culprits again right after it has named them" {
-    names_culprits() { chaos_command inspect chaos-results && [ "$(chaos_get .cause)" = unmatched_receive ]; }
+    names_culprits() {
+        chaos_command inspect chaos-results
+        [ "$(chaos_get .cause)" = unmatched_receive ]
+    }
     start_chaos run --json --np 4 --hang-timeout 60s -- "$PROGRAMS/hangs" wrong_tag
     wait_until names_culprits
     chaos inspect chaos-results >/dev/null
