@@ -40,6 +40,13 @@ hangs() {
     assert_no_findings
 }
 
+@test "late_put shows a missing shmem_fence also to a target that comes late" {
+    local late=(--fault pause:rank=1:at=lacks_fence:for=20ms -- "$PROGRAMS/shmem" lacks_fence)
+    control "${late[@]}"
+    quick_run --fault late_put "${late[@]}"
+    assert_verdict error
+}
+
 @test "spawned children are watched, named and given faults" {
     hangs joins sends_to_wrong_child --np 1
     assert_chaos '.np == 3 and .culprits == [2] and .waits[0].peer == 0'

@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define HOLD_TIME (5 * MILLISECOND)
+/* A job may have one chance to go wrong, and on a busy host its target may be late for it. */
+#define FIRST_GAP (160 * MILLISECOND)
 /* After this, a PE that makes no further call has its puts sent for it. */
 #define OVERDUE (200 * MILLISECOND)
 
@@ -31,6 +33,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static held_put_t *_Atomic latest;
 static _Atomic uint64_t due;
 static unsigned count, releases;
+static uint64_t gap = FIRST_GAP; /* between the last put, which lands first, and the others */
 static gate_t gate;
 
 static void release_locked(void)
@@ -42,7 +45,9 @@ static void release_locked(void)
         shmem_make(&put->call);
         if (is_slow) {
             REAL(shmem_quiet)();
-            rest_briefly(HOLD_TIME);
+            rest_announce_delay(gap);
+            rest_briefly(gap);
+            gap = gap / 4 > HOLD_TIME ? gap / 4 : HOLD_TIME;
         }
         latest = put->earlier;
         free(put);
