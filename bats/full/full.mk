@@ -9,7 +9,9 @@ GUEST   := $(BUILD)/guest
 STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
                $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds \
                    full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18
-LONE_FULL_TESTS := bats/full/verbs.bats:guest $(patsubst %,bats/full/%.bats,search foreign hosts slurm package)
+# These spend much of their time on one core or waiting, so they start early, beside the others.
+SLOW_TESTS := $(patsubst %,bats/full/%.bats,package hosts search foreign)
+LONE_FULL_TESTS := bats/full/verbs.bats:guest bats/full/slurm.bats
 
 # micromamba locks its cache, so these go one at a time.
 $(BUILD)/stacks/%/installed:
@@ -33,7 +35,7 @@ full-setup:
 	    $(patsubst %,$(BUILD)/stacks/%/installed,$(STACKS) $(TOO_OLD))
 
 test-full: full-setup
-	@bats/run-tests.sh $(TESTS) $(STACK_TESTS) --alone $(LONE_TESTS) $(LONE_FULL_TESTS)
+	@bats/run-tests.sh $(SLOW_TESTS) $(TESTS) $(STACK_TESTS) --alone $(LONE_TESTS) $(LONE_FULL_TESTS)
 
 test-verbs:
 	@packaging/packages.sh install build run test guest

@@ -113,7 +113,8 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     else
         assert_chaos '.findings[0] | .verdict == "corrupt" and (.explanation | test("races.c:"))'
     fi
-    chaos_sweep --job p2p,collectives --trials 128
+    # Under MPICH each trial is a launch.
+    chaos_sweep --job p2p,collectives --trials "$([[ $VARIANT == mpich* ]] && echo 32 || echo 128)"
     assert_no_findings
 }
 

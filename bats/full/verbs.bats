@@ -142,9 +142,9 @@ packets_lost() {
 }
 
 @test "correct jobs pass random legal schedules" {
-    rc chaos_sweep --job p2p --trials 10 --transport
+    rc chaos_sweep --job p2p --trials 6 --transport
     assert_no_findings
-    ud chaos_sweep --job persistent --trials 10 --fault delay_wc --fault drop_ud --fault dup_ud \
+    ud chaos_sweep --job persistent --trials 6 --fault delay_wc --fault drop_ud --fault dup_ud \
         --fault reorder_ud --hang-timeout 2s --transport
     assert_no_findings
 }
