@@ -10,8 +10,7 @@ DEB_ROOT := $(BUILD)/deb
 # $(call put,MODE,FOLDER,FILES)
 put = install -D -m $(1) -t $(target)/$(2) $(3)
 # $(call put_output,FILE,COMMAND)
-put_output = { $(2); } >$(BUILD)/install.tmp && install -D -m 644 $(BUILD)/install.tmp $(target)/$(1) && \
-	rm $(BUILD)/install.tmp
+put_output = text=$$($(2)) && printf '%s\n' "$$text" | install -D -m 644 /dev/stdin $(target)/$(1)
 # $(call put_tree,FOLDER): what `make` left there, in place of an earlier install's.
 put_tree = rm -rf $(target)/$(1) && install -d $(target)/$(dir $(1)) && \
 	cp -RP $(BUILD)/$(1) $(target)/$(1) && chmod -R u=rwX,go=rX $(target)/$(1)
