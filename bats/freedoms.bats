@@ -74,6 +74,13 @@ breaks() {
     assert_chaos '.verdict == "corrupt" and .signature == "corrupt: --check failed"'
 }
 
+@test "until=quiet also ends while the other ranks wait in MPI_Init" {
+    quick_run --np 3 --timeout 30s --fault pause:point=ucp/api/ep_create/enter:rank=0:nth=1:until=quiet:for=1h \
+        -- "$PROGRAMS/hangs" healthy
+    assert_verdict pass
+    assert_fired
+}
+
 @test "a fault that all ranks must share takes no rank" {
     run -2 chaos run --fault sync_collective:rank=1
     assert_output --partial "must act alike on all ranks"

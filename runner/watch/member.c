@@ -84,17 +84,17 @@ void member_read(const member_t *member, pulse_t *pulse, uint64_t now)
     pulse->refreshes = head->refreshes;
     pulse->awaits_quiet = now < head->quiet_deadline;
     pulse->is_delayed = now < head->delayed_until || pulse->awaits_quiet;
-    pulse->is_idle = false;
+    pulse->is_idle = pulse->is_starting = false;
     pulse->fired = head->firing_count;
     pulse->activity = head->ending.kind;
     for (uint32_t i = 0; i < head->thread_count && i < MAX_THREADS; i++) {
         const thread_entry_t *thread = &record->threads[i];
 
         pulse->activity += thread->activity;
-        pulse->is_idle =
-            pulse->is_idle || thread->polled_call ||
-            (thread->paused_until && pulse->awaits_quiet) ||
-            (thread->call && call_kind(thread->call) != KIND_INIT && !thread->paused_until);
+        pulse->is_idle = pulse->is_idle || thread->polled_call ||
+                         (thread->paused_until ? pulse->awaits_quiet : thread->call != 0);
+        pulse->is_starting =
+            pulse->is_starting || (thread->call && call_kind(thread->call) == KIND_INIT);
     }
     uint64_t in_flight = -head->dropped;
     pulse->arrivals = 0;
