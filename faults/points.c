@@ -144,8 +144,13 @@ point_set_t point_set_matching(const char *globs)
         size_t length = strcspn(globs, " ,");
         snprintf(glob, sizeof(glob), "%.*s", (int)length, globs);
         point_register(glob);
+
+        /* A sweep compiles thousands of SPECs, and most names differ before the first wildcard. */
+        size_t plain = strcspn(glob, "*?[\\");
         for (point_t point = 0; point < point_count(); point++) {
-            if (fnmatch(glob, point_info(point)->name, 0) == 0) {
+            const char *name = point_info(point)->name;
+
+            if (strncmp(glob, name, plain) == 0 && fnmatch(glob, name, 0) == 0) {
                 point_set_add(&set, point);
             }
         }

@@ -16,7 +16,7 @@ static char *resolve(const char *launcher)
     return found ? realpath(found, NULL) : NULL;
 }
 
-mpi_flavour_t machine_mpi_flavour(const char *launcher)
+static mpi_flavour_t find_flavour(const char *launcher)
 {
     g_autofree char *path = resolve(launcher);
     if (!path) {
@@ -35,6 +35,20 @@ mpi_flavour_t machine_mpi_flavour(const char *launcher)
         return file_exists(directory, "orted") ? MPI_OPEN_4 : MPI_OPEN_5;
     }
     return MPI_OTHER;
+}
+
+/* Every trial asks, and a search of PATH is a large part of a round. */
+mpi_flavour_t machine_mpi_flavour(const char *launcher)
+{
+    static char *last_question;
+    static mpi_flavour_t flavour;
+    g_autofree char *question = g_strconcat(launcher, "\n", getenv("PATH"), NULL);
+
+    if (g_strcmp0(question, last_question) != 0) {
+        flavour = find_flavour(launcher);
+        text_replace(&last_question, question);
+    }
+    return flavour;
 }
 
 char *machine_mpi_libraries(const char *launcher)

@@ -11,11 +11,13 @@ static bool find_points(const char *globs, point_set_t *set, problem_t *problem)
     nearest_t nearest = {.word = globs};
 
     *set = point_set_matching(globs);
+    if (!point_set_is_empty(set)) {
+        return true;
+    }
     for (point_t point = 0; point < point_count(); point++) {
         nearest_consider(&nearest, point_info(point)->name);
     }
-    return !point_set_is_empty(set) ||
-           fail(problem, "no point matches '%s'; did you mean %s? (see `chaos list points`)", globs,
+    return fail(problem, "no point matches '%s'; did you mean %s? (see `chaos list points`)", globs,
                 nearest.best);
 }
 

@@ -43,12 +43,13 @@ static bool find_key(size_t fault, const char *text, spec_key_t *found, problem_
     g_autofree char *taken = NULL;
     nearest_t nearest = {.word = name};
 
+    for (*found = 0; *found < KEY_COUNT; ++*found) {
+        if (strcmp(name, spec_key_names[*found]) == 0 && spec_takes(fault, *found)) {
+            return true;
+        }
+    }
     for (spec_key_t key = 0; key < KEY_COUNT; key++) {
         if (spec_takes(fault, key)) {
-            if (strcmp(name, spec_key_names[key]) == 0) {
-                *found = key;
-                return true;
-            }
             nearest_consider(&nearest, spec_key_names[key]);
             text_append(&taken, " %s", spec_key_names[key]);
         }
