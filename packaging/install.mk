@@ -59,6 +59,7 @@ results: all
 
 support: full-setup
 	results/support.sh $(BUILD) debian $(STACKS) >$(BUILD)/support.md
-	PATH=$(abspath $(BUILD))/stacks/openmpi-5.0+ucx-1.22/bin:$$PATH bats/full/loopback-only.sh \
+	today=$(abspath $(BUILD))/stacks/openmpi-5.0+ucx-1.22 && \
+	    PATH=$$today/bin:$$PATH LD_LIBRARY_PATH=$$today/lib bats/full/loopback-only.sh \
 	    results/scenarios.sh $(CHAOS) >>$(BUILD)/support.md
 	mv $(BUILD)/support.md results

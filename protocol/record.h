@@ -222,10 +222,11 @@ enum {
     RANK_WAS_SPAWNED = 1 << 22,
     RANK_MEETS_OTHER_JOB = 1 << 23, /* through accept, connect or join */
     RANK_USES_SHMEM = 1 << 24,
-    RANK_CAN_REENTER = 1 << 25,    /* its main() could run again */
-    RANK_LEFT_MESSAGE = 1 << 26,   /* a round of main() ended with one that nobody had received */
-    RANK_WRITE_WAITS = 1 << 27,    /* UCX has yet to repeat a write that a socket refused */
-    RANK_POLLS_NO_WORKER = 1 << 28 /* it spins on a window, and that never progresses UCX */
+    RANK_CAN_REENTER = 1 << 25,     /* its main() could run again */
+    RANK_LEFT_MESSAGE = 1 << 26,    /* a round of main() ended with one that nobody had received */
+    RANK_WRITE_WAITS = 1 << 27,     /* UCX has yet to repeat a write that a socket refused */
+    RANK_POLLS_NO_WORKER = 1 << 28, /* it spins on a window, and that never progresses UCX */
+    RANK_IS_SINGLETON = 1 << 29     /* its MPI did not find the job that the launcher started */
 };
 
 /* A call of the program's that a report should point at. It can be named after the rank has gone.

@@ -33,6 +33,15 @@ with() { PATH=$STACKS/$1/bin:$PATH "${@:2}"; }
     assert_output --partial "built for Open MPI"
 }
 
+@test "a program that starts as singletons under another MPI's launcher is no pass" {
+    local stack job=(--ucx system --np 2 -- "$PROGRAMS/rounds" prints_library_state)
+    control "${job[@]}"
+    for stack in openmpi-5.0+ucx-1.22 mpich-5.0+ucx-1.22; do
+        with "$stack" run -125 "$ROOT/bats/full/loopback-only.sh" chaos run "${job[@]}"
+        assert_output --partial "a job of one rank"
+    done
+}
+
 @test "a build for MPICH refuses Open MPI" {
     run -2 "$STACKS/mpich-5.0+ucx-1.22/build/bin/chaos" run --job p2p
     assert_output --partial "built for MPICH"

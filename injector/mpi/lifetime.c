@@ -7,6 +7,7 @@
 #include "injector/mpi/site.h"
 #include "injector/places/preempt.h"
 #include "injector/runtime/ending.h"
+#include "injector/runtime/identity.h"
 #include "injector/runtime/lease.h"
 #include "injector/ucx/requests.h"
 
@@ -90,9 +91,14 @@ static void start_world(void)
 {
     MPI_Comm self = shim_object("ompi_mpi_comm_self"), parent;
     MPI_Group group;
-    int key, level;
+    int key, level, size;
 
     world = shim_object("ompi_mpi_comm_world");
+    REAL(PMPI_Comm_size)(world, &size);
+    /* Under the launcher of another MPI, each process starts alone, and may well pass. */
+    if (size == 1 && identity_rank() >= 0 && identity_world_size() > 1) {
+        rank_set_flag(RANK_IS_SINGLETON);
+    }
     REAL(PMPI_Comm_group)(world, &group);
     comms_start(group, starts == 1);
     comms_add(world, 0);

@@ -120,6 +120,17 @@ static const char *why_untested(const scene_t *scene, int32_t rank)
                : NULL;
 }
 
+static bool has_singleton(const scene_t *scene)
+{
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        if (!scene->ranks[rank]->rank.is_damaged &&
+            scene->ranks[rank]->rank.head.flags & RANK_IS_SINGLETON) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A bad end counts once any rank is under test; a good one only if all are. */
 static bool is_untested(const scene_t *scene, bool ended_well, result_t *result)
 {
@@ -268,6 +279,10 @@ void judge(const scene_t *scene, result_t *result)
         explain_waiting(scene, result);
     } else if (lost != NO_PEER) {
         judge_lost_host(scene, lost, result);
+    } else if (has_singleton(scene)) {
+        conclude(result, VERDICT_UNTESTED,
+                 "each process started as a job of one rank: the program loads another MPI than "
+                 "the launcher's. Compare `ldd PROGRAM` with `which mpirun`");
     } else if (is_untested(
                    scene,
                    failed == NO_PEER && !is_waiting &&
