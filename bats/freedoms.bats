@@ -75,6 +75,7 @@ breaks() {
 }
 
 @test "until=quiet also ends while the other ranks wait in MPI_Init" {
+    control --np 3 -- "$PROGRAMS/hangs" healthy
     quick_run --np 3 --timeout 30s --fault pause:point=ucp/api/ep_create/enter:rank=0:nth=1:until=quiet:for=1h \
         -- "$PROGRAMS/hangs" healthy
     assert_verdict pass

@@ -2,8 +2,8 @@
 
 static const char ats_advice[] =
     "an ATS flows only for a large message that the receiver fetches itself, as over shared "
-    "memory; "
-    "over tcp, rendezvous goes by RTR: try dup_msg, delay_msg or drop_msg with msg=rtr or msg=atp";
+    "memory; over tcp, rendezvous goes by RTR: try dup_msg, delay_msg or drop_msg with msg=rtr or "
+    "msg=atp";
 
 static const fault_t faults[] = {
     {

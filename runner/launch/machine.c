@@ -37,7 +37,7 @@ static mpi_flavour_t find_flavour(const char *launcher)
     return MPI_OTHER;
 }
 
-/* Every trial asks, and a search of PATH is a large part of a round. */
+/* Every round asks, and should not pay for a search of PATH. */
 mpi_flavour_t machine_mpi_flavour(const char *launcher)
 {
     static char *last_question;
