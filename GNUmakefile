@@ -2,15 +2,17 @@
 # make run        install what is missing, build, and run the main job (NP=224)
 # make test       the same set-up, then the tests
 # make test-full  also other UCX releases, verbs, several hosts, Slurm and packages
+# make jobs       the built-in jobs for another MPI too (MPICC=its mpicc)
 # make guest      a shell in the Soft-RoCE guest
 # make lint, bench, soak, fuzz, results, docs, install, dist, deb, clean
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD   := build
 LIBDIR  := $(BUILD)/lib/chaos
 CHAOS   := $(BUILD)/bin/chaos
 NP      ?= 224
 MPICC   ?= mpicc
+ARCH    := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),x86_64,generic)
 CFLAGS  ?= -O2 -g
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -19,7 +21,7 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
-.PHONY: all run setup clean check-packages FORCE
+.PHONY: all jobs run setup clean check-packages FORCE
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCHAOS_VERSION='"$(VERSION)"' -I. -Iinjector/include
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -35,13 +37,12 @@ COMMA       := ,
 UCX_INCLUDES = -isystem $(UCX_STAGE)/include
 UCX_LIBS     = -L$(UCX_STAGE)/lib -Wl,-rpath-link,$(UCX_STAGE)/lib $(filter-out -l%,$(MPI_LIBS)) -lucp -lucs
 LIBRARY_FLAGS  := -fPIC -fvisibility=hidden
-FOR_MPICH       = $(eval FOR_MPICH := $$(shell $(MPICC) --showme:version >/dev/null 2>&1 || echo yes))$(FOR_MPICH)
-# The code that takes MPI's handles for pointers runs only under Open MPI. MPICH's are integers.
-INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec $(UCX_INCLUDES) $(MPI_INCLUDES) \
-                  $(if $(FOR_MPICH),-w -Wno-int-conversion)
+FOR_MPICH      := $(shell command -v $(MPICC) >/dev/null && ! $(MPICC) --showme:version >/dev/null 2>&1 && echo yes)
+# An error handler of a C++ program may throw through the wrappers.
+INJECTOR_FLAGS  = $(LIBRARY_FLAGS) -fno-plt -ftls-model=initial-exec -fexceptions $(UCX_INCLUDES) $(MPI_INCLUDES)
 TAIL_CALLS     := -O2 -fno-sanitize=all
 RUNNER_FLAGS    = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
-RUNNER_LIBS    := -ljansson -ldw -lelf -lm -lglib-2.0 -liberty -lcapstone
+RUNNER_LIBS    := -ljansson -ldw -lelf -lm -lglib-2.0 -liberty $(if $(filter x86_64,$(ARCH)),-lZydis)
 
 include injector/patches/sources.mk
 
@@ -49,13 +50,20 @@ sources = $(filter-out %_test.c %_fuzz.c,$(wildcard $(1)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 CATALOGUE := $(call sources,faults/*.c)
-RUNNER    := $(call sources,runner/*/*.c) mpi-jobs/jobs.c $(CATALOGUE)
-INJECTOR  := $(call sources,injector/*/*.c) $(CATALOGUE)
-JOBS      := $(patsubst mpi-jobs/%.c,$(BUILD)/libexec/chaos/%,\
+RUNNER    := $(call sources,runner/*/*.c arch/$(ARCH)/*.c) mpi-jobs/jobs.c $(CATALOGUE)
+MACHINE   := arch/$(ARCH)/machine.c
+INJECTOR  := $(call sources,injector/*/*.c) $(MACHINE) $(CATALOGUE)
+# One wrapper serves all of OpenSHMEM's typed calls, which rests on how x86-64 passes values.
+INJECTOR  := $(filter-out $(if $(filter generic,$(ARCH)),injector/shmem/wrappers.c),$(INJECTOR))
+# The built-in jobs are all that depends on the ABI of an MPI.
+JOB_DIR   := libexec/chaos$(if $(FOR_MPICH),/mpich)
+JOBS      := $(patsubst mpi-jobs/%.c,$(BUILD)/$(JOB_DIR)/%,\
                  $(filter-out mpi-jobs/jobs.c,$(wildcard mpi-jobs/*.c)))
 SCENARIOS := $(patsubst faults/%,$(BUILD)/share/chaos/%,$(wildcard faults/scenarios/*))
 
-all: $(CHAOS) $(LIBDIR)/libchaos.so $(JOBS) $(SCENARIOS) $(BUILD)/openmpi/done
+all: $(CHAOS) $(LIBDIR)/libchaos.so $(JOBS) $(SCENARIOS) $(BUILD)/ucx/release $(BUILD)/openmpi/done
+
+jobs: $(JOBS)
 
 check-packages:
 	@[ '$(CHECK_PACKAGES)' = no ] || packaging/packages.sh check build
@@ -65,7 +73,7 @@ setup:
 
 run: setup
 	@$(MAKE) all
-	$(CHAOS) run --fault dup_ats --np $(NP) --expect crash --out $(BUILD)/results
+	$(CHAOS) run --fault dup_ats --np $(NP) $(if $(UCX_SRC),--ucx instrumented) --expect crash --out $(BUILD)/results
 
 $(BUILD)/obj/%.o: %.c | check-packages
 	@mkdir -p $(@D)
@@ -73,7 +81,7 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@$(COMPILE) $(OBJECT_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
-$(BUILD)/obj/runner/layout/install.o: OBJECT_FLAGS = $(RUNNER_FLAGS) $(if $(FOR_MPICH),-DBUILT_FOR_MPICH)
+$(BUILD)/obj/arch/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS) $(RUNNER_FLAGS)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
 $(BUILD)/obj/injector/mpi/lookup.o $(BUILD)/obj/injector/shmem/wrappers.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
@@ -89,15 +97,15 @@ $(LIBDIR)/libchaos.so: $(call objects,$(INJECTOR))
 	@echo "  LINK    $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -Wl,-Bsymbolic $^ -lfiu -static-libgcc -o $@
 
-$(BUILD)/libexec/chaos/ucp_%: mpi-jobs/ucp_%.c | $(BUILD)/ucx/done
-	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs
+$(BUILD)/$(JOB_DIR)/ucp_%: mpi-jobs/ucp_%.c | $(BUILD)/ucx/done
+	@mkdir -p $(@D) $(BUILD)/obj/$(JOB_DIR)
 	@echo "  CC      $<"
-	@$(COMPILE) -MF $(BUILD)/obj/mpi-jobs/$(@F).d $(UCX_INCLUDES) $(MPI_INCLUDES) $< $(UCX_LIBS) -o $@
+	@$(COMPILE) -MF $(BUILD)/obj/$(JOB_DIR)/$(@F).d $(UCX_INCLUDES) $(MPI_INCLUDES) $< $(UCX_LIBS) -o $@
 
-$(BUILD)/libexec/chaos/%: mpi-jobs/%.c | check-packages
-	@mkdir -p $(@D) $(BUILD)/obj/mpi-jobs
+$(BUILD)/$(JOB_DIR)/%: mpi-jobs/%.c | check-packages
+	@mkdir -p $(@D) $(BUILD)/obj/$(JOB_DIR)
 	@echo "  CC      $<"
-	@$(COMPILE) -MF $(BUILD)/obj/mpi-jobs/$(@F).d $(MPI_INCLUDES) $< $(MPI_LIBS) -pthread -o $@
+	@$(COMPILE) -MF $(BUILD)/obj/$(JOB_DIR)/$(@F).d $(MPI_INCLUDES) $< $(MPI_LIBS) -pthread -o $@
 
 $(BUILD)/share/chaos/%: faults/%
 	@install -D -m 644 $< $@
@@ -107,4 +115,4 @@ include packaging/install.mk bats/tests.mk bats/full/full.mk bench/bench.mk
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/$(JOB_DIR)/*.d)

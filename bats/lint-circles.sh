@@ -2,14 +2,19 @@
 # Refuses a circle of dependency between object files: lint-circles.sh OBJECT...
 set -euo pipefail
 
-nm -A -g -P "$@" | awk '
+{
+    nm -A -D -P --defined-only --without-symbol-versions "$(cc -print-file-name=libc.so.6)"
+    nm -A -g -P "$@"
+} | awk '
     { sub(/:$/, "", $1) }
+    # A wrapper of a libc function is only passed through.
+    $1 ~ /\/libc\.so\.6$/ { in_libc[$2]; next }
+    $2 in in_libc { next }
     $3 == "U" { used[$1, $2]; next }
     { home[$2] = $1 }
     END {
         for (pair in used) {
             split(pair, part, SUBSEP)
-            # A wrapper of a libc function is only passed through.
-            if (part[2] in home && home[part[2]] !~ /\/(naps|lookup)\.o$/) print part[1], home[part[2]]
+            if (part[2] in home) print part[1], home[part[2]]
         }
     }' | tsort >/dev/null

@@ -13,6 +13,8 @@ load suite
         if [[ $command == "chaos sweep"* || $command == "chaos replay"* ]]; then
             assert_failure 1
             assert_output --partial halo.c:11
+        elif [[ $command == "chaos report"* ]]; then
+            assert_failure 1
         else
             assert_success
         fi

@@ -57,11 +57,12 @@ is_hit() {
     assert_explanation "paused in increment ($(source_line 'after the read'))"
 }
 
+# Each pause spans a turn of the other thread, which long pauses would let finish after the first two.
 @test "preempt" {
-    quick_run --fault 'preempt inside=increment for=20ms' -- "$PROGRAMS/places" loses_update fixed
+    quick_run --fault 'preempt inside=increment for=4ms' -- "$PROGRAMS/places" loses_update fixed
     assert_verdict pass
     assert_fired
-    quick_run --fault 'preempt inside=increment for=20ms' -- "$PROGRAMS/places" loses_update
+    quick_run --fault 'preempt inside=increment for=4ms' -- "$PROGRAMS/places" loses_update
     assert_verdict error
 }
 

@@ -41,6 +41,7 @@ launches() {
     launches leaks_files "its open files grow"
     launches leaks_handles "its MPI handles grow"
     launches prints_library_state "it prints something else"
+    assert_chaos '.notes[0] | test("in a launch: .* 1\n.*in a round: .* 2")'
 }
 
 @test "so is one with standard input, and any with --no-loop" {
@@ -55,4 +56,11 @@ launches() {
     short_sweep --trials 8 -- "$PROGRAMS/rounds" fails_in_later_round
     assert_exit 0
     assert_chaos '.findings == [] and (.notes[0] | contains("after many rounds"))'
+}
+
+@test "launches get half of the time, however many rounds that leaves room for" {
+    short_sweep --budget 4s -- "$PROGRAMS/rounds" keeps_state
+    assert_chaos '.looped > 10'
+    jq -se 'map(select(.control | not)) | group_by(.looped) | map(map(.seconds) | add) | .[0] > .[1] / 3' \
+        chaos-results/*/trials.jsonl
 }

@@ -297,7 +297,7 @@ load suite
     echo input | chaos run -- "$PROGRAMS/unruly" reads_input 3>&-
     echo input >file
     chaos run -- sh -c "exec $PROGRAMS/unruly reads_input" <file 3>&-
-    chaos sweep --trials 3 -- "$PROGRAMS/unruly" reads_input <file 3>&-
+    chaos sweep --fault audit_mpi --trials 3 -- "$PROGRAMS/unruly" reads_input <file 3>&-
     quick_run -- "$PROGRAMS/unruly" reads_input
     assert_verdict error
 }

@@ -32,7 +32,7 @@ teardown() {
     gives crash dup_ats alltoall shm
     gives hang 'drop_msg rank=0 msg=rts nth=1' p2p tcp
     for format in text json tap junit html trace bats; do
-        "$CHAOS" report chaos-results --format "$format" >written
+        "$CHAOS" report chaos-results --format "$format" >written || assert_equal $? 1
         [ -s written ]
     done
 }
@@ -41,6 +41,22 @@ teardown() {
 @test "random legal schedules, in a loop" {
     chaos_sweep --job p2p,threads,collectives --trials 192
     assert_no_findings
+}
+
+# OpenSHMEM is missing: that of Open MPI 4.1 crashes in shmem_init under ASan, also with no chaos.
+@test "every freedom and audit, on messages and windows" {
+    local job fault faults=()
+    for fault in audit_mpi unbuffered_send sync_collective late_data late_put steer_wildcard \
+        late_completion:for=100us late_probe:for=100us; do
+        faults+=(--fault "$fault")
+    done
+    for job in p2p collectives persistent rma rma_sync; do
+        quick_run --job "$job" "${faults[@]}"
+        assert_chaos '(.verdict == "pass" or .verdict == "not_fired") and .fired > 0'
+    done
+    quick_run --np 2 "${faults[@]}" -- "$PROGRAMS/corners" replaces_buffer
+    assert_chaos '.verdict == "not_fired" and .fired > 0'
+
 }
 
 # bats test_tags=long

@@ -13,6 +13,7 @@ $(BUILD)/asan/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(ASAN) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 $(BUILD)/asan/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
+$(BUILD)/asan/obj/arch/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS) $(RUNNER_FLAGS)
 $(BUILD)/asan/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)
 $(BUILD)/asan/obj/injector/%.o: OBJECT_FLAGS = $(INJECTOR_FLAGS)
 $(BUILD)/asan/obj/injector/mpi/lookup.o $(BUILD)/asan/obj/injector/shmem/wrappers.o: OBJECT_FLAGS = $(INJECTOR_FLAGS) $(TAIL_CALLS)
@@ -28,9 +29,11 @@ $(BUILD)/asan/bin/chaos: $(call objects_in,asan,$(RUNNER)) $(BUILD)/asan/lib/cha
 	@ln -sfn ../../../lib/chaos/ucx ../../../lib/chaos/openmpi $(BUILD)/asan/lib/chaos
 	@$(CC) $(ASAN) $(filter %.o,$^) $(RUNNER_LIBS) -o $@
 
+# ASan makes the folder of its log before instrumented code can run, so mkdir is not wrapped here.
 $(BUILD)/asan/lib/chaos/libchaos.so: $(call objects_in,asan,$(INJECTOR))
 	@mkdir -p $(@D)
-	@$(CC) $(ASAN) -shared -Wl,-Bsymbolic $^ -lfiu -o $@
+	@echo '{ local: mkdir; };' >$@.map
+	@$(CC) $(ASAN) -shared -Wl,-Bsymbolic,--version-script=$@.map $^ -lfiu -o $@
 
 $(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
 	@mkdir -p $(@D)
@@ -40,6 +43,8 @@ $(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
 $(BUILD)/unit/injector/%: injector/%.c $(RUNTIME_CORE) $(wildcard injector/runtime/*.h protocol/*.h)
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -fsanitize=thread -Wno-tsan -O1 -g $(UCX_INCLUDES) $(filter %.c,$^) -lcmocka -lfiu -o $@
+$(BUILD)/unit/injector/modules/modules_test: injector/abi/state.c $(addprefix injector/mpi/,operation.c buffer.c extents.c) \
+    $(addprefix injector/modules/,audit_buffers.c late_data.c late_completion.c unbuffered_send.c)
 $(BUILD)/unit/injector/ucx/wire_test: injector/ucx/wire.c
 $(BUILD)/unit/injector/ucx/link_test: injector/ucx/link.c injector/ucx/gate.c | $(BUILD)/ucx/done
 

@@ -1,21 +1,23 @@
 # Runs a suite, on loopback alone, on the MPI and UCX that VARIANT names: `debian`, or a folder of
 # build/stacks. With none, it runs on the instrumented UCX.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 
 use_stack() {
-    local prefix=$ROOT/build/stacks/${VARIANT:-} path=$PATH libraries=${LD_LIBRARY_PATH:-} ucx=system
+    local prefix=$ROOT/build/stacks/${VARIANT:-} path=$PATH libraries=${LD_LIBRARY_PATH:-} ucx=
     case ${VARIANT:-} in
-    '') ucx=instrumented ;;
-    debian) ;;
+    '') ;;
+    debian) ucx='--ucx system' ;;
     *) libraries=$prefix/lib path=$prefix/bin:$PATH ;;
     esac
     mkdir "$BATS_FILE_TMPDIR/bin"
     # shellcheck disable=SC2016
-    printf '#!/bin/bash\nPATH=%q LD_LIBRARY_PATH=%q exec %q %q "$1" --ucx %s "${@:2}"\n' "$path" "$libraries" \
+    printf '#!/bin/bash\nPATH=%q LD_LIBRARY_PATH=%q exec %q %q "$1" %s "${@:2}"\n' "$path" "$libraries" \
         "$ROOT/bats/full/loopback-only.sh" "$CHAOS" "$ucx" >"$BATS_FILE_TMPDIR/bin/chaos"
     chmod +x "$BATS_FILE_TMPDIR/bin/chaos"
     export CHAOS=$BATS_FILE_TMPDIR/bin/chaos
 }
+
+[[ ${VARIANT:-} != mpich* ]] || PROGRAMS=$ROOT/build/test-mpich
 
 setup_file() { [ -z "${VARIANT:-}" ] || use_stack; }
 

@@ -108,7 +108,7 @@ scenario() {
     quick_run --scenario "$1"
     assert_verdict "$2" || return
     assert_frame "${@:3}" || return
-    ! grep -q '^@known' "$ROOT/faults/scenarios/$1.chaos" || assert_chaos ".known == \"$1\""
+    ! grep -qF "{\"$1\"," "$ROOT/runner/diagnose/known.c" || assert_chaos ".known == \"$1\""
 }
 
 rank_output() { cat "$(chaos_get .dir)/output/rank-$1.txt"; }

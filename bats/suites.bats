@@ -29,8 +29,9 @@ script() {
     quick_run -- make check
     assert_chaos '.verdict == "hang" and .culprits == [1] and (.explanation | contains("started by make check"))'
     has_no_strays
-    grep -qF '@env "CASE=two"' "$(chaos_get .schedule)"
-    chaos_replay "$(chaos_get .schedule)" --no-gdb
+    grep -qxF '@suite on' "$(chaos_get .schedule)"
+    grep -qF '@env "CASE=two"' "$(chaos_get '.jobs[1].dir')/schedule.chaos"
+    chaos_replay "$(chaos_get '.jobs[1].dir')" --no-gdb
     assert_chaos '.verdict == "hang" and .jobs == null'
 }
 
@@ -46,7 +47,7 @@ script() {
 @test "a suite that fails by itself is red, and one with no job cannot tell" {
     script 'mpirun -n 2 $P/hangs healthy' 'echo results differ' 'exit 4'
     quick_run -- ./job.sh
-    assert_chaos '.verdict == "error" and (.output | contains("results differ"))'
+    assert_chaos '.verdict == "error" and (.explanation | contains("results differ"))'
     quick_run --suite -- true
     assert_exit 125
 }
@@ -61,17 +62,51 @@ script() {
 }
 
 # bats test_tags=long
-@test "a sweep runs the suite once, and finds the bug of an inner job" {
-    script 'echo run' \
-        'if ROUNDS_SO_FAR=99 mpirun -n 2 $P/rounds fails_in_later_round; then exit 1; fi' \
+@test "a sweep finds the bug of an inner job, and takes that job out since it fails alike alone" {
+    script 'if ROUNDS_SO_FAR=99 mpirun -n 2 $P/rounds fails_in_later_round; then exit 1; fi' \
         'mpirun -n 2 $P/hangs healthy' 'mpirun -n 2 $P/shmem lacks_fence'
-    chaos_sweep --first --trials 12 --no-shrink --no-gdb -- ./job.sh
+    chaos_sweep --first --fault late_put --trials 1 --no-gdb -- ./job.sh
     assert_exit 1
-    assert_chaos '(.cells | length) == 2 and (.findings | length) == 1'
-    assert_chaos '.findings[0].explanation | test("the job: .*shmem lacks_fence")'
-    assert_equal "$(grep -c '^run$' "$(chaos_get .dir)/suite/output/launcher.txt")" 1
+    assert_chaos '(.findings | length) == 1 and (.findings[0].explanation | test("the job: .*shmem lacks_fence"))'
     chaos_replay "$(chaos_get '.findings[0].schedule')" --no-gdb
     assert_chaos '.verdict == "error" and .jobs == null'
+}
+
+# bats test_tags=long
+@test "a job that needs its suite's input stays in it, and a second job's bug is found behind it" {
+    script 'for count in 1 0; do echo $count >count; mpirun -n 2 $P/files swaps_as_often_as_told count; done' \
+        'mpirun -n 2 $P/files resumes'
+    chaos_sweep --fault unbuffered_send --trials 1 --no-gdb --hang-timeout 300ms -- ./job.sh
+    assert_chaos '[.findings[].signature | capture("files (?<name>[a-z]+)").name] == ["swaps", "resumes"]'
+    chaos_replay "$(chaos_get '.findings[0].schedule')" --no-gdb
+    assert_chaos '.verdict == "hang" and .jobs != null'
+    assert_equal "$(ls -A)" $'chaos-results\njob.sh'
+}
+
+@test "a trial is judged by the suite's own check, between its set-up and its clean-up" {
+    echo mine >got
+    chaos_sweep --fault late_data --trials 1 --no-shrink --no-gdb -- \
+        bash -o pipefail -ec 'mv got saved; mpirun -n 2 "$0" verdict >got; echo PASSED | diff - got; mv saved got' "$PROGRAMS/prints"
+    assert_exit 1
+    assert_chaos '.findings[0].explanation | contains("> FAILED")'
+    assert_equal "$(cat got)" mine
+}
+
+@test "a job that escapes is reported, and its files are kept all the same" {
+    script 'mpirun -n 2 $P/hangs healthy' \
+        'env -i PATH=$PATH LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-} UCX_NET_DEVICES=lo mpirun --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -n 2 $P/files resumes'
+    chaos_sweep --fault delay_msg --trials 1 -- bash -lc "PATH=$PATH ./job.sh"
+    assert_exit 125
+    assert_chaos '.trials == 1 and (.doubts[0] | contains("ran files out of reach of chaos"))'
+    [ ! -e checkpoint ]
+}
+
+# bats test_tags=long
+@test "a suite with a job that always fails is still searched, and is never green" {
+    script 'mpirun -n 2 $P/unruly segfaults || failed=1' 'mpirun -n 2 $P/prints verdict' 'exit $failed'
+    chaos_sweep --fault late_data --trials 1 -- ./job.sh
+    assert_exit 125
+    assert_chaos '.trials == 1 and .findings == [] and (.doubts[0] | contains("does not pass with no fault"))'
 }
 
 inner_job_is_up() { [ "$(cat chaos-results/*/output/launcher.txt 2>/dev/null | grep -c '^pid ')" = 2 ]; }

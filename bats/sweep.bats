@@ -112,18 +112,18 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
 
 @test "a program's output stays text in every report" {
     chaos_run --no-gdb -- "$PROGRAMS/unruly" aborts '9 $(touch pwned) `touch pwned`'
-    chaos report chaos-results --format junit >report.xml
+    chaos report chaos-results --format junit >report.xml || assert_equal $? 1
     run -0 xmllint --xpath 'string(//failure)' report.xml
     assert_output --partial '<script>alert("&")</script>'
     assert_output --partial "chaos replay "
-    run -0 chaos report chaos-results --format tap
+    run -1 chaos report chaos-results --format tap
     assert_line --index 2 --regexp '^not ok 1 '
     assert_output --partial 'replay: "chaos replay '
-    run -0 chaos report chaos-results
+    run -1 chaos report chaos-results
     refute_output --partial $'\033'
-    chaos report chaos-results --format html >report.html
+    chaos report chaos-results --format html >report.html || assert_equal $? 1
     run -1 grep '<script' report.html
-    chaos report chaos-results --format bats >report.bats
+    chaos report chaos-results --format bats >report.bats || assert_equal $? 1
     run -0 bats report.bats
     [ ! -e pwned ]
 }
@@ -147,7 +147,7 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
 @test "Chromium shows the page's matrix, finding, graph, timeline and stacks" {
     chaos_sweep --matrix --job flood --fault pool_exhausted:pool=mm_recv_desc:after=1 --fault delay_msg \
         --hang-timeout 500ms --no-shrink --no-gdb
-    chaos report chaos-results --format html >report.html
+    chaos report chaos-results --format html >report.html || assert_equal $? 1
     local sandbox=() part
     [ "$(id -u)" != 0 ] || sandbox=(--no-sandbox)
     timeout 120 chromium --headless "${sandbox[@]}" --disable-gpu --disable-quic --no-first-run \
@@ -161,6 +161,6 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
 # bats test_tags=long
 @test "the example suite and the job script run" {
     run -0 bats "$ROOT/bats/example/my_job.bats"
-    RANKS=2,3 BUDGET=2s JOBS=persistent run -0 "$ROOT/mpi-jobs/sweep-ranks.sh" </dev/null 3>&-
+    RANKS=2,3 JOBS=persistent run -0 "$ROOT/mpi-jobs/sweep-ranks.sh" --fault delay_msg --trials 3 </dev/null 3>&-
     assert_output --partial "0 findings"
 }

@@ -2,30 +2,33 @@
 
 .PHONY: test test-programs lint format soak
 
-PROGRAMS := $(patsubst bats/programs/%.c,$(BUILD)/test/%,$(wildcard bats/programs/*.c)) \
-            $(addprefix $(BUILD)/test/,fortran_hang fortran_assumes cxx_hang cxx_rounds)
+TEST_DIR := $(BUILD)/test
+PROGRAMS := $(patsubst bats/programs/%.c,$(TEST_DIR)/%,$(wildcard bats/programs/*.c)) \
+            $(addprefix $(TEST_DIR)/,fortran_hang fortran_assumes fortran_files cxx_hang cxx_rounds cxx_throws)
 
-$(BUILD)/test/%: bats/programs/%.c bats/programs/cases.h
+$(TEST_DIR)/%: bats/programs/%.c bats/programs/cases.h
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) $(PROGRAM_LIBS) -lfiu -pthread -o $@
-$(BUILD)/test/shmem: PROGRAM_LIBS = -loshmem
-UCX_PROGRAMS := $(addprefix $(BUILD)/test/,innocent two_workers own_rcache)
+$(TEST_DIR)/memory_errors: PROGRAM_LIBS = -fsanitize=address -Wno-use-after-free
+$(TEST_DIR)/corners: PROGRAM_LIBS = -O2
+$(TEST_DIR)/shmem: PROGRAM_LIBS = -loshmem
+UCX_PROGRAMS := $(addprefix $(TEST_DIR)/,innocent two_workers own_rcache)
 $(UCX_PROGRAMS): PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
 $(UCX_PROGRAMS): | $(BUILD)/ucx/done
-$(BUILD)/test/loads_mpi: MPI_LIBS =
+$(TEST_DIR)/loads_mpi: MPI_LIBS =
 
-$(BUILD)/test/%: bats/programs/%.cc
+$(TEST_DIR)/%: bats/programs/%.cc
 	@mkdir -p $(@D)
 	@$(CXX) -Wall -Wextra -Werror -O1 -g $(MPI_INCLUDES) $< $(MPI_LIBS) -o $@
 
-$(BUILD)/test/%: bats/programs/%.f90
+$(TEST_DIR)/%: bats/programs/%.f90
 	@mkdir -p $(@D)
 	@mpifort -g -J $(@D) $< -o $@
 
-RUNTIME_CORE := $(call sources,injector/runtime/*.c) $(CATALOGUE)
+RUNTIME_CORE := $(call sources,injector/runtime/*.c) $(MACHINE) $(CATALOGUE)
 RUNNER_CORE  := $(filter-out runner/commands/%,$(RUNNER))
-UNITS := $(patsubst %.c,$(BUILD)/unit/%,$(wildcard runner/*/*_test.c faults/*_test.c injector/*/*_test.c))
+UNITS := $(patsubst %.c,$(BUILD)/unit/%,$(wildcard runner/*/*_test.c arch/$(ARCH)/*_test.c faults/*_test.c injector/*/*_test.c))
 
 include bats/sanitizers.mk
 
@@ -43,7 +46,7 @@ test:
 soak: test-programs
 	bats/soak.sh
 
-C_FILES := $(wildcard $(foreach dir,faults protocol injector/* runner/* mpi-jobs bats/programs bench,$(dir)/*.[ch]))
+C_FILES := $(wildcard $(foreach dir,arch arch/* faults protocol injector/* runner/* mpi-jobs bats/programs bench,$(dir)/*.[ch]))
 SCRIPTS := .ci/run $(filter-out $(BUILD)/%,$(wildcard $(foreach type,sh bash bats sbatch,*/*.$(type) */*/*.$(type))))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done

@@ -5,12 +5,13 @@
 load suite
 load stack
 
-# Is the latest result green in JUnit and in TAP, or in neither?
+# Is the latest result green in JUnit, in TAP and by the exit code, or in none?
 reports_are() {
-    local junit=red tap=red
-    if chaos report chaos-results --format junit | grep -q ' failures="0"'; then junit=green; fi
+    local junit=red tap=red status=green
+    chaos report chaos-results --format junit >report.xml || status=red
+    if grep -q ' failures="0"' report.xml; then junit=green; fi
     chaos report chaos-results --format tap | grep -q '^not ok' || tap=green
-    assert_equal "$junit $tap" "$1 $1"
+    assert_equal "$junit $tap $status" "$1 $1 $1"
 }
 
 @test "a refusal lasts through a pending callback" {
@@ -31,27 +32,38 @@ reports_are() {
     assert_verdict pass
 }
 
-@test "a program that trips over its own files is not blamed on a fault, and --isolate helps" {
-    chaos_sweep --isolate --trials 3 -- "$PROGRAMS/innocent" writes_once
+@test "a program that would trip over its own files never meets them" {
+    chaos_sweep --fault delay_msg --trials 3 -- "$PROGRAMS/innocent" writes_once
     assert_exit 0
     [ ! -e result ]
     reports_are green
-    chaos_sweep --trials 3 --deadline 4s -- "$PROGRAMS/innocent" writes_once
-    assert_exit 125
-    assert_chaos '.findings == [] and (.untested | contains("--isolate"))'
-    reports_are red
 }
 
 @test "trials of a program that writes files run one at a time" {
-    chaos_sweep --parallel 3 --trials 6 -- "$PROGRAMS/innocent" holds_lock_file
+    chaos_sweep --fault delay_msg --parallel 3 --trials 6 -- "$PROGRAMS/innocent" holds_lock_file
     assert_exit 0
     assert_chaos '.notes[0] | contains("one at a time")'
 }
 
-@test "a sweep names what it left out, and the budget that it needs" {
+@test "a sweep that lacks part of its first pass cannot tell, and gives the budget that it needs" {
     chaos_sweep --job p2p --trials 2
-    assert_exit 0
+    assert_exit 125
     assert_chaos '(.left_out | index("backpressure")) and .budget_needed > .seconds'
+    assert_chaos '.doubts[0] | test("not every freedom and audit was tried.* --budget [0-9]+s")'
+    reports_are red
+    CHAOS_OUT=chaos-results chaos_sweep --job p2p --trials 12 --resume
+    assert_exit 0
+}
+
+@test "--resume refuses a program that has changed" {
+    cp "$PROGRAMS/hangs" app
+    chaos_sweep --fault delay_msg --trials 1 -- ./app healthy
+    touch app
+    chaos_sweep --fault delay_msg --trials 2 --resume -- ./app healthy
+    assert_exit 0
+    cp "$PROGRAMS/slow" app
+    run -2 "$CHAOS" sweep --resume
+    assert_output --partial "app has changed since"
 }
 
 @test "--deadline ends a sweep whose control never does, with a report that is not green" {
@@ -62,11 +74,15 @@ reports_are() {
     has_no_strays
 }
 
-@test "a missing shard is not green" {
-    chaos_sweep --job p2p --trials 2 --shard 1/2
+@test "a missing shard is not green, and one that is named twice counts once" {
+    chaos_sweep --job p2p --fault delay_msg --trials 2 --shard 1/2
     assert_exit 0
     reports_are red
-    chaos_sweep --job p2p --trials 2 --shard 2/2
+    cp -r chaos-results copy
+    chaos_command report chaos-results copy
+    assert_exit 125
+    assert_chaos '.trials == 2'
+    chaos_sweep --job p2p --fault delay_msg --trials 2 --shard 2/2
     reports_are green
 }
 
@@ -85,7 +101,7 @@ reports_are() {
 }
 
 @test "--repeat stops at the first bad end, and --follow shows the output as it comes" {
-    quick_run --repeat 50 --check 'echo >>runs; [ "$(wc -l <runs)" -lt 3 ]' -- "$PROGRAMS/hangs" healthy
+    quick_run --repeat 50 --check '[ "$(ls chaos-results | wc -l)" -lt 3 ]' -- "$PROGRAMS/hangs" healthy
     assert_exit 1
     assert_chaos '.runs == 3 and .reproduced == 1'
     start_chaos run --follow -- "$PROGRAMS/unruly" runs_until stop

@@ -16,7 +16,7 @@ $(BUILD)/bench/ucp_steps: bench/ucp_steps.c | $(BUILD)/ucx/done
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(UCX_INCLUDES) $< $(UCX_LIBS) -o $@
 
-$(BUILD)/bench/pingpong $(BUILD)/bench/hit: $(BUILD)/bench/%: bench/%.c
+$(BUILD)/bench/pingpong $(BUILD)/bench/hit $(BUILD)/bench/loops: $(BUILD)/bench/%: bench/%.c
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(MPI_INCLUDES) $< $(MPI_LIBS) -o $@
 

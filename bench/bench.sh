@@ -112,6 +112,15 @@ hpcc() {
     grep -q '^Success=1' hpccoutf.txt
 }
 
+modules() {
+    local row fault loop
+    for row in 'late_data freed 300000' 'audit_mpi persistent 3000000' 'late_put flushed 1000000' 'audit_mpi flushed 1000000'; do
+        read -r fault loop <<<"$row"
+        compare "$fault on the loop $loop, against mpirun" 3 ms \
+            "milliseconds run --np 2 --fault $fault -- $programs/loops $loop" "milliseconds plain $patched 2 $programs/loops $loop"
+    done
+}
+
 large() {
     compare "a clean run of 224 ranks: chaos run, against mpirun" 5 ms \
         "milliseconds run --np 224 --job alltoall" "milliseconds plain $patched 224 $jobs/alltoall"
@@ -208,7 +217,7 @@ hangs() {
     done
 }
 
-parts=(point hit patches watching hpcc large trivial memory diagnosis sweeps to_test finding hangs)
+parts=(point hit patches watching hpcc modules large trivial memory diagnosis sweeps to_test finding hangs)
 [ $# -gt 0 ] || set -- "${parts[@]}"
 for part; do
     [[ " ${parts[*]} " == *" $part "* ]] || { echo "unknown part $part; choose from: ${parts[*]}" >&2 && exit 2; }

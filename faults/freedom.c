@@ -1,6 +1,6 @@
 #include "faults/catalogue.h"
 
-static const char open_mpi[] = "the program must make such a call, under Open MPI";
+static const char needs_call[] = "the program must make such a call, under Open MPI or MPICH";
 
 static const fault_t faults[] = {
     {
@@ -13,7 +13,7 @@ static const fault_t faults[] = {
         .remedy = "use MPI_Sendrecv, or MPI_Isend with a buffer that is left alone until its wait",
         .points = "mpi/send/standard",
         .job = "p2p",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "sync_collective",
@@ -26,7 +26,7 @@ static const fault_t faults[] = {
         .remedy = "make every rank reach the collective without needing one that is inside it",
         .points = "mpi/collective/sync",
         .job = "collectives",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "late_data",
@@ -39,7 +39,7 @@ static const fault_t faults[] = {
         .remedy = "wait, flush or fence before the buffer is used",
         .points = "mpi/result",
         .job = "collectives",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "late_put",
@@ -52,7 +52,7 @@ static const fault_t faults[] = {
                   "local flush is not enough. In OpenSHMEM, call shmem_fence or shmem_quiet",
         .points = "mpi/rma/update shmem/put",
         .job = "rma",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "late_completion",
@@ -67,13 +67,13 @@ static const fault_t faults[] = {
         .parameters = "for",
         .defaults = "for=5ms",
         .job = "collectives",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "late_probe",
         .class = CLASS_LEGAL,
         .action = ACTION_HOLD,
-        .help = "a non-blocking probe misses a message for a while",
+        .help = "a probe misses a message for a while",
         .real = "a message is still in the network after a later barrier has ended",
         .assumption = "one probe sees a message that has been sent",
         .remedy = "probe until the expected messages have come, or use MPI_Probe",
@@ -81,7 +81,7 @@ static const fault_t faults[] = {
         .parameters = "for",
         .defaults = "for=5ms",
         .job = "probe",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "steer_wildcard",
@@ -97,7 +97,7 @@ static const fault_t faults[] = {
         .parameters = "for until",
         .defaults = "for=5ms",
         .job = "probe",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "leave_late",
@@ -112,7 +112,7 @@ static const fault_t faults[] = {
         .defaults = "for=5ms",
         .job = "collectives",
         .typical = "rank=1",
-        .if_unreached = open_mpi,
+        .if_unreached = needs_call,
     },
     {
         .name = "audit_mpi",
@@ -123,7 +123,7 @@ static const fault_t faults[] = {
         .real = "a library may read or write a buffer at any time until its operation completes",
         .points = "mpi/init",
         .job = "rma_sync",
-        .if_unreached = "it needs Open MPI",
+        .if_unreached = "it needs Open MPI or MPICH",
     },
 };
 

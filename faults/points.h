@@ -207,7 +207,7 @@ enum {
     POINT_QUEUED = 1 << 5, /* acts through an endpoint's queues */
     POINT_VERBS = 1 << 6,  /* needs an RDMA device */
     POINT_RACY = 1 << 7,   /* how often it is hit depends on timing */
-    POINT_MPI = 1 << 8,    /* in the MPI wrappers; needs Open MPI */
+    POINT_MPI = 1 << 8,    /* in the MPI wrappers; needs an ABI that we know */
     POINT_JOINT = 1 << 9,  /* all ranks must decide alike there, so no filter may tell them apart */
     POINT_TRAPPED = 1 << 10, /* or else a UCX with debug information, where it is a trap */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED

@@ -5,6 +5,9 @@
 #SBATCH --time=5
 set -euo pipefail
 
+# Each report exits with the sweep's answer, and so does this job.
+answer=0
 for format in text:txt json:json junit:xml html:html; do
-    "${CHAOS:-chaos}" report "$1" --format "${format%:*}" >"$1/report.${format#*:}"
+    "${CHAOS:-chaos}" report "$1" --format "${format%:*}" >"$1/report.${format#*:}" || answer=$?
 done
+exit "$answer"

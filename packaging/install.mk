@@ -24,7 +24,7 @@ install: all
 	$(call put,644,share/chaos,bats/chaos.bash)
 	$(call put,644,share/chaos/scenarios,$(SCENARIOS))
 	$(call put,755,share/chaos/jobs,$(wildcard mpi-jobs/*.sh mpi-jobs/*.sbatch))
-	$(call put,644,share/doc/chaos,LICENSE NOTICE README.md)
+	$(call put,644,share/doc/chaos,CHANGELOG.md LICENSE NOTICE README.md)
 	$(call put,644,share/doc/chaos/docs,$(wildcard docs/*.md docs/*.png))
 	$(call put,644,share/doc/chaos/results,$(wildcard results/*.md results/*.txt))
 	$(call put,644,share/doc/chaos/bats,bats/chaos.bash)
@@ -40,8 +40,8 @@ install: all
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/$(PACKAGE).tar.gz --transform 's,^,$(PACKAGE)/,' --owner 0 --group 0 --sort name \
-	    .ci .clang-format .clang-tidy .shellcheckrc .gitignore GNUmakefile LICENSE NOTICE README.md \
-	    bats bench docs faults injector mpi-jobs packaging protocol results runner
+	    .ci .clang-format .clang-tidy .shellcheckrc .gitignore GNUmakefile CHANGELOG.md LICENSE NOTICE README.md \
+	    arch bats bench docs faults injector mpi-jobs packaging protocol results runner
 
 deb: all
 	rm -rf $(DEB_ROOT)

@@ -7,7 +7,7 @@ declare -A sets=(
     [build]='gcc g++ make patch pkg-config dpkg-dev autoconf automake libtool
         openmpi-bin libopenmpi-dev libucx-dev libibverbs-dev librdmacm-dev
         libnuma-dev libevent-dev libhwloc-dev libfiu-dev libdw-dev libjansson-dev
-        libglib2.0-dev libiberty-dev libcapstone-dev'
+        libglib2.0-dev libiberty-dev libzydis-dev'
     [run]='gdb fiu-utils'
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
         procps util-linux chromium bsdutils clang libclang-rt-dev ucx-utils iproute2'
@@ -15,7 +15,7 @@ declare -A sets=(
     [bench]='jq hpcc valgrind'
     [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'
     [cluster]='iproute2 slurmctld slurmd slurm-client munge git man-db environment-modules
-        python3-mpi4py'
+        python3-mpi4py patchelf'
 )
 
 action=$1

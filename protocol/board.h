@@ -34,7 +34,8 @@ enum {
 typedef struct {
     _Atomic uint32_t version;
     uint16_t call;
-    uint8_t writes, is_atomic;
+    bool writes, fetches, is_atomic;
+    bool is_exclusive; /* its origin holds such a lock on the target */
     int32_t target;
     uint64_t window, epoch; /* the window's id; its latest fence, or 0 outside fences */
     int64_t start, end;     /* bytes */

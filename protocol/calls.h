@@ -36,6 +36,42 @@ typedef enum {
     MANNER_PREPARES /* gives a persistent request */
 } call_manner_t;
 
+/* What an MPI call does with its arguments, where its kind and its roles do not say it all. */
+typedef enum {
+    FORM_PLAIN,
+    FORM_STANDARD, /* a send that the library may buffer or not */
+    FORM_SEND_RECEIVE,
+    FORM_MATCHED, /* a probe that takes its message, or the receive of such a one */
+    FORM_PARTITIONED,
+    FORM_GENERAL, /* a request that the program itself completes */
+    FORM_LOOK,    /* at a request, which it does not free */
+    FORM_CANCEL,
+    FORM_FREE_REQUEST,
+    FORM_JOIN, /* with another job */
+    /* Of collectives: who has which buffer, and with how many blocks. */
+    FORM_BCAST,
+    FORM_REDUCE,
+    FORM_ALLREDUCE,
+    FORM_EXSCAN,
+    FORM_REDUCE_SCATTER,
+    FORM_GATHER,
+    FORM_SCATTER,
+    FORM_ALLGATHER,
+    FORM_ALLTOALL,
+    FORM_NEIGHBOR_GATHER,
+    FORM_NEIGHBOR_ALLTOALL,
+    /* Of a split collective on a file. */
+    FORM_BEGIN,
+    FORM_END,
+    /* On a window. */
+    FORM_FENCE,
+    FORM_OPEN, /* an epoch of access */
+    FORM_CLOSE,
+    FORM_FLUSH,
+    FORM_LOCAL_FLUSH,
+    FORM_ATOMIC /* on one item, which it fetches */
+} call_form_t;
+
 /* clang-format off */
 #define FOREACH_CALL(X) FOREACH_OTHER_CALL(X) FOREACH_MPI_CALL(X) FOREACH_SHMEM_CALL(X)
 
@@ -68,6 +104,28 @@ static inline call_manner_t call_manner(unsigned call)
     return call < CALL_COUNT ? (call_manner_t)manners[call] : MANNER_BLOCKS;
 }
 
+static inline call_form_t call_form(unsigned call)
+{
+    static const unsigned char forms[CALL_COUNT] = {
+#define X(name, kind, manner, form, ...) [CALL_##name] = FORM_##form,
+        FOREACH_MPI_CALL(X)
+#undef X
+    };
+    return call < CALL_COUNT ? (call_form_t)forms[call] : FORM_PLAIN;
+}
+
+/* Or of OpenSHMEM, which is part of the same library. */
+static inline bool call_is_mpi(unsigned call)
+{
+    static const bool is_mpi[CALL_COUNT] = {
+        [CALL_MPI_Finalize] = true,
+#define X(name, ...) [CALL_##name] = true,
+        FOREACH_MPI_CALL(X) FOREACH_SHMEM_CALL(X)
+#undef X
+    };
+    return call < CALL_COUNT && is_mpi[call];
+}
+
 static inline const char *call_name(unsigned call)
 {
     static const char *const names[CALL_COUNT] = {
@@ -89,12 +147,6 @@ static inline call_t call_find(const char *name)
         call--;
     }
     return call;
-}
-
-/* Or of OpenSHMEM, which is part of the same library. */
-static inline bool call_is_mpi(unsigned call)
-{
-    return call >= CALL_MPI_Finalize;
 }
 
 /* Must all members of its communicator, window or file make it, in the same order? */

@@ -17,6 +17,9 @@
 #define HYDRA_PROGRAMS    "mpiexec.hydra mpirun.mpich mpiexec.mpich"
 #define LAUNCHER_PROGRAMS OPEN_MPI_PROGRAMS " " HYDRA_PROGRAMS " srun"
 
+/* What they start on each host. */
+#define LAUNCHER_DAEMONS "orted prted prte hydra_pmi_proxy"
+
 enum { ALL_NODES = -1 };
 
 /* The tasks on one node, counted from 0, or on all, from a layout of Slurm's such

@@ -11,9 +11,13 @@
 #define ENV_REDIRECTED "CHAOS_OUTPUT_REDIRECTED" /* a rank tells its children */
 #define ENV_SIDE       "CHAOS_SIDE"  /* where no launcher numbers the processes: server or client */
 #define ENV_SUITE      "CHAOS_SUITE" /* the host directory of a suite whose jobs are taken up */
+#define ENV_TRIAL      "CHAOS_TRIAL" /* the directory of the whole run, also in a job of a suite */
 #define ENV_SKEW                                                                                   \
     "CHAOS_SKEW_CLOCK" /* the program's clock jumps, which shows what its output takes from it */
-#define MODULES_FILE       "output/modules.txt" /* those in which at= places were looked for */
+#define MODULES_FILE       "output/modules.txt"   /* those in which at= places were looked for */
+#define DOUBTS_FILE        "output/doubts.txt"    /* a line for each part that went untested */
+#define STATIC_FILE        "output/static.txt"    /* programs that cannot load the injector */
+#define UNDECODED_FILE     "output/undecoded.txt" /* functions that could get no traps inside */
 #define PLAN_FILE          "plan.bin"
 #define ROSTER_FILE        "output/roster.bin"
 #define SERVER_OUTPUT      "server.txt" /* in output/ */

@@ -36,7 +36,9 @@ enum {
     MAX_FRAMES = 64,
     MAX_AWAITED = 256,
     MESSAGE_SLOTS = 32,
-    CONTEXT_BITS = 20, /* the low end of a tag under pml/ucx */
+    CONTEXT_BITS = 20,       /* the low end of a tag under pml/ucx */
+    MPICH_SOURCE_SHIFT = 32, /* in a tag under ch4:ucx */
+    MPICH_CONTEXT_SHIFT = 48,
     NO_PEER = -1
 };
 
@@ -44,7 +46,7 @@ enum {
 typedef enum {
     END_NONE,
     END_EXIT,     /* code: the exit status */
-    END_SIGNAL,   /* code: the signal */
+    END_SIGNAL,   /* code: the signal, or 0 for a sanitizer's report */
     END_ABORT,    /* MPI_Abort or an MPI error handler; code: its argument */
     END_CORRUPT,  /* a data or integrity check failed */
     END_INJECTED, /* killed by a fault */
@@ -226,7 +228,8 @@ enum {
     RANK_LEFT_MESSAGE = 1 << 26,    /* a round of main() ended with one that nobody had received */
     RANK_WRITE_WAITS = 1 << 27,     /* UCX has yet to repeat a write that a socket refused */
     RANK_POLLS_NO_WORKER = 1 << 28, /* it spins on a window, and that never progresses UCX */
-    RANK_IS_SINGLETON = 1 << 29     /* its MPI did not find the job that the launcher started */
+    RANK_IS_SINGLETON = 1 << 29,    /* its MPI did not find the job that the launcher started */
+    RANK_IS_MPICH = 1 << 30         /* the last bit that an enum has; more need another field */
 };
 
 /* A call of the program's that a report should point at. It can be named after the rank has gone.
@@ -277,6 +280,7 @@ typedef struct {
     int32_t first_rank; /* of its job, whose own ranks count from there */
     _Atomic uint32_t worker_count;
     uint64_t held[HELD_COUNT];
+    char open_mpi_version[16]; /* empty under another MPI */
 } record_head_t;
 
 /* The latest pauses of one thread under the fault `preempt`, as a ring. */

@@ -60,11 +60,11 @@ add "ours tcp" here "$chaos" tcp instrumented
 add "ours rc" in_guest rc_verbs,ud_verbs
 add "ours ud" in_guest ud_verbs
 for stack; do
-    command=$chaos title=${stack##*-}
+    title=${stack##*-}
     [ "$stack" != debian ] || title=1.13
-    [[ $stack != mpich* ]] || command=$build/stacks/$stack/build/bin/chaos title="MPICH $title"
+    [[ $stack != mpich* ]] || title="MPICH $title"
     for transport in shm tcp; do
-        PATH=$build/stacks/$stack/bin:$PATH add "$title $transport" here "$command" "$transport" system
+        PATH=$build/stacks/$stack/bin:$PATH add "$title $transport" here "$chaos" "$transport" system
     done
 done
 

@@ -22,15 +22,14 @@ with() { PATH=$STACKS/$1/bin:$PATH "${@:2}"; }
     assert_explanation "use --ucx system"
 }
 
-@test "a build for Open MPI runs a user's MPICH program, but not its own jobs" {
+@test "the same build runs a user's MPICH program, and its own jobs under MPICH" {
     local mpich=mpich-5.0+ucx-1.22 program
-    program=$STACKS/$mpich/build/test/hangs
+    program=$ROOT/build/test-mpich/hangs
     export LD_LIBRARY_PATH=$STACKS/$mpich/lib
     with "$mpich" control --ucx system -- "$program" healthy
     with "$mpich" quick_run --ucx system --fault drop_ats:size=1m-:nth=1 -- "$program" healthy
     assert_chaos '.cause == "lost_message"'
-    with "$mpich" run -2 chaos run --job p2p
-    assert_output --partial "built for Open MPI"
+    with "$mpich" control --job p2p
 }
 
 @test "a program that starts as singletons under another MPI's launcher is no pass" {
@@ -42,7 +41,10 @@ with() { PATH=$STACKS/$1/bin:$PATH "${@:2}"; }
     done
 }
 
-@test "a build for MPICH refuses Open MPI" {
-    run -2 "$STACKS/mpich-5.0+ucx-1.22/build/bin/chaos" run --job p2p
-    assert_output --partial "built for MPICH"
+@test "built-in jobs that were not built for the MPI on PATH are refused" {
+    mkdir -p tree/bin
+    cp "$CHAOS" tree/bin
+    ln -s "$ROOT/build/lib" tree
+    run -2 tree/bin/chaos run --job p2p
+    assert_output --partial "not built for Open MPI"
 }

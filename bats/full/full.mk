@@ -1,14 +1,15 @@
 # The suites that take long or need more than this machine's own MPI, and what they run on.
 
-.PHONY: test-full test-verbs full-setup guest
+.PHONY: test-full test-verbs full-setup guest mpich-programs generic-build
 
 STACKS  := openmpi-4.1+ucx-1.15 openmpi-5.0+ucx-1.18 openmpi-5.0+ucx-1.22 mpich-5.0+ucx-1.22
 TOO_OLD := openmpi-4.1+ucx-1.12
 MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
-STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
-               $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds \
-                   full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18
+STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare own_ucx generic) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
+               $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds files oracles verdicts corners \
+                   full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18 \
+               bats/corners.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:openmpi-5.0+ucx-1.22
 # These spend much of their time on one core or waiting, so they start early, beside the others.
 SLOW_TESTS := $(patsubst %,bats/full/%.bats,package hosts search foreign)
 LONE_FULL_TESTS := bats/full/verbs.bats:guest bats/full/slurm.bats
@@ -20,9 +21,12 @@ $(BUILD)/stacks/%/installed:
 	@flock $(BUILD)/stacks bats/full/stacks.sh $* $(@D)
 	@touch $@
 
-$(MPICH)/build/done: $(MPICH)/installed FORCE
-	@MPICH_CC=$(CC) $(MAKE) -s BUILD=$(@D) MPICC=$(abspath $(MPICH))/bin/mpicc INSTRUMENT=no \
-	    all $(@D)/test/hangs $(@D)/test/races >$(MPICH)/build.log
+mpich-programs: all $(MPICH)/installed
+	@MPICH_CC=$(CC) $(MAKE) -s MPICC=$(abspath $(MPICH))/bin/mpicc TEST_DIR=$(BUILD)/test-mpich \
+	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races corners layered  cxx_throws)
+
+generic-build:
+	@$(MAKE) -s BUILD=$(BUILD)/generic ARCH=generic INSTRUMENT=no CFLAGS=-O0 all >/dev/null
 
 $(GUEST)/vmlinuz: bats/full/guest-image.sh bats/full/guest-init.sh
 	@echo "  GUEST   $(GUEST)"
@@ -31,7 +35,7 @@ $(GUEST)/vmlinuz: bats/full/guest-image.sh bats/full/guest-init.sh
 full-setup:
 	@[ "$$(id -u)" = 0 ] || { echo "These suites make namespaces and mounts, so they need root." >&2; exit 1; }
 	@packaging/packages.sh install build run test guest cluster
-	@$(MAKE) test-programs $(GUEST)/vmlinuz $(MPICH)/build/done \
+	@$(MAKE) test-programs $(GUEST)/vmlinuz mpich-programs generic-build \
 	    $(patsubst %,$(BUILD)/stacks/%/installed,$(STACKS) $(TOO_OLD))
 
 test-full: full-setup

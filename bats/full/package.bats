@@ -29,11 +29,13 @@ teardown() { rm -rf "$public"; }
 
     local chaos=("${as_user[@]}" "$public/moved tree/bin/chaos")
     run -0 "${chaos[@]}" run --job alltoall --np 8 --json
+    assert_output --partial '"1.13.1"'
+    run -0 "${chaos[@]}" run --job alltoall --np 8 --json --ucx instrumented
     assert_output --partial '"1.13.7"'
     run -0 "${chaos[@]}" run --fault dup_ats --np 8 --expect crash
     assert_output --partial ucp_rndv_ats_handler
     grep -q ucp_rndv_ats_handler "$public"/home/chaos-results/*/gdb/*.txt
-    run -0 "${chaos[@]}" run --scenario persistent_lost_completion --expect hang
+    run -0 "${chaos[@]}" run --ucx instrumented --scenario persistent_lost_completion --expect hang
     assert_output --partial "persistent_threads.c:"
     run -0 "${chaos[@]}" doctor
 }

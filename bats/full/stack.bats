@@ -12,7 +12,7 @@ setup_file() {
         STACK_LIBRARIES=$prefix/lib STACK_UCX=${VARIANT##*-} STACK_PATH=$prefix/bin:$PATH
     fi
     if [[ $VARIANT == mpich* ]]; then
-        CHAOS=$prefix/build/bin/chaos STACK_PROGRAMS=$prefix/build/test
+        STACK_PROGRAMS=$ROOT/build/test-mpich
     fi
     # shellcheck disable=SC2016
     printf '#!/bin/bash\nPATH=%q exec %q %q "$1" --ucx system "${@:2}"\n' "$STACK_PATH" \
@@ -100,7 +100,7 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     own wrong_tag --np 4
     assert_chaos '.cause == "unmatched_receive" and .culprits == [1] and .waits[0].op == "MPI_Recv"'
     assert_frame wrong_tag
-    [[ $VARIANT == mpich* ]] || assert_explanation "near miss: rank 2 sent tag 7"
+    assert_explanation "near miss: rank 2 sent tag 7"
     own skips_barrier --np 4
     assert_chaos '.cause == "skipped_collective" and .culprits == [3]'
 }
@@ -108,13 +108,8 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 @test "a sweep finds a planted bug, and nothing in correct jobs" {
     LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \
         "$STACK_PROGRAMS/races" reuses_send_buffer
-    if [[ $VARIANT == mpich* ]]; then # its calls are not audited
-        assert_chaos '.findings[0].signature == "error: MPI_Abort, code 1 in require"'
-    else
-        assert_chaos '.findings[0] | .verdict == "corrupt" and (.explanation | test("races.c:"))'
-    fi
-    # Under MPICH each trial is a launch.
-    chaos_sweep --job p2p,collectives --trials "$([[ $VARIANT == mpich* ]] && echo 32 || echo 128)"
+    assert_chaos '.findings[0] | .verdict == "corrupt" and (.explanation | test("races.c:"))'
+    chaos_sweep --job p2p,collectives --trials 128
     assert_no_findings
 }
 

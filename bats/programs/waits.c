@@ -182,9 +182,50 @@ static void loops_when_late(void)
     }
 }
 
+/* As a runtime for coarrays waits for an event. Nobody posts it. */
+static void polls_own_window(void)
+{
+    long *flag;
+    MPI_Win window = allocate_window(1, &flag);
+
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+    for (unsigned pass = 1; rank == 0 && !*(volatile long *)flag; pass++) {
+        MPI_Win_sync(window);
+        usleep(pass);
+        MPI_Win_flush(0, window);
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
+static void *poll_and_sleep(void *is_over)
+{
+    for (int found; !*(volatile bool *)is_over; usleep(20000)) {
+        MPI_Iprobe(MPI_ANY_SOURCE, 99, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    return NULL;
+}
+
+static void sends_beside_poller(void)
+{
+    static volatile bool is_over;
+    pthread_t poller;
+
+    require(pthread_create(&poller, NULL, poll_and_sleep, (void *)&is_over) == 0);
+    if (rank == 0) {
+        send_to(1, 0, LARGE, WORLD);
+    } else {
+        receive_from(0, 0, WORLD);
+    }
+    MPI_Barrier(WORLD);
+    is_over = true;
+    pthread_join(poller, NULL);
+}
+
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {CASE(many_requests),        CASE(many_communicators),
+    static const case_t cases[] = {CASE(polls_own_window),     THREADED_CASE(sends_beside_poller),
+                                   CASE(many_requests),        CASE(many_communicators),
                                    CASE(posted_duplicate),     CASE(skips_posted_collective),
                                    CASE(wrong_neighbour),      CASE(skips_collective_write),
                                    CASE(keeps_lock),           CASE(sleeps_between_tests),

@@ -2,7 +2,7 @@
 #ifndef CHAOS_MPI_LIFETIME_H
 #define CHAOS_MPI_LIFETIME_H
 
-#include "injector/mpi/args.h"
+#include "injector/mpi/call.h"
 
 #include <stdbool.h>
 

@@ -5,7 +5,12 @@
  * tail call, so this file is always compiled with optimisation and with no sanitizer. */
 #include "injector/runtime/symbols.h"
 
+#include "injector/runtime/trial.h"
+#include "protocol/plan.h"
+
 #include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
 
 typedef void *lookup_t(void *handle, const char *name);
 
@@ -36,6 +41,24 @@ static __attribute__((noinline)) void *wrapper_or_real(void *handle, const char 
                                                                                      : real;
 }
 
+/* Not on the stack, whose use would cost dlsym() its tail call. */
+static _Thread_local void *answer;
+
+/* A profiling layer that looks for the next definition must come back to us, as if it had called
+ * PMPI_X. And a call that the library lacks must not be found. */
+static __attribute__((noinline)) bool needs_answer(void *handle, const char *name)
+{
+    char profiled[64];
+
+    snprintf(profiled, sizeof(profiled), "P%s", name + (*name == 'P'));
+    answer = real_dlsym()(RTLD_DEFAULT, handle == RTLD_NEXT ? profiled : name);
+    if (!answer || !symbol_is_in(answer, "libchaos")) {
+        return false;
+    }
+    answer = symbol_next(profiled) ? answer : NULL;
+    return true;
+}
+
 EXPORT void *dlsym(void *restrict handle, const char *restrict name)
 {
     /* A profiling tool that asks for PMPI_* of libmpi is itself called by our wrapper. */
@@ -43,5 +66,36 @@ EXPORT void *dlsym(void *restrict handle, const char *restrict name)
         !symbol_is_in(CALLER, "libchaos")) {
         return wrapper_or_real(handle, name);
     }
+    if ((handle == RTLD_NEXT || handle == RTLD_DEFAULT) && is_mpi_name(name) &&
+        !symbol_is_in(CALLER, "libchaos") && needs_answer(handle, name)) {
+        return answer;
+    }
+    /* UCX rewrites the start of the mmap() that it finds, and means libc's, not our wrapper. */
+    if (handle == RTLD_DEFAULT && strcmp(name, "mmap") == 0 && symbol_is_in(CALLER, "libucm")) {
+        return symbol_next(name);
+    }
     return real_dlsym()(handle, name);
+}
+
+/* Such a library binds to its own dependencies first, so its calls pass every wrapper by. */
+static __attribute__((noinline)) void *open_deeply(const char *path, int flags)
+{
+    void *handle = REAL(dlopen)(path, flags);
+
+    if (handle && (real_dlsym()(handle, "PMPI_Init") || real_dlsym()(handle, "uct_md_open"))) {
+        trial_report(DOUBTS_FILE,
+                     "%s was loaded with RTLD_DEEPBIND, which hides its calls of MPI and UCX from "
+                     "chaos: load it without that flag",
+                     path);
+    }
+    dlerror();
+    return handle;
+}
+
+/* dlopen searches its true caller's run path, which takes a tail call too. */
+EXPORT void *dlopen(const char *path, int flags)
+{
+    void *handle = flags & RTLD_DEEPBIND && path ? open_deeply(path, flags) : NULL;
+
+    return handle ? handle : REAL(dlopen)(path, flags);
 }

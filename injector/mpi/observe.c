@@ -1,117 +1,166 @@
 #include "injector/mpi/observe.h"
 
-#include "injector/mpi/awaited.h"
-#include "injector/mpi/comms.h"
 #include "injector/mpi/lifetime.h"
-#include "injector/mpi/shim.h"
+#include "injector/mpi/objects.h"
+#include "injector/mpi/requests.h"
+#include "injector/mpi/vary.h"
 #include "injector/mpi/windows.h"
 #include "injector/runtime/idle.h"
 
-static void note_request(const mpi_call_t *call, uint64_t object, uint64_t sequence)
-{
-    const call_args_t *args = &call->args;
+/* A call that is being watched. It ends also when an error handler throws. */
+typedef struct {
+    const mpi_call_t *call;
+    thread_entry_t *entry; /* NULL inside another call, as in a callback */
+    comm_entry_t *comm;    /* of a collective */
+} watch_t;
 
-    if (shim_is_active && args->request) {
-        awaited_note_post(*args->request, call->call, object, args->peer, args->tag, call->site)
-            ->sequence = sequence;
+static _Thread_local comm_entry_t *outermost_comm;
+
+/* A callback's collective on the same communicator takes the place of the call that it is in, and
+ * so is not taken for another thread's. */
+static uint64_t enter_collective(watch_t *watch, comm_entry_t *comm)
+{
+    const mpi_call_t *call = watch->call;
+
+    if (!watch->entry && comm == outermost_comm) {
+        objects_leave(comm);
+    } else {
+        watch->comm = comm;
+    }
+    outermost_comm = watch->entry ? comm : outermost_comm;
+    return objects_enter(
+        comm, (collective_entry_t){call->site, call->args.root, (uint16_t)call->call, 0});
+}
+
+static void end_watch(const watch_t *watch)
+{
+    outermost_comm = watch->entry ? NULL : outermost_comm;
+    if (watch->comm) {
+        objects_leave(watch->comm);
+    }
+    if (call_manner(watch->call->call) == MANNER_POLLS) {
+        idle_end_poll(watch->entry);
+    } else {
+        thread_leave(watch->entry);
     }
 }
 
-/* `parent` is NULL unless the call was a collective on it. */
-static void note_objects(const mpi_call_t *call, const comm_entry_t *parent, uint64_t sequence)
+static void end_window_watch(const watch_t *watch)
+{
+    windows_leave(watch->call, watch->entry);
+}
+
+/* Notes what a call has made, before the modules hear of its success. */
+static void note_results(const mpi_call_t *call)
 {
     const call_args_t *args = &call->args;
     call_manner_t manner = call_manner(call->call);
-    uint64_t child = args->new_win               ? HANDLE(*args->new_win)
-                     : args->new_file            ? HANDLE(*args->new_file)
-                     : manner == MANNER_PREPARES ? HANDLE(*args->request)
+    const object_t *parent = call->sequence ? objects_find(args->comm) : NULL;
+    handle_t child = args->new_win               ? abi_load(args->new_win, 0)
+                     : args->new_file            ? *args->new_file
+                     : manner == MANNER_PREPARES ? abi_load(args->request, 0)
                      : args->new_comm && manner == MANNER_POSTS
-                         ? HANDLE(*args->new_comm) /* not usable yet */
+                         ? abi_load(args->new_comm, 0) /* not usable yet */
                          : 0;
 
     if (child && parent) {
-        comms_add_child(child, parent, sequence);
+        objects_add_child(child, parent->entry, call->sequence);
     } else if (args->new_comm && manner == MANNER_BLOCKS) {
-        comms_add(*args->new_comm, call->call == CALL_MPI_Comm_connect ||
-                                       (parent && parent->is_inter && parent->side));
+        objects_add_comm(abi_load(args->new_comm, 0),
+                         call->call == CALL_MPI_Comm_connect ||
+                             (parent && parent->entry->is_inter && parent->entry->side));
     }
 }
 
-static int observe_operation(const mpi_call_t *call)
+static int make(mpi_call_t *call, handle_t object)
+{
+    int peer = call->args.peer;
+    int result = vary_call(call, note_results);
+
+    if (result == MPI_SUCCESS && abi_is_active && call->args.request) {
+        requests_note_post(abi_load(call->args.request, 0), call->call, object, peer,
+                           call->args.tag, call->site)
+            ->sequence = call->sequence;
+    }
+    return result;
+}
+
+/* The handle of a persistent collective names its object too. */
+static handle_t doomed_by(const mpi_call_t *call)
 {
     const call_args_t *args = &call->args;
-    uint64_t object = shim_is_active && args->freed ? HANDLE(*args->freed) : args_object(args);
-    thread_entry_t *entry = call_manner(call->call) == MANNER_POLLS
-                                ? idle_begin_poll(call->call, object, args->peer, args->tag)
-                                : thread_enter(call->call, object, args->peer, args->tag);
-    bool is_seen = entry && shim_is_active;
-    comm_entry_t *comm = is_seen && call_is_collective(call->call) ? comms_find(object) : NULL;
-    uint64_t sequence = comm ? comms_enter(comm, (collective_entry_t){call->site, args->root,
-                                                                      (uint16_t)call->call, 0})
-                             : 0;
 
-    if (entry && call_kind(call->call) == KIND_REQUESTS) {
-        awaited_note_wait(args->requests ? args->requests : &args->handle, args->count);
+    return args->freed || args->closed ? call_object(call)
+           : call_form(call->call) == FORM_FREE_REQUEST && args->requests
+               ? abi_load(args->requests, 0)
+               : 0;
+}
+
+static int observe_operation(mpi_call_t *call)
+{
+    const call_args_t *args = &call->args;
+    handle_t handle = call_object(call);
+    __attribute__((cleanup(end_watch)))
+    watch_t watch = {call,
+                     call_manner(call->call) == MANNER_POLLS
+                         ? idle_begin_poll(call->call, handle, args->peer, args->tag)
+                         : thread_enter(call->call, handle, args->peer, args->tag),
+                     NULL};
+    object_t *object =
+        abi_is_active && call_is_collective(call->call) ? objects_find(handle) : NULL;
+    object_t *doomed = abi_is_active && doomed_by(call) ? objects_find(doomed_by(call)) : NULL;
+    uint64_t doomed_id = doomed ? doomed->entry->id : 0;
+
+    if (object) {
+        call->sequence = enter_collective(&watch, object->entry);
     }
-
-    if (call->call >= CALL_MPI_Comm_accept && call->call <= CALL_MPI_Comm_join) {
+    if (watch.entry && call_kind(call->call) == KIND_REQUESTS) {
+        requests_note_wait(args->requests ? args->requests : &args->handle, args->count);
+    }
+    if (call_form(call->call) == FORM_JOIN) {
         rank_set_flag(RANK_MEETS_OTHER_JOB);
-    }
-
-    int result = call->real(args);
-    if (comm) {
-        comms_leave(comm);
-    }
-    if (is_seen && result == MPI_SUCCESS) {
-        note_request(call, object, sequence);
-        note_objects(call, comm, sequence);
-        if (args->freed) {
-            comms_remove(object);
-        }
     }
     if (args->win || args->freed) {
         windows_end_epoch();
     }
-    if (call_manner(call->call) == MANNER_POLLS) {
-        idle_end_poll(entry);
-    } else {
-        thread_leave(entry);
+
+    int result = make(call, handle);
+    /* Another thread may have got the handle already, for an object with another id. */
+    if (doomed && doomed->entry->id != doomed_id) {
+        watch.comm = NULL;
+    } else if (doomed && result == MPI_SUCCESS) {
+        objects_retire(doomed, doomed_id);
     }
     return result;
 }
 
 /* A persistent collective is an object of its own, and each start a collective call on it. */
-static int observe_start(const mpi_call_t *call)
+static int observe_start(mpi_call_t *call)
 {
-    for (int i = 0; shim_is_active && call->args.requests && i < call->args.count; i++) {
-        posted_t *posted = pointer_map_find(&posted_requests, call->args.requests[i]);
-        comm_entry_t *own = posted && call_is_collective(posted->call)
-                                ? comms_find(HANDLE(call->args.requests[i]))
-                                : NULL;
+    for (int i = 0; abi_is_active && call->args.requests && i < call->args.count; i++) {
+        request_t *request = requests_lookup(abi_load(call->args.requests, (size_t)i));
+        object_t *own =
+            request && call_is_collective(request->call) ? objects_find(request->handle) : NULL;
 
         if (own) {
-            posted->object = own->handle;
-            posted->sequence =
-                comms_enter(own, (collective_entry_t){call->site, NO_PEER, posted->call, 0});
-            comms_leave(own);
+            request->object = request->handle;
+            request->sequence = objects_enter(
+                own->entry, (collective_entry_t){call->site, NO_PEER, request->call, 0});
+            objects_leave(own->entry);
         }
     }
-    return call->real(&call->args);
+    return make(call, 0);
 }
 
-static int observe_one_sided(const mpi_call_t *call)
+static int observe_one_sided(mpi_call_t *call)
 {
-    thread_entry_t *entry = windows_enter(call);
-    int result = call->real(&call->args);
+    __attribute__((cleanup(end_window_watch), unused))
+    watch_t watch = {call, windows_enter(call), NULL};
 
-    if (result == MPI_SUCCESS) {
-        note_request(call, HANDLE(call->args.win), 0);
-    }
-    windows_leave(call, entry);
-    return result;
+    return make(call, call->args.win);
 }
 
-int observe_call(const mpi_call_t *call)
+int observe_call(mpi_call_t *call)
 {
     switch (call_kind(call->call)) {
     case KIND_INIT:

@@ -3,8 +3,8 @@
 #ifndef CHAOS_MPI_OBSERVE_H
 #define CHAOS_MPI_OBSERVE_H
 
-#include "injector/mpi/args.h"
+#include "injector/mpi/call.h"
 
-int observe_call(const mpi_call_t *call);
+int observe_call(mpi_call_t *call);
 
 #endif

@@ -1,5 +1,6 @@
 #include "injector/mpi/site.h"
 
+#include "injector/abi/abi.h"
 #include "injector/runtime/pointer_map.h"
 
 #include <execinfo.h>
@@ -20,7 +21,7 @@ uintptr_t site_binding_start, site_binding_size;
 static int note_binding(struct dl_phdr_info *library, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    for (int i = 0; strstr(library->dlpi_name, "libmpi_mpifh") && i < library->dlpi_phnum; i++) {
+    for (int i = 0; strstr(library->dlpi_name, abi.binding) && i < library->dlpi_phnum; i++) {
         if (library->dlpi_phdr[i].p_type == PT_LOAD && (library->dlpi_phdr[i].p_flags & PF_X)) {
             site_binding_start = library->dlpi_addr + library->dlpi_phdr[i].p_vaddr;
             site_binding_size = library->dlpi_phdr[i].p_memsz;

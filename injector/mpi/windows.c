@@ -1,7 +1,8 @@
 #include "injector/mpi/windows.h"
 
-#include "injector/mpi/comms.h"
-#include "injector/mpi/shim.h"
+#include "injector/mpi/device.h"
+#include "injector/mpi/extents.h"
+#include "injector/mpi/objects.h"
 #include "injector/runtime/idle.h"
 #include "injector/ucx/pending.h"
 #include "protocol/hash.h"
@@ -18,6 +19,9 @@ static _Thread_local struct {
     uint64_t operation, outcome;
 } fetch;
 
+/* The thread has made no one-sided call but flushes and MPI_Win_sync since its last flush. */
+static _Thread_local bool has_nothing_to_flush;
+
 void windows_replace_lock(lock_entry_t old, lock_entry_t fresh)
 {
     pthread_mutex_lock(&lock_table);
@@ -33,28 +37,28 @@ void windows_replace_lock(lock_entry_t old, lock_entry_t fresh)
 
 static bool is_fetch(call_t call)
 {
-    return call == CALL_MPI_Fetch_and_op || call == CALL_MPI_Compare_and_swap;
+    return call_form(call) == FORM_ATOMIC;
 }
 
 static bool is_flush(call_t call)
 {
-    return call >= CALL_MPI_Win_flush && call <= CALL_MPI_Win_flush_local_all;
+    return call_form(call) == FORM_FLUSH || call_form(call) == FORM_LOCAL_FLUSH;
 }
 
 static void note_fetch(const call_args_t *args)
 {
-    int size = 0;
+    uint64_t size = type_bytes(args->in_type, 1);
 
     /* With no flush since the last one, nothing shows that this is futile. */
     thread_state.spinning = thread_state.spinning && !fetch.result;
-    REAL(PMPI_Type_size)(args->in_type, &size);
-    fetch.result = args->in;
-    fetch.size = (size_t)size < sizeof(uint64_t) ? (size_t)size : sizeof(uint64_t);
-    fetch.operation =
-        hash_mix(hash_mix(HANDLE(args->win), (uint64_t)args->peer), (uint64_t)args->at);
+
+    fetch.result = device_objection(args->in) ? NULL : args->in;
+    fetch.size = size < sizeof(uint64_t) ? size : sizeof(uint64_t);
+    fetch.operation = hash_mix(hash_mix(args->win, (uint64_t)args->peer), (uint64_t)args->at);
 }
 
-/* The same atomic with the same result as last time has changed nothing. */
+/* The same atomic with the same result as last time has changed nothing, and neither has a flush of
+ * nothing. */
 static void note_flush(void)
 {
     uint64_t value = 0;
@@ -64,8 +68,9 @@ static void note_flush(void)
     }
 
     uint64_t outcome = fetch.result ? hash_mix(fetch.operation, value) : 0;
-    thread_state.spinning = fetch.result && outcome == fetch.outcome;
+    thread_state.spinning = fetch.result ? outcome == fetch.outcome : has_nothing_to_flush;
     fetch.outcome = outcome;
+    has_nothing_to_flush = true;
     fetch.result = NULL;
 }
 
@@ -82,51 +87,38 @@ static bool is_poll(call_t call)
            (thread_state.spinning && (is_fetch(call) || is_flush(call)));
 }
 
-/* Open MPI 5 waits for the get, and is the first to have sessions. */
-static void note_swap(MPI_Op op)
-{
-    static void *_Atomic unsafe_op;
-
-    if (!unsafe_op) {
-        unsafe_op = symbol_find("PMPI_Session_init") ? (void *)&unsafe_op
-                                                     : shim_object("ompi_mpi_op_replace");
-    }
-    if ((void *)op == unsafe_op) {
-        rank_set_flag(RANK_SWAPS);
-    }
-}
-
 thread_entry_t *windows_enter(const mpi_call_t *call)
 {
     const call_args_t *args = &call->args;
     /* A lock call's tag says whether it wants the lock for itself. */
-    int32_t tag = args->lock_type == MPI_LOCK_EXCLUSIVE;
+    int32_t tag = args->lock_type && args->lock_type == abi.lock_exclusive;
     thread_entry_t *entry = is_poll(call->call)
-                                ? idle_begin_poll(call->call, HANDLE(args->win), args->peer, tag)
-                                : thread_enter(call->call, HANDLE(args->win), args->peer, tag);
-    comm_entry_t *window = shim_is_active && args->group ? comms_find(HANDLE(args->win)) : NULL;
+                                ? idle_begin_poll(call->call, args->win, args->peer, tag)
+                                : thread_enter(call->call, args->win, args->peer, tag);
+    object_t *window = abi_is_active && args->group ? objects_find(args->win) : NULL;
 
-    if (entry && shim_is_active && is_fetch(call->call)) {
+    if (entry && abi_is_active && is_fetch(call->call)) {
         note_fetch(args);
     }
-    if (shim_is_active &&
-        (call->call == CALL_MPI_Get_accumulate || call->call == CALL_MPI_Rget_accumulate)) {
-        note_swap(args->op);
+    if (abi.has_unsafe_swap && args->op == abi.replace && args->in_type && args->target_type) {
+        rank_set_flag(RANK_SWAPS);
     }
     if (window) {
-        comms_note_partners(window, args->group);
+        objects_note_partners(window->entry, args->group);
     }
     return entry;
 }
 
 void windows_leave(const mpi_call_t *call, thread_entry_t *entry)
 {
-    lock_entry_t lock = {HANDLE(call->args.win), call->args.peer,
-                         call->args.lock_type == MPI_LOCK_EXCLUSIVE};
+    lock_entry_t lock = {call->args.win, call->args.peer,
+                         call->args.lock_type && call->args.lock_type == abi.lock_exclusive};
 
     if (!entry) {
         return;
     }
+    has_nothing_to_flush =
+        has_nothing_to_flush && (is_flush(call->call) || call->call == CALL_MPI_Win_sync);
     if (call_kind(call->call) == KIND_LOCK) {
         windows_replace_lock((lock_entry_t){0}, lock);
     } else if (is_flush(call->call)) {

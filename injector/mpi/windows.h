@@ -3,7 +3,7 @@
 #ifndef CHAOS_MPI_WINDOWS_H
 #define CHAOS_MPI_WINDOWS_H
 
-#include "injector/mpi/args.h"
+#include "injector/mpi/call.h"
 
 /* For a call of kind LOCK, RMA or FLUSH. It gives the thread's entry, or NULL inside another call.
  */

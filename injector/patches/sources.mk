@@ -45,6 +45,12 @@ $(BUILD)/ucx/done: $(UCX_ORIGIN) $(wildcard $(PATCHES)/ucx/*.patch) \
 	fi
 	@touch $@
 
+# By default our build stands in only for this same release.
+$(BUILD)/ucx/release: $(BUILD)/ucx/done
+	@[ ! -d $(LIBDIR)/ucx ] || sed -n 's/^#define UCT_VERNO_STRING *"\(.*\)"/\1/p' \
+	    $(UCX_STAGE)/include/uct/api/version.h >$(LIBDIR)/ucx/release
+	@touch $@
+
 # The component is loaded into the installed Open MPI, so it is built only
 # when that is the release which the source belongs to.
 $(BUILD)/openmpi/done: $(BUILD)/ucx/done $(wildcard $(PATCHES)/openmpi/*.patch)

@@ -1,5 +1,6 @@
 #include "injector/places/hooks.h"
 
+#include "arch/arch.h"
 #include "injector/places/trap.h"
 
 #include <dlfcn.h>
@@ -7,8 +8,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-enum { JUMP_NEAR = 0xe9, MOVE_MASK = 0xf8, MOVE_CONSTANT = 0xb8, WIDE_PREFIX = 0x48 };
 
 typedef int hook_t(void *address, size_t length, int advice);
 
@@ -33,28 +32,16 @@ static int before_munmap(void *address, size_t length, int unused)
     return diverted_munmap(address, length, unused);
 }
 
-/* A diversion is a near jump, or the load of an address for the jump that follows. Only its operand
- * is changed, in one store, so other threads may be running it. */
 static void step_in(void *libc, const char *name, hook_t *before, hook_t **diverted)
 {
     uint8_t *code = dlsym(libc, name);
-    int32_t distance;
+    uintptr_t target = arch_has_traps && !*diverted ? arch_diversion(code) : 0;
+    uintptr_t jump =
+        target && trap_make_writable(code) ? trap_jump_near(code, (uintptr_t)before) : 0;
 
-    if (*diverted) {
-        return;
-    }
-    if (code[0] == JUMP_NEAR && trap_make_writable(code)) {
-        uint8_t *next = code + 1 + sizeof(distance);
-        uintptr_t jump = trap_jump_near(code, (uintptr_t)before);
-
-        memcpy(&distance, code + 1, sizeof(distance));
-        *diverted = (hook_t *)(next + distance);
-        distance = jump ? (int32_t)(jump - (uintptr_t)next) : distance;
-        memcpy(code + 1, &distance, sizeof(distance));
-    } else if ((code[0] & MOVE_MASK) == WIDE_PREFIX && (code[1] & MOVE_MASK) == MOVE_CONSTANT &&
-               trap_make_writable(code)) {
-        memcpy(diverted, code + 2, sizeof(*diverted));
-        memcpy(code + 2, &before, sizeof(before));
+    if (jump) {
+        *diverted = (hook_t *)target;
+        arch_divert(code, jump);
     }
 }
 

@@ -73,8 +73,8 @@ void modules_visit_new(loaded_t **seen, void (*visit)(const loaded_t *module))
 
 static int start_server(void)
 {
-    char list[PATH_MAX], *command = getenv(ENV_COMMAND);
-    char *argv[] = {command, "serve-places", list, NULL};
+    char *command = getenv(ENV_COMMAND);
+    char *argv[] = {command, "serve-places", getenv(ENV_RUN_DIR), NULL};
     posix_spawn_file_actions_t actions;
     int ends[2];
     pid_t child;
@@ -83,7 +83,6 @@ static int start_server(void)
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return -1;
     }
-    snprintf(list, sizeof(list), "%s/" MODULES_FILE, getenv(ENV_RUN_DIR));
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDOUT_FILENO);

@@ -2,8 +2,8 @@
 
 #include "injector/places/modules.h"
 #include "injector/places/pausing.h"
-#include "injector/places/signals.h"
 #include "injector/runtime/point.h"
+#include "injector/runtime/signals.h"
 
 #include <dlfcn.h>
 #include <errno.h>

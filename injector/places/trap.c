@@ -1,8 +1,9 @@
 #include "injector/places/trap.h"
 
+#include "arch/arch.h"
 #include "injector/places/heap.h"
-#include "injector/places/signals.h"
 #include "injector/runtime/pointer_map.h"
+#include "injector/runtime/signals.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -13,13 +14,12 @@
 #include <unistd.h>
 
 enum {
-    TRAP_BYTE = 0x06,
+
     PAGE = 4096,
-    STUB_SIZE = 32,
+
     ARENA_SIZE = 1 << 18,
     MOST_ARENAS = 64,
-    REACH = 1 << 29, /* from a stub to its code; the data that it names may lie as far again */
-    SHORT_BRANCH = 0x70
+    REACH = 1 << 29 /* from a stub to its code; the data that it names may lie as far again */
 };
 
 typedef struct {
@@ -67,45 +67,22 @@ static uint8_t *new_stub(uintptr_t address)
         }
         if (labs((intptr_t)arenas[i].start - (intptr_t)address) < REACH &&
             arenas[i].used < ARENA_SIZE) {
-            arenas[i].used += STUB_SIZE;
-            return arenas[i].start + arenas[i].used - STUB_SIZE;
+            arenas[i].used += ARCH_STUB_SIZE;
+            return arenas[i].start + arenas[i].used - ARCH_STUB_SIZE;
         }
     }
     return NULL;
 }
 
-static uint8_t *put_jump(uint8_t *at, uint64_t target)
-{
-    static const uint8_t jump_to_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
-
-    return mempcpy(mempcpy(at, jump_to_next_word, sizeof(jump_to_next_word)), &target,
-                   sizeof(target));
-}
-
-/* Where to go on from; 0 if nowhere. */
 static uintptr_t make_stub(uintptr_t bias, const code_site_t *site)
 {
-    uintptr_t address = bias + site->offset;
-    uint8_t *stub =
-        site->resume == RESUME_JUMP || site->resume == RESUME_CALL ? NULL : new_stub(address);
-    int32_t displacement;
-
-    if (!stub) {
-        return site->resume == RESUME_JUMP || site->resume == RESUME_CALL ? bias + site->target : 0;
+    if (site->resume == RESUME_JUMP || site->resume == RESUME_CALL) {
+        return bias + site->target;
     }
-    if (site->resume == RESUME_BRANCH) {
-        uint8_t *taken = put_jump(stub + 2, address + site->length);
 
-        stub[0] = SHORT_BRANCH | (site->bytes[0] & 0xf);
-        stub[1] = (uint8_t)(taken - stub - 2);
-        put_jump(taken, bias + site->target);
-        return (uintptr_t)stub;
-    }
-    put_jump(mempcpy(stub, site->bytes, site->length), address + site->length);
-    if (site->displacement_at) {
-        memcpy(&displacement, stub + site->displacement_at, sizeof(displacement));
-        displacement += (int32_t)(address - (uintptr_t)stub);
-        memcpy(stub + site->displacement_at, &displacement, sizeof(displacement));
+    uint8_t *stub = new_stub(bias + site->offset);
+    if (stub) {
+        arch_write_stub(stub, bias, site);
     }
     return (uintptr_t)stub;
 }
@@ -127,8 +104,7 @@ static void remove_if_unused(trap_t *trap)
 
 static bool on_trap(trap_context_t *context)
 {
-    greg_t *registers = context->uc_mcontext.gregs;
-    trap_t *trap = pointer_map_find(&traps, (void *)registers[REG_RIP]);
+    trap_t *trap = pointer_map_find(&traps, (void *)arch_position(context));
     trap_answer_t answer = TRAP_GO_ON;
 
     if (!trap) {
@@ -154,11 +130,9 @@ static bool on_trap(trap_context_t *context)
         return true;
     }
     errno = saved_errno;
-    if (trap->resume_at && trap->return_to) {
-        registers[REG_RSP] -= (greg_t)sizeof(uintptr_t);
-        *(uintptr_t *)registers[REG_RSP] = trap->return_to;
+    if (trap->resume_at) {
+        arch_resume(context, trap->resume_at, trap->return_to);
     }
-    registers[REG_RIP] = trap->resume_at ? (greg_t)trap->resume_at : registers[REG_RIP];
     return true;
 }
 
@@ -173,7 +147,7 @@ uintptr_t trap_jump_near(const void *code, uintptr_t target)
     pthread_mutex_lock(&lock);
     uint8_t *stub = new_stub((uintptr_t)code);
     if (stub) {
-        put_jump(stub, target);
+        arch_write_jump(stub, target);
     }
     pthread_mutex_unlock(&lock);
     return (uintptr_t)stub;
@@ -194,6 +168,10 @@ bool trap_mute(bool mute)
 
 bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use)
 {
+    if (!arch_has_traps) {
+        return false;
+    }
+
     uint8_t *code = (uint8_t *)(bias + site->offset);
     bool was_muted = trap_mute(true);
     signals_take_over(on_trap);
@@ -203,7 +181,7 @@ bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use)
     trap = trap ? trap : pointer_map_add(&traps, code, heap_take(sizeof(*trap)));
     bool is_ready = trap_make_writable(code);
     if (is_ready && trap->is_set &&
-        *code != TRAP_BYTE) { /* another module has come to this address */
+        *code != arch_trap_byte) { /* another module has come to this address */
         trap->is_set = false;
         trap->uses = NULL;
         trap->resume_at = 0;
@@ -225,7 +203,7 @@ bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use)
         trap->uses = memcpy(heap_take(sizeof(use)), &use, sizeof(use));
         trap->original = trap->is_set ? trap->original : *code;
         trap->is_set = true;
-        *(volatile uint8_t *)code = TRAP_BYTE;
+        *(volatile uint8_t *)code = arch_trap_byte;
     }
     pthread_mutex_unlock(&lock);
     trap_mute(was_muted);
@@ -234,33 +212,27 @@ bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use)
 
 uintptr_t trap_argument(const trap_context_t *context, int index)
 {
-    static const int registers[] = {REG_RDI, REG_RSI, REG_RDX, REG_RCX, REG_R8, REG_R9};
-
-    return (uintptr_t)context->uc_mcontext.gregs[registers[index]];
+    return arch_argument(context, index);
 }
 
 trap_answer_t trap_return(trap_context_t *context, int64_t value)
 {
-    greg_t *registers = context->uc_mcontext.gregs;
-
-    registers[REG_RAX] = value;
-    registers[REG_RIP] = *(greg_t *)registers[REG_RSP];
-    registers[REG_RSP] += (greg_t)sizeof(uintptr_t);
+    arch_return(context, value);
     return TRAP_RETURNED;
 }
 
 void **trap_store_target(const trap_use_t *use, const trap_context_t *context)
 {
-    return (void **)context->uc_mcontext.gregs[use->base];
+    return (void **)arch_register(context, use->base);
 }
 
 void *trap_store_value(const trap_use_t *use, const trap_context_t *context)
 {
-    return (void *)context->uc_mcontext.gregs[use->source];
+    return (void *)arch_register(context, use->source);
 }
 
 trap_answer_t trap_skip(const trap_use_t *use, trap_context_t *context)
 {
-    context->uc_mcontext.gregs[REG_RIP] += use->length;
+    arch_resume(context, arch_position(context) + use->length, 0);
     return TRAP_RETURNED;
 }

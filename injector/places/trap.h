@@ -1,4 +1,4 @@
-/* Traps in the code of a live process, for x86-64.
+/* Traps in the code of a live process, where the processor has them.
  *
  * A trap is one byte that is no instruction, so it raises SIGILL. That leaves SIGTRAP to the
  * program and to gdb, which passes SIGILL on. The instruction behind it runs from a copy, or is

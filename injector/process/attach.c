@@ -9,6 +9,7 @@
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/thread.h"
+#include "injector/runtime/trial.h"
 #include "injector/ucx/pending.h"
 #include "protocol/hash.h"
 #include "protocol/mapping.h"
@@ -163,9 +164,25 @@ static bool take_number(uint64_t job, int32_t rank)
     return rank_self >= 0;
 }
 
+/* In a suite, this process uses MPI or UCX, and no launcher has handed it over. */
+static void report_escape(void)
+{
+    const trial_t *trial = trial_self();
+
+    if (!*trial->run_dir && !word_listed("ucx_info ompi_info", program_invocation_short_name)) {
+        trial_report(DOUBTS_FILE, "the suite ran %s out of reach of chaos: %s",
+                     program_invocation_short_name,
+                     !*trial->suite_dir    ? "its environment was cleared, as by `env -i`"
+                     : identity_rank() < 0 ? "start it with mpirun, even for one rank"
+                                           : "its launcher has a name that chaos does not know");
+    }
+}
+
 static void attach_once(void)
 {
     char path[PATH_MAX];
+
+    report_escape();
 
     if (rank_self < 0 || !first_plan || !host_dir_is_private()) {
         return;

@@ -80,19 +80,21 @@ EXPORT int usleep(useconds_t duration)
     return result;
 }
 
-static inline void note_clock(void)
+/* The injector reads the clock too, as in the handler of a trap. */
+static inline void note_clock(const void *caller)
 {
+    extern INTERNAL const char __ehdr_start[], __etext[];
+
     if (unlikely(thread_state.measuring) && thread_state.entry &&
-        thread_state.entry->call == CALL_nothing) {
+        thread_state.entry->call == CALL_nothing &&
+        ((const char *)caller < __ehdr_start || (const char *)caller >= __etext)) {
         thread_state.entry->clock_reads++;
     }
 }
 
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
 {
-    if (unlikely(thread_state.measuring) && !thread_state.is_timing) {
-        note_clock();
-    }
+    note_clock(CALLER);
     if (likely(!skew_is_on)) {
         return REAL(clock_gettime)(clock, time);
     }
@@ -105,7 +107,7 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
 
 EXPORT int gettimeofday(struct timeval *restrict time, void *restrict zone)
 {
-    note_clock();
+    note_clock(CALLER);
     int result = REAL(gettimeofday)(time, zone);
     if (skew_is_on) {
         time->tv_sec += (time_t)(skew_for(CALLER) / SECOND);
@@ -115,7 +117,7 @@ EXPORT int gettimeofday(struct timeval *restrict time, void *restrict zone)
 
 EXPORT time_t time(time_t *result)
 {
-    note_clock();
+    note_clock(CALLER);
     time_t now = REAL(time)(NULL) + (skew_is_on ? (time_t)(skew_for(CALLER) / SECOND) : 0);
     if (result) {
         *result = now;
@@ -127,7 +129,7 @@ EXPORT time_t time(time_t *result)
 EXPORT double MPI_Wtime(void);
 EXPORT double MPI_Wtime(void)
 {
-    note_clock();
+    note_clock(CALLER);
     return REAL(MPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER) / SECOND : 0);
 }
 
@@ -135,7 +137,7 @@ EXPORT double MPI_Wtime(void)
 EXPORT double PMPI_Wtime(void);
 EXPORT double PMPI_Wtime(void)
 {
-    note_clock();
+    note_clock(CALLER);
     return REAL(PMPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER) / SECOND : 0);
 }
 

@@ -10,6 +10,9 @@
 /* Written only as the library loads. */
 extern INTERNAL bool skew_is_on;
 
+/* `seed` is the variable's value, or NULL. Each seed gives other jumps. */
+void skew_start(const char *seed);
+
 /* The nanoseconds to add to a reading by this caller. */
 uint64_t skew_for(const void *caller);
 

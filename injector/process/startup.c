@@ -1,7 +1,10 @@
 /* What happens as the library loads, before the program's main(). */
+#include "injector/files/changes.h"
+#include "injector/mpi/weak.h"
 #include "injector/places/places.h"
 #include "injector/process/attach.h"
 #include "injector/process/handover.h"
+#include "injector/process/sanitizers.h"
 #include "injector/process/skew.h"
 #include "injector/runtime/identity.h"
 #include "injector/runtime/point.h"
@@ -54,13 +57,16 @@ static void drive_libfiu(const plan_t *plan)
 
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
+    changes_start();
+    weak_references_clear();
     handover_if_launcher(argc, argv);
     identity_forget_outer_job();
 
     const plan_t *plan = attach_prepare();
     if (plan) {
+        sanitizers_start();
         drive_libfiu(plan);
         places_start(plan, attach_rank);
-        skew_is_on = getenv(ENV_SKEW) != NULL;
+        skew_start(getenv(ENV_SKEW));
     }
 }

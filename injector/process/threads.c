@@ -1,6 +1,7 @@
 /* Tells the threads of MPI and UCX from the program's, as they are made. */
 #include "injector/process/threads.h"
 #include "injector/places/preempt.h"
+#include "injector/runtime/leaks.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/thread.h"
 
@@ -31,6 +32,7 @@ static void *run_service_thread(void *argument)
 
     free(argument);
     thread_state.is_service = true;
+    leaks_excuse(true);
     for (int i = 0; i < MAX_SERVICE_THREADS && !mark; i++) {
         int32_t vacant = 0;
         if (atomic_compare_exchange_strong(&record->service_threads[i], &vacant, gettid())) {
@@ -38,6 +40,7 @@ static void *run_service_thread(void *argument)
         }
     }
     void *result = start.routine(start.argument);
+    leaks_excuse(false);
     if (mark) {
         *mark = 0;
     }

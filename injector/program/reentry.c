@@ -1,9 +1,10 @@
 /* Runs main() once for each schedule of a sweep, with MPI started only once. */
-#include "injector/mpi/comms.h"
 #include "injector/mpi/lifetime.h"
+#include "injector/mpi/objects.h"
 #include "injector/process/attach.h"
 #include "injector/program/image.h"
 #include "injector/program/round.h"
+#include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/rank.h"
@@ -109,7 +110,7 @@ static int run_rounds(int argc, char **argv, char **environment)
     for (run_round(argc, argv);; run_round(argc, words)) {
         image_destruct();
         flush_output();
-        record->head.held[HELD_HANDLES] = comms_restart();
+        record->head.held[HELD_HANDLES] = objects_restart();
         if (point_plan()->spec_count == 0) {
             note_held();
         }
@@ -126,11 +127,21 @@ static int run_rounds(int argc, char **argv, char **environment)
     _Exit(0); /* nobody watches any more, and the destructors have run */
 }
 
+/* glibc's own call of exit() would not pass the wrapper. */
+static int run_once(int argc, char **argv, char **environment)
+{
+    int status = programs_main(argc, argv, environment);
+
+    ending_begin_exit(status);
+    return status;
+}
+
 EXPORT void exit(int status)
 {
     if (looping_thread && status == 0 && lifetime_is_over() && looping_thread == gettid()) {
         longjmp(round_end, 1);
     }
+    ending_begin_exit(status);
     REAL(exit)(status);
     __builtin_unreachable();
 }
@@ -140,10 +151,12 @@ EXPORT int __libc_start_main(main_t *main, int argc, char **argv, void *init, vo
 EXPORT int __libc_start_main(main_t *main, int argc, char **argv, void *init, void *fini,
                              void *loader_fini, void *stack_end)
 {
+    programs_main = main;
     if (attach_may_reenter()) {
-        programs_main = main;
         image_save();
     }
-    return REAL(__libc_start_main)(programs_main ? run_rounds : main, argc, argv, init, fini,
-                                   loader_fini, stack_end);
+    return REAL(__libc_start_main)(attach_may_reenter() ? run_rounds
+                                   : rank_self >= 0     ? run_once
+                                                        : main,
+                                   argc, argv, init, fini, loader_fini, stack_end);
 }

@@ -1,6 +1,6 @@
 #include "injector/program/round.h"
 
-#include "injector/mpi/shim.h"
+#include "injector/abi/abi.h"
 #include "injector/process/attach.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/rest.h"
@@ -14,7 +14,9 @@ enum { SPINS_BEFORE_SLEEP = 8 };
 /* Other ranks may still need this one to finish their round. */
 static void serve_others(void)
 {
-    if (!shim_progress()) {
+    if (abi_is_active) {
+        abi.progress();
+    } else {
         workers_progress_own();
     }
 }

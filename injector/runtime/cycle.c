@@ -1,35 +1,28 @@
 #include "injector/runtime/cycle.h"
 
+#include "arch/arch.h"
 #include "injector/runtime/symbols.h"
 #include "protocol/hash.h"
 
-#include <pthread.h>
 #include <unwind.h>
 
-enum { HASHED_WORDS = 512, REMEMBERED = 4096 };
+enum { HASHED_WORDS = 512, MOST_OWN_WORDS = 1 << 20, REMEMBERED = 4096 };
 
-/* DWARF's numbers of the registers that a call preserves. */
-#if defined(__x86_64__)
-static const int kept_registers[] = {3, 6, 12, 13, 14, 15};
-#elif defined(__aarch64__)
-static const int kept_registers[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
-#else
-#error "list the registers that a call preserves on this processor"
-#endif
+static _Unwind_Reason_Code note_outermost(struct _Unwind_Context *frame, void *end)
+{
+    *(uintptr_t *)end = _Unwind_GetCFA(frame);
+    return _URC_NO_REASON;
+}
 
+/* Of its outermost frame: above that a thread has its own variables, which we keep changing. */
 static const uint64_t *stack_end(void)
 {
-    static _Thread_local const uint64_t *end;
-    pthread_attr_t attributes;
-    void *start;
-    size_t size;
+    static _Thread_local uintptr_t end;
 
-    if (!end && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &start, &size);
-        end = (const uint64_t *)((char *)start + size);
-        pthread_attr_destroy(&attributes);
+    if (!end) {
+        _Unwind_Backtrace(note_outermost, &end);
     }
-    return end;
+    return (const uint64_t *)end;
 }
 
 static __attribute__((no_sanitize("address", "thread"))) uint64_t hash_stack(uint64_t hash,
@@ -38,7 +31,7 @@ static __attribute__((no_sanitize("address", "thread"))) uint64_t hash_stack(uin
     const uint64_t *end = stack_end();
     uint64_t page_end = (uintptr_t)word | 4095;
     /* On a coroutine's stack, nothing is known to follow this page. */
-    bool is_own = end > word && end - word < (1 << 27);
+    bool is_own = end > word && end - word < MOST_OWN_WORDS;
 
     for (int i = 0; i < HASHED_WORDS && (is_own ? word < end : (uintptr_t)word < page_end); i++) {
         hash = hash * UINT64_C(0x100000001b3) ^ *word++;
@@ -57,7 +50,14 @@ static _Unwind_Reason_Code hash_program(struct _Unwind_Context *frame, void *arg
         return _URC_NO_REASON;
     }
     *hash = (uintptr_t)code;
-    for (size_t i = 0; i < sizeof(kept_registers) / sizeof(*kept_registers); i++) {
+
+    size_t count;
+    const int *kept_registers = arch_kept_registers(&count);
+    if (!count) { /* a counter may hide in a register that we cannot read */
+        *hash = 0;
+        return _URC_NORMAL_STOP;
+    }
+    for (size_t i = 0; i < count; i++) {
         *hash = hash_mix(*hash, _Unwind_GetGR(frame, kept_registers[i]));
     }
     *hash = hash_mix(hash_stack(*hash, (const uint64_t *)_Unwind_GetCFA(frame)), 0);

@@ -2,6 +2,7 @@
 
 #include "injector/runtime/rank.h"
 #include "injector/runtime/rest.h"
+#include "injector/runtime/signals.h"
 
 #include <assert.h>
 #include <execinfo.h>
@@ -11,12 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 /* On another host, the launcher may end the watcher along with the ranks. */
 #define REMOTE_EXIT_WAIT (2 * SECOND)
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
-static atomic_bool ended_badly;
+static atomic_bool ended_badly, is_exiting;
 
 /* Only the first bad end is kept. A clean exit may yet turn into a crash, in a
  * destructor. Signal-safe once ending_install() has loaded the unwinder. */
@@ -55,20 +56,9 @@ static void end_and_wait(end_kind_t kind, int code, const char *message)
     }
 }
 
-static void on_fatal_signal(int number, siginfo_t *info, void *context)
+static void on_fatal(int number)
 {
-    (void)info;
-    (void)context;
     end_and_wait(END_SIGNAL, number, "");
-    REAL(signal)(number, SIG_DFL);
-    raise(number);
-}
-
-static void catch_signal(int number)
-{
-    struct sigaction action = {.sa_sigaction = on_fatal_signal,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    sigaction(number, &action, NULL);
 }
 
 static void on_exit_status(int status, void *unused)
@@ -80,28 +70,39 @@ static void on_exit_status(int status, void *unused)
     }
 }
 
+static _Unwind_Reason_Code stop_unwinding(struct _Unwind_Context *frame, void *unused)
+{
+    (void)frame, (void)unused;
+    return _URC_NORMAL_STOP;
+}
+
 void ending_install(void)
 {
-    static char overflow_stack[64 * 1024];
-    stack_t stack = {.ss_sp = overflow_stack, .ss_size = sizeof(overflow_stack)};
-    stack_t present_stack;
     void *frame;
 
     backtrace(&frame, 1);
-    /* A stack of the program's own stays: its handlers may need that size. */
-    if (sigaltstack(NULL, &present_stack) == 0 && (present_stack.ss_flags & SS_DISABLE)) {
-        sigaltstack(&stack, NULL);
-    }
-    for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
-        /* A handler of the program's own stays: it may mean to go on. */
-        struct sigaction present;
-        sigaction(fatal_signals[i], NULL, &present);
-        if (present.sa_handler == SIG_DFL || symbol_is_in((void *)present.sa_handler, "libucs") ||
-            symbol_is_in((void *)present.sa_handler, "libgfortran")) {
-            catch_signal(fatal_signals[i]);
-        }
-    }
+    /* Our own copy of the unwinder sets itself up at its first use, which an exception skips. */
+    _Unwind_Backtrace(stop_unwinding, NULL);
+    signals_catch_fatal(on_fatal);
     on_exit(on_exit_status, NULL);
+}
+
+void ending_begin_exit(int status)
+{
+    is_exiting = true;
+    if (status & 0xff) {
+        note_ending(END_EXIT, status & 0xff, "");
+    }
+}
+
+bool ending_is_exiting(void)
+{
+    return is_exiting;
+}
+
+void ending_by_sanitizer(const char *kind)
+{
+    end_and_wait(END_SIGNAL, 0, kind);
 }
 
 void ending_corrupt(const char *format, ...)
@@ -137,26 +138,6 @@ EXPORT void _exit(int status)
 {
     on_exit_status(status, NULL);
     _Exit(status);
-}
-
-/* A program's crash handler usually restores the default and raises again. */
-EXPORT sighandler_t signal(int number, sighandler_t handler)
-{
-    struct sigaction before = {0};
-
-    /* Traps may need SIGILL, and only the wrapper of sigaction knows. */
-    if (number == SIGILL) {
-        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART},
-                  &before);
-    }
-
-    sighandler_t previous = number == SIGILL ? before.sa_handler : REAL(signal)(number, handler);
-    for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(int); i++) {
-        if (number == fatal_signals[i] && handler == SIG_DFL && rank_is_attached()) {
-            catch_signal(number);
-        }
-    }
-    return previous;
 }
 
 static void note_assertion(const char *file, unsigned line, const char *text)

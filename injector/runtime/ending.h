@@ -3,7 +3,16 @@
 #ifndef CHAOS_RUNTIME_ENDING_H
 #define CHAOS_RUNTIME_ENDING_H
 
+#include <stdbool.h>
+
 void ending_install(void);
+
+/* Before the handlers of atexit run. They may hang, and the failure would then be lost. */
+void ending_begin_exit(int status);
+bool ending_is_exiting(void);
+
+/* `kind` is as "AddressSanitizer: heap-use-after-free". */
+void ending_by_sanitizer(const char *kind);
 
 /* An integrity check of the injector failed. */
 __attribute__((format(printf, 1, 2), noreturn)) void ending_corrupt(const char *format, ...);

@@ -36,8 +36,12 @@ EXPORT int fiu_fail(const char *name)
     const thread_entry_t *entry = thread_state.entry;
     call_kind_t kind = entry ? call_kind(entry->call) : KIND_NONE;
     bool is_spared = rank_self < 0 || thread_state.is_service || thread_state.in_library ||
-                     kind == KIND_INIT || kind == KIND_FINALIZE;
+                     thread_state.is_journaling || kind == KIND_INIT || kind == KIND_FINALIZE;
 
+    /* libfiu shortens a transfer by a random number modulo its length, which divides by zero. */
+    if (thread_state.moves_nothing && strstr(name, "/reduce")) {
+        return 0;
+    }
     return is_spared && fiu_name_is_system(name) ? 0 : REAL(fiu_fail)(name);
 }
 

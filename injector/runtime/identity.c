@@ -22,7 +22,7 @@ void identity_forget_outer_job(void)
 {
     static const char *const names[] = {RANK_VARIABLES};
 
-    if (word_listed(OPEN_MPI_PROGRAMS " " HYDRA_PROGRAMS " orted prted prte hydra_pmi_proxy",
+    if (word_listed(OPEN_MPI_PROGRAMS " " HYDRA_PROGRAMS " " LAUNCHER_DAEMONS,
                     program_invocation_short_name)) {
         for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
             unsetenv(names[i]);

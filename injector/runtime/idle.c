@@ -82,21 +82,22 @@ bool idle_check(thread_t *self)
     return false;
 }
 
-static uint64_t own_clock(thread_t *self)
+static uint64_t processor_time(void)
 {
-    self->is_timing = true;
-    atomic_signal_fence(memory_order_seq_cst); /* the compiler knows of no wrapper that reads it */
-    uint64_t now = clock_now();
-    atomic_signal_fence(memory_order_seq_cst);
-    self->is_timing = false;
-    return now;
+    struct timespec time;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
 void idle_begin_timed_poll(thread_t *self)
 {
-    uint64_t now = own_clock(self), gap = now - self->last_poll_end;
+    uint64_t now = clock_now(), gap = now - self->last_poll_end;
     thread_entry_t *entry = self->entry;
 
+    /* A thread that sleeps has few polls, and one may spin for long on a lock of MPI's whose holder
+     * has lost its core. So it can afford the exact clock, and needs it. */
+    self->poll_began_at = entry->naps ? processor_time() : 0;
     self->poll_is_tight = gap < (self->has_napped ? TIGHT_GAP_AFTER_NAP : TIGHT_GAP);
     if (gap > BARE_GAP && !self->has_napped) {
         entry->work_time += gap < LONGEST_POLL ? gap : LONGEST_POLL;
@@ -110,9 +111,12 @@ void idle_begin_timed_poll(thread_t *self)
 
 void idle_end_timed_poll(thread_t *self)
 {
-    uint64_t now = own_clock(self);
+    uint64_t now = clock_now();
 
-    if (self->poll_is_tight) {
+    if (self->poll_began_at) {
+        self->entry->tight_time += processor_time() - self->poll_began_at;
+        self->poll_began_at = 0;
+    } else if (self->poll_is_tight) {
         uint64_t spent = now - self->last_poll_end;
         self->entry->tight_time += spent < LONGEST_POLL ? spent : LONGEST_POLL;
     }

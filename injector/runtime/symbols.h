@@ -18,6 +18,12 @@
 /* NULL if no loaded library defines it. */
 void *symbol_find(const char *name);
 
+/* In any loaded library, however it was loaded. It is slow. */
+void *symbol_search(const char *name);
+
+/* Do two loaded libraries define it? A wrapper cannot tell which of them its caller means. */
+bool symbol_has_two_definers(const char *name);
+
 /* The definition that ours stands in front of, or NULL. */
 void *symbol_next(const char *name);
 
@@ -39,7 +45,20 @@ bool symbol_is_ucx(const void *caller);
         (__typeof__(&(name)))(likely(found_) ? found_ : symbol_need(#name, &cache_));              \
     })
 
-/* The same for a hot path: defines real_NAME, which is called through RELAXED().
+/* Starts the definition of a wrapper for a function of libc. It has another name in C, since the
+ * headers may inline that function, rename it or lack it. NEXT(name) is the one that it wraps. */
+#define WRAPPER(type, name, parameters)                                                            \
+    EXPORT type wrap_##name parameters __asm__(#name);                                             \
+    type wrap_##name parameters
+
+#define NEXT(name)                                                                                 \
+    __extension__({                                                                                \
+        static void *_Atomic cache_;                                                               \
+        void *found_ = RELAXED(cache_);                                                            \
+        (__typeof__(&wrap_##name))(likely(found_) ? found_ : symbol_need(#name, &cache_));         \
+    })
+
+/* REAL() for a hot path: defines real_NAME, which is called through RELAXED().
  * It starts as a stub that looks the function up, so that a caller has no branch
  * to take and no argument to save around it. */
 #define DEFINE_REAL(type, name, parameters, arguments)                                             \

@@ -8,20 +8,23 @@ typedef struct {
     thread_entry_t *entry; /* in the record; only this thread writes it */
     int32_t number;        /* in order of first use of MPI or UCP */
     uint8_t slot;
-    bool is_caller;  /* it has used MPI or UCP, and so has its number */
-    bool is_service; /* started by MPI or UCX for their own use */
-    bool in_library; /* in a UCP call that may start such threads */
-    bool measuring;  /* the watcher wants the gaps between polls */
-    bool is_timing;  /* the next reading of the clock is ours, not the program's */
+    bool is_caller;     /* it has used MPI or UCP, and so has its number */
+    bool is_service;    /* started by MPI or UCX for their own use */
+    bool in_library;    /* in a UCP call that may start such threads */
+    bool measuring;     /* the watcher wants the gaps between polls */
+    bool is_journaling; /* its calls on files are the journal's own */
+    bool moves_nothing; /* its latest read or write was of no bytes */
     bool poll_is_tight;
     bool found_work;           /* since the last check for idleness */
     bool armed_over_work;      /* it asked for an event from a queue that a fault holds up */
     bool spinning;             /* repeats an atomic that changes nothing */
-    uint64_t *wants_probe_tag; /* the next probe only reports its tag here */
+    uint64_t *wants_probe_tag; /* the next probe only reports its tag and mask here */
     int32_t locked_peer;       /* where its last atomic went */
+    uint64_t layer_site;       /* of the call that a profiling layer of the user's is passing on */
     uint32_t idle_rounds;
     uint64_t last_poll_end, last_sample;
-    bool has_napped; /* since its last poll */
+    uint64_t poll_began_at; /* in processor time; 0 where that is not measured */
+    bool has_napped;        /* since its last poll */
 } thread_t;
 
 extern _Thread_local thread_t thread_state __attribute__((tls_model("initial-exec")));

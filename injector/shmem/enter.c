@@ -2,6 +2,8 @@
 #include "injector/runtime/symbols.h"
 #include "injector/shmem/call.h"
 
+#include <stdio.h>
+
 __attribute__((noinline)) shmem_result_t shmem_enter(SHMEM_PARAMETERS, double number)
 {
     static const shmem_row_t rows[CALL_COUNT] = {
@@ -10,14 +12,26 @@ __attribute__((noinline)) shmem_result_t shmem_enter(SHMEM_PARAMETERS, double nu
         FOREACH_SHMEM_CALL(X)
 #undef X
     };
-    static void *_Atomic reals[CALL_COUNT];
-    shmem_row_t row = rows[(int)number];
-    void *real = RELAXED(reals[row.call]);
+    static void *_Atomic reals[2 * CALL_COUNT];
+    static atomic_bool is_layer[2 * CALL_COUNT];
+    int index = (int)number;
+    shmem_call_t call = {rows[index % CALL_COUNT],
+                         RELAXED(reals[index]),
+                         (uintptr_t)CALLER,
+                         {a, b, c, d, e, f, g, h, i, j},
+                         floating};
 
-    return shmem_observe(
-        &(shmem_call_t){row,
-                        real ? real : symbol_need(call_name(row.call), &reals[row.call]),
-                        (uintptr_t)CALLER,
-                        {a, b, c, d, e, f, g, h, i, j},
-                        floating});
+    if (unlikely(!call.real)) {
+        char name[64];
+        void *_Atomic found = NULL;
+
+        snprintf(name, sizeof(name), "%s%s", index < CALL_COUNT ? "" : "p",
+                 call_name(call.row.call));
+        call.real = symbol_need(name, &found);
+        is_layer[index] = index < CALL_COUNT && !symbol_is_in(call.real, "liboshmem") &&
+                          symbol_next("pshmem_init");
+        reals[index] = call.real;
+    }
+    /* A profiling layer of the user's comes back to us with the calls that it makes. */
+    return is_layer[index] ? shmem_make(&call) : shmem_observe(&call);
 }

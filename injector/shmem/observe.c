@@ -1,4 +1,4 @@
-#include "injector/mpi/comms.h"
+#include "injector/mpi/objects.h"
 #include "injector/mpi/windows.h"
 #include "injector/places/preempt.h"
 #include "injector/process/attach.h"
@@ -54,7 +54,7 @@ static void note_effects(const shmem_call_t *call, shmem_result_t result)
     lock_entry_t lock = {ALL_PES, NO_PEER, 1};
 
     if (call->row.role == ROLE_START && rank_is_attached()) {
-        comms_add_job(ALL_PES);
+        objects_add_job(ALL_PES);
         preempt_note_start();
     } else if (call->row.call == CALL_shmem_set_lock ||
                (call->row.role == ROLE_LOCK && (int)result.integer == 0)) {
@@ -94,14 +94,14 @@ shmem_result_t shmem_observe(const shmem_call_t *call)
         ending_abort((int)call->words[0], "shmem_global_exit");
     }
 
-    comm_entry_t *all = is_collective(call->row.role) ? comms_find(object_of(call)) : NULL;
+    object_t *all = is_collective(call->row.role) ? objects_find(object_of(call)) : NULL;
     if (all) {
-        comms_enter(all, (collective_entry_t){call->site, NO_PEER, (uint16_t)name, 0});
+        objects_enter(all->entry, (collective_entry_t){call->site, NO_PEER, (uint16_t)name, 0});
     }
 
     shmem_result_t result = puts_vary(call);
     if (all) {
-        comms_leave(all);
+        objects_leave(all->entry);
     }
     note_effects(call, result);
     if (!polls) {

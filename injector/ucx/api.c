@@ -142,7 +142,8 @@ EXPORT ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, uc
                                           int remove, ucp_tag_recv_info_t *info)
 {
     if (unlikely(thread_state.wants_probe_tag)) {
-        *thread_state.wants_probe_tag = tag;
+        thread_state.wants_probe_tag[0] = tag;
+        thread_state.wants_probe_tag[1] = mask;
         return NULL;
     }
     api_enter(API_TAG_PROBE, NULL, 0);

@@ -1,6 +1,6 @@
 #include "injector/ucx/pending.h"
 
-#include "injector/mpi/awaited.h"
+#include "injector/mpi/requests.h"
 #include "injector/mpi/script.h"
 #include "injector/runtime/rest.h"
 #include "injector/ucx/link.h"
@@ -34,7 +34,7 @@ void pending_refresh(void)
 {
     if (ucx_is_hooked) {
         requests_refresh();
-        awaited_list();
+        requests_list_awaited();
         list_links();
     }
 }

@@ -4,6 +4,7 @@
 #include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/rest.h"
+#include "injector/runtime/trial.h"
 #include "injector/ucx/choices.h"
 #include "injector/ucx/completion.h"
 #include "injector/ucx/inner.h"
@@ -13,7 +14,9 @@
 #include "injector/ucx/requests.h"
 #include "injector/ucx/trapped.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct {
     pointer_node_t node;
@@ -57,7 +60,12 @@ void workers_hook_ucx(void)
 EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t *params,
                                      const ucp_config_t *config, ucp_context_h *context)
 {
-    if (attach_rank()) {
+    if (attach_rank() && symbol_has_two_definers("ucp_init_version")) {
+        trial_report(DOUBTS_FILE, "%s loads two copies of UCX, and chaos can stand before only one",
+                     program_invocation_short_name);
+        _Exit(127);
+    }
+    if (rank_is_attached()) {
         workers_hook_ucx();
     }
     ucp_config_t *own = NULL;

@@ -15,6 +15,9 @@
 bool fail(problem_t *problem, const char *format, ...)
 {
     FORMATTED(text, format);
+    if (problem == CANNOT_FAIL) {
+        g_error("a bug in chaos: %s", text);
+    }
     snprintf(problem->text, sizeof(problem->text), "%s", text);
     free(text);
     return false;

@@ -14,6 +14,9 @@ typedef struct {
     char text[1024];
 } problem_t;
 
+/* In place of a problem, where the input is our own. A failure then ends the command. */
+#define CANNOT_FAIL ((problem_t *)NULL)
+
 /* Always returns false, so that a caller can `return fail(...)`. */
 PRINTF(2) bool fail(problem_t *problem, const char *format, ...);
 

@@ -6,6 +6,7 @@
 #include "runner/launch/command.h"
 #include "runner/launch/resolve.h"
 #include "runner/run/oracle.h"
+#include "runner/workspace/workspace.h"
 
 #include <errno.h>
 #include <string.h>
@@ -65,7 +66,14 @@ bool schedule_from_options(const options_t *options, const char *path, schedule_
         !schedule->argv.count) {
         return fail(problem, "%s names no fault and no job", path);
     }
-    return schedule_resolve(schedule, problem) && oracles_check(schedule, false, problem);
+    /* Even to see what kind of command it is, the files must be as the user had them. */
+    if (!options->dry_run && schedule->argv.count) {
+        g_autofree char *directory =
+            realpath(schedule->directory ? schedule->directory : ".", NULL);
+
+        workspace_recover(or_empty(directory));
+    }
+    return schedule_resolve(schedule, problem) && oracles_check(schedule, problem);
 }
 
 int print_dry_run(const options_t *options, const schedule_t *schedule)

@@ -66,16 +66,16 @@ static bool check_mpi(health_t *health)
         note(health, "mpi", "problem", "no mpirun on PATH",
              "install Open MPI (Debian: openmpi-bin), or load its module");
     } else {
-        note(health, "mpi", flavour_is_open_mpi(flavour) ? "ok" : "warning",
+        note(health, "mpi", flavour == MPI_OTHER ? "warning" : "ok",
              flavour == MPI_HYDRA ? "MPICH"
              : version            ? version
                                   : "mpirun gives no version",
              "faults and sweeps work with any MPI over UCX, but hangs are explained in MPI's "
-             "terms only under Open MPI");
+             "terms only under Open MPI and MPICH");
     }
-    if (flavour == MPI_HYDRA && install_is_for_open_mpi()) {
-        note(health, "UCX", "warning", "not tried: the built-in jobs were built for Open MPI",
-             "run your own program with --ucx system, or build chaos with MPICH's mpicc");
+    if (flavour != MPI_MISSING && !install_has_jobs(flavour == MPI_HYDRA)) {
+        note(health, "UCX", "warning", "not tried: the built-in jobs were not built for this MPI",
+             "run your own program, or run `make jobs` with this MPI's mpicc on PATH");
         return false;
     }
     return flavour != MPI_MISSING;

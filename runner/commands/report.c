@@ -83,6 +83,9 @@ int command_report(const options_t *options)
     if (!format || !open_document(&paths, &run, &sweep, &problem)) {
         return complain(&problem, EXIT_USAGE);
     }
+    g_assert(run || sweep);
     format->write(stdout, &(document_t){run, sweep});
-    return 0;
+    return !run                              ? answer_exit_code(sweep->answer)
+           : run->verdict == VERDICT_RUNNING ? EXIT_UNTESTED
+                                             : verdict_exit_code(run->verdict, UNSET);
 }

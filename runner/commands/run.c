@@ -3,6 +3,7 @@
 #include "runner/base/interrupts.h"
 #include "runner/commands/commands.h"
 #include "runner/launch/builtin.h"
+#include "runner/launch/input.h"
 #include "runner/parse/values.h"
 #include "runner/run/executor.h"
 
@@ -104,6 +105,13 @@ static int run_task(task_t *task)
     problem_t problem;
     int code = 0;
 
+    if (task->options->repeat > 1) {
+        task->schedule.isolate = true;
+    }
+    if (!task->executor.options.is_only_launch && !task->schedule.job && !input_keep(&problem)) {
+        return complain(&problem, EXIT_USAGE);
+    }
+
     do {
         g_autoptr(result_t) result = run_once(task, &problem);
 
@@ -122,6 +130,9 @@ static int run_task(task_t *task)
              !task->executor.session &&
              (task->is_replay || (!task->tally.reproduced && shown->verdict != VERDICT_UNTESTED)));
     report(task, shown);
+    if (code == 0 && !input_was_whole(&problem)) {
+        code = complain(&problem, EXIT_UNTESTED);
+    }
     if (task->executor.session && !interrupted_by()) {
         hold(task, shown);
     }

@@ -5,6 +5,7 @@
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/commands/commands.h"
+#include "runner/launch/input.h"
 
 typedef struct {
     char *verdict, *signature, *schedule, *dir;
@@ -102,6 +103,10 @@ int command_shrink(const options_t *options)
     }
     if (options->dry_run) {
         return print_dry_run(options, &schedule);
+    }
+    schedule.isolate = schedule.job ? schedule.isolate : true;
+    if (!schedule.job && !input_keep(&problem)) {
+        return complain(&problem, EXIT_USAGE);
     }
 
     g_autofree char *directory = directory_make_unique(options->out, "shrink", &problem);

@@ -5,7 +5,9 @@
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/commands/commands.h"
+#include "runner/launch/input.h"
 #include "runner/run/oracle.h"
+#include "runner/sweep/programs.h"
 #include "runner/sweep/summarise.h"
 
 #include <errno.h>
@@ -190,12 +192,11 @@ static int print_space(const options_t *options, const space_t *space)
 static int run_and_report(const options_t *options, space_t *space, store_t *store,
                           outcome_t *outcome)
 {
-    static const int codes[] = {
-        [ANSWER_GREEN] = 0, [ANSWER_RED] = EXIT_FOUND, [ANSWER_CANNOT_TELL] = EXIT_UNTESTED};
     bool has_end = options->trials || options->deadline || space->mode != MODE_RANDOM;
     sweep_limits_t limits = {
         .budget =
             start_deadline(options, options->budget || has_end ? options->budget : DEFAULT_BUDGET),
+        .ends_first_pass = !options->budget && !has_end,
         .trials = options->trials,
         .lanes = options->parallel,
         .stops_at_first = options->first,
@@ -216,7 +217,7 @@ static int run_and_report(const options_t *options, space_t *space, store_t *sto
         complain(&problem, 0);
     }
     print_document(options, &(document_t){.sweep = summary});
-    return unless_interrupted(codes[summary->answer]);
+    return unless_interrupted(answer_exit_code(summary->answer));
 }
 
 int command_sweep(const options_t *options)
@@ -229,11 +230,18 @@ int command_sweep(const options_t *options)
     problem_t problem;
     int code;
 
+    g_autofree char *here = getcwd(NULL, 0);
+
     interrupts_catch();
+    if (!options->dry_run) {
+        workspace_recover(or_empty(here));
+    }
     if (!check_usage(options, resumed != NULL, &problem) ||
         !choose_ignored(options, &outcome, &problem) ||
         !space_build(&definition, &space, &problem) ||
-        !oracles_check(&space.cells->schedule, true, &problem)) {
+        !oracles_check(&space.cells->schedule, &problem) ||
+        (resumed && !programs_are_unchanged(resumed, &problem)) ||
+        (!options->dry_run && !space.cells->schedule.job && !input_keep(&problem))) {
         code = complain(&problem, EXIT_USAGE);
     } else if (options->dry_run) {
         code = print_space(options, &space);

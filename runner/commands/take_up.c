@@ -5,6 +5,7 @@
 #include "runner/commands/commands.h"
 #include "runner/diagnose/diagnose.h"
 #include "runner/launch/launcher.h"
+#include "runner/launch/libraries.h"
 #include "runner/launch/resolve.h"
 #include "runner/layout/run_dir.h"
 #include "runner/run/session.h"
@@ -52,20 +53,51 @@ static bool describe(const char *host_dir, char **argv, schedule_t *job, problem
         return false;
     }
     job->started_by = strings_shell_line(&job->argv);
-    job->suite = job->isolate = UNSET;
+    job->suite = job->isolate = job->processes = UNSET;
+    /* These judge the whole suite. */
     text_replace(&job->check, NULL);
+    text_replace(&job->compare, NULL);
+    text_replace(&job->tolerance, NULL);
+    text_replace(&job->absolute_tolerance, NULL);
+    strings_clear(&job->masks);
     text_replace(&job->directory, NULL);
     strings_clear(&job->argv);
     strings_add_all(&job->argv, &(strings_t){argv, g_strv_length(argv)});
     add_variables(host_dir, job);
+
+    g_autofree char *line = strings_shell_line(&job->argv);
+    if (strings_has(&job->spared_jobs, line) ||
+        (job->only_jobs.count && !strings_has(&job->only_jobs, line))) {
+        job->spec_count = 0;
+    }
+    strings_clear(&job->spared_jobs);
+    strings_clear(&job->only_jobs);
     return true;
+}
+
+static void hand_in(const char *directory, const schedule_t *job, result_t *result)
+{
+    g_autofree char *path = g_build_filename(directory, JOB_RESULT, NULL);
+    problem_t counted_by_suite;
+
+    g_free(result->job_schedule);
+    result->job_schedule = schedule_text(job);
+    if (job->spec_count == 0 && result->coverage.points.count) {
+        result->programs = libraries_and_files(job);
+    }
+
+    g_autofree char *text = schema_write(&result_schema, result, STYLE_INTERNAL);
+    file_write(path, text, strlen(text), &counted_by_suite);
 }
 
 static int run_job(const char *host_dir, schedule_t *job, problem_t *problem)
 {
     g_autofree char *link = g_build_filename(host_dir, JOBS_DIR, NULL);
     g_autofree char *directory = directory_make_unique(link, "run", problem);
+    bool is_trial = file_exists(host_dir, SUITE_IS_TRIAL);
     session_options_t options = {.is_only_launch = true,
+                                 .is_trial = is_trial,
+                                 .survey = is_trial,
                                  .suite_host_dir = host_dir,
                                  .skips_gdb = file_exists(host_dir, SUITE_SKIPS_GDB)};
     session_t *session = directory && schedule_resolve(job, problem)
@@ -73,6 +105,11 @@ static int run_job(const char *host_dir, schedule_t *job, problem_t *problem)
                              : NULL;
     g_autoptr(result_t) result =
         session ? session_finish(session) : result_untested(job, problem->text);
+
+    if (directory) {
+        hand_in(directory, job, result);
+    }
+
     int code = session ? session_let_go(session) : complain(problem, EXIT_UNTESTED);
 
     if (directory && !session) {

@@ -1,52 +1,58 @@
 #include "runner/compare/baseline.h"
 
-#include "runner/compare/lines.h"
+#include "runner/compare/patterns.h"
 
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 
-enum { SHOWN_LINE = 160 };
+enum { SHOWN_LINE = 160, SHOWN_EXAMPLE = 80 };
 
-/* How the lines of one shape behave with no fault. */
-typedef struct {
-    bool is_unsteady; /* their number differs */
-    bool is_unordered;
-    bool *varies; /* by line, then by number */
-} habit_t;
+#define NO_LINE UINT32_MAX
+
+#define EACH_GROUP(group, sample)                                                                  \
+    for (GHashTableIter each_,                                                                     \
+         *once_ = (g_hash_table_iter_init(&each_, (sample)->groups), &each_);                      \
+         once_; once_ = NULL)                                                                      \
+        for (line_group_t * group; g_hash_table_iter_next(&each_, (void **)&group, NULL);)
 
 struct baseline {
-    double tolerance;
+    tolerance_t tolerance;
     GPtrArray *masks;
-    GPtrArray *runs; /* of lines_parse(); once settled only the first counts */
-    GHashTable *habits;
-    GByteArray *bytes; /* of the first run, if it is not text */
-    bool *byte_varies;
-    bool length_varies, is_settled;
+    sample_t *first; /* the other runs leave only their marks on it */
+    uint8_t *varies; /* a bit for each of its bytes; in text, for the first of a number */
+    patterns_t patterns;
+    unsigned runs;
+    bool has_varied, length_varies, is_too_irregular, is_settled;
+    char *left_out;
 };
 
-static void free_habit(void *habit)
+static bool parse_tolerance(const char *text, double below, double *value)
 {
-    g_free(((habit_t *)habit)->varies);
-    g_free(habit);
-}
-
-baseline_t *baseline_create(const char *tolerance, const strings_t *masks, problem_t *problem)
-{
-    g_autoptr(baseline_t) baseline = g_new0(baseline_t, 1);
     char *rest = NULL;
 
+    *value = text ? g_ascii_strtod(text, &rest) : 0;
+    return !text || (rest != text && !*rest && *value >= 0 && *value < below);
+}
+
+baseline_t *baseline_create(const char *relative, const char *absolute, const strings_t *masks,
+                            problem_t *problem)
+{
+    g_autoptr(baseline_t) baseline = g_new0(baseline_t, 1);
+
     baseline->masks = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
-    baseline->runs = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    baseline->habits = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_habit);
-    baseline->tolerance = tolerance ? g_ascii_strtod(tolerance, &rest) : 0;
-    if (tolerance &&
-        (rest == tolerance || *rest || !(baseline->tolerance >= 0 && baseline->tolerance < 1))) {
+    if (!parse_tolerance(relative, 1, &baseline->tolerance.relative)) {
         fail(problem, "the tolerance '%.40s' is not a fraction below 1, such as 1e-9 or 0.001",
-             tolerance);
+             relative);
+        return NULL;
+    }
+    if (!parse_tolerance(absolute, INFINITY, &baseline->tolerance.absolute)) {
+        fail(problem, "the absolute tolerance '%.40s' is not a number such as 1e-12", absolute);
         return NULL;
     }
     EACH (mask, *masks) {
         g_autoptr(GError) error = NULL;
-        GRegex *regex = g_regex_new(*mask, 0, 0, &error);
+        GRegex *regex = g_regex_new(*mask, G_REGEX_OPTIMIZE, 0, &error);
 
         if (!regex) {
             fail(problem, "the mask '%.60s' is not a regular expression: %s", *mask,
@@ -62,150 +68,268 @@ void baseline_destroy(baseline_t *baseline)
 {
     if (baseline) {
         g_ptr_array_unref(baseline->masks);
-        g_hash_table_unref(baseline->habits);
-        g_ptr_array_unref(baseline->runs);
-        g_clear_pointer(&baseline->bytes, g_byte_array_unref);
-        g_free(baseline->byte_varies);
+        sample_free(baseline->first);
+        patterns_clear(&baseline->patterns);
+        g_free(baseline->varies);
+        g_free(baseline->left_out);
         g_free(baseline);
     }
 }
 
-void baseline_learn(baseline_t *baseline, const char *data, size_t size)
+const GPtrArray *baseline_masks(const baseline_t *baseline)
 {
-    if (!baseline->bytes && baseline->runs->len == 0 && memchr(data, '\0', size)) {
-        baseline->bytes =
-            g_byte_array_append(g_byte_array_new(), (const guint8 *)data, (guint)size);
-        baseline->byte_varies = g_new0(bool, size + sizeof(double));
-    }
-    if (!baseline->bytes) {
-        g_ptr_array_add(baseline->runs, lines_parse(data, size, baseline->masks));
-        return;
-    }
-    baseline->length_varies = baseline->length_varies || size != baseline->bytes->len;
-    for (size_t i = 0; i < MIN(size, baseline->bytes->len); i++) {
-        /* The rest of a number that varies may do so next time. */
-        if ((guint8)data[i] != baseline->bytes->data[i]) {
-            memset(&baseline->byte_varies[i - i % sizeof(double)], true, sizeof(double));
-        }
+    return baseline->masks;
+}
+
+static bool varies(const baseline_t *baseline, const char *place)
+{
+    size_t offset = (size_t)(place - baseline->first->data);
+
+    return baseline->varies[offset / CHAR_BIT] >> offset % CHAR_BIT & 1;
+}
+
+static void mark(baseline_t *baseline, const char *place)
+{
+    size_t offset = (size_t)(place - baseline->first->data);
+
+    baseline->varies[offset / CHAR_BIT] |= (uint8_t)(1 << offset % CHAR_BIT);
+}
+
+static bool is_same(baseline_t *baseline, sample_t *sample)
+{
+    return sample->size == baseline->first->size &&
+           samples_first_difference(baseline->first, sample, 0) == sample->size;
+}
+
+/* The rest of a number that varies may do so next time, so all its 8 bytes are left out. */
+static void learn_bytes(baseline_t *baseline, sample_t *sample)
+{
+    size_t end = MIN(sample->size, baseline->first->size);
+
+    baseline->length_varies = baseline->length_varies || sample->size != baseline->first->size;
+    for (size_t at = 0; (at = samples_first_difference(baseline->first, sample, at)) < end;) {
+        baseline->varies[at / CHAR_BIT] = UINT8_MAX;
+        at += CHAR_BIT - at % CHAR_BIT;
     }
 }
 
-static line_group_t *group_in(const baseline_t *baseline, size_t run, const char *shape)
+/* Returns how many numbers differ between two groups of one shape and size. */
+static size_t pair_lines(baseline_t *baseline, line_group_t *own, sample_t *sample,
+                         const line_group_t *other, bool sorted, bool marks)
 {
-    return g_hash_table_lookup(baseline->runs->pdata[run], shape);
-}
+    g_autofree uint32_t *ours = sample_offsets(baseline->first, own, sorted);
+    g_autofree uint32_t *theirs = sample_offsets(sample, other, sorted);
+    size_t differing = 0;
 
-/* Returns how many numbers vary. */
-static size_t mark_variation(const baseline_t *baseline, const line_group_t *first, bool *varies)
-{
-    size_t width = first->lines.items->numbers.count, marked = 0;
+    for (uint32_t row = 0; row < own->count; row++) {
+        span_t a = sample_line(baseline->first, ours[row]), b = sample_line(sample, theirs[row]);
+        bool is_equal = spans_are_equal(a, b);
 
-    for (size_t i = 0; i < first->lines.count * width; i++) {
-        varies[i] = false;
-        for (size_t run = 1; run < baseline->runs->len; run++) {
-            varies[i] =
-                varies[i] || !numbers_agree(first->lines.items[i / width].numbers.items[i % width],
-                                            group_in(baseline, run, first->shape)
-                                                ->lines.items[i / width]
-                                                .numbers.items[i % width],
-                                            baseline->tolerance);
-        }
-        marked += varies[i];
-    }
-    return marked;
-}
-
-/* In a column of times, the few that happened to be equal are times too. */
-static void spread_over_columns(const line_group_t *group, bool *varies)
-{
-    size_t width = group->lines.items->numbers.count;
-
-    for (size_t column = 0; column < width; column++) {
-        size_t marked = 0;
-
-        for (size_t row = 0; row < group->lines.count; row++) {
-            marked += varies[row * width + column];
-        }
-        for (size_t row = 0; 2 * marked > group->lines.count && row < group->lines.count; row++) {
-            varies[row * width + column] = true;
-        }
-    }
-}
-
-/* Among times, a share such as 0.1 has too few digits to show that it varies too. */
-static void spread_over_rows(const line_group_t *group, bool *varies)
-{
-    size_t width = group->lines.items->numbers.count;
-
-    for (size_t row = 0; row < group->lines.count; row++, varies += width) {
-        size_t marked = 0;
-
-        for (size_t column = 0; column < width; column++) {
-            marked += varies[column];
-        }
-        for (size_t column = 0; 2 * marked > width && column < width; column++) {
-            varies[column] |= number_is_coarse(group->lines.items[row].numbers.items[column]);
-        }
-    }
-}
-
-static int compare_positions(const void *a, const void *b)
-{
-    return COMPARE(((const line_t *)a)->position, ((const line_t *)b)->position);
-}
-
-static habit_t *study(const baseline_t *baseline, const line_group_t *group)
-{
-    habit_t *habit = g_new0(habit_t, 1);
-
-    for (size_t run = 0; run < baseline->runs->len; run++) {
-        const line_group_t *other = group_in(baseline, run, group->shape);
-
-        habit->is_unsteady = habit->is_unsteady || !other ||
-                             other->lines.count != group->lines.count ||
-                             other->lines.items->numbers.count != group->lines.items->numbers.count;
-    }
-    if (habit->is_unsteady) {
-        return habit;
-    }
-    habit->varies = g_new0(bool, group->lines.count * group->lines.items->numbers.count + 1);
-
-    size_t in_order = mark_variation(baseline, group, habit->varies);
-    for (size_t run = 0; run < baseline->runs->len; run++) {
-        lines_sort(group_in(baseline, run, group->shape));
-    }
-    habit->is_unordered = 2 * mark_variation(baseline, group, habit->varies) < in_order;
-    for (size_t run = 0; !habit->is_unordered && run < baseline->runs->len; run++) {
-        line_group_t *other = group_in(baseline, run, group->shape);
-
-        sort(other->lines.items, other->lines.count, sizeof(line_t), compare_positions);
-    }
-    mark_variation(baseline, group, habit->varies);
-    spread_over_columns(group, habit->varies);
-    spread_over_rows(group, habit->varies);
-    return habit;
-}
-
-bool baseline_settle(baseline_t *baseline)
-{
-    bool has_steady = baseline->bytes && memchr(baseline->byte_varies, false, baseline->bytes->len);
-
-    for (size_t run = 0; run < baseline->runs->len; run++) {
-        GHashTableIter groups;
-        line_group_t *group;
-
-        g_hash_table_iter_init(&groups, baseline->runs->pdata[run]);
-        while (g_hash_table_iter_next(&groups, NULL, (void **)&group)) {
-            if (!g_hash_table_contains(baseline->habits, group->shape)) {
-                habit_t *habit = study(baseline, group);
-
-                g_hash_table_insert(baseline->habits, group->shape, habit);
-                has_steady = has_steady || !habit->is_unsteady;
+        for (span_t x, y; !is_equal && span_next_number(&a, &x) && span_next_number(&b, &y);) {
+            if (varies(baseline, x.start) && number_is_finite(y)) {
+                continue;
+            }
+            if (!numbers_agree(x, y, baseline->tolerance)) {
+                differing++;
+                if (marks) {
+                    mark(baseline, x.start);
+                    own->has_non_finite |= !number_is_finite(x) || !number_is_finite(y);
+                }
             }
         }
     }
+    return differing;
+}
+
+static void learn_numbers(baseline_t *baseline, line_group_t *own, sample_t *sample,
+                          const line_group_t *other)
+{
+    size_t differing = pair_lines(baseline, own, sample, other, own->is_unordered, false);
+
+    if (differing > 0 && !own->is_unordered && own->count > 1) {
+        own->is_unordered = 2 * pair_lines(baseline, own, sample, other, true, false) < differing;
+    }
+    if (differing > 0) {
+        pair_lines(baseline, own, sample, other, own->is_unordered, true);
+    }
+}
+
+/* The lines count for the runs from `run` up to `last_run`. */
+static void learn_patterns(baseline_t *baseline, sample_t *sample, const line_group_t *group,
+                           unsigned run, unsigned last_run)
+{
+    g_autofree uint32_t *offsets = sample_offsets(sample, group, false);
+
+    for (uint32_t row = 0; row < group->count && !baseline->is_too_irregular; row++) {
+        span_t line = sample_line(sample, offsets[row]), rest = line, number;
+        pattern_t *pattern = patterns_absorb(&baseline->patterns, line);
+
+        baseline->is_too_irregular = !pattern;
+        for (unsigned each = run; pattern && each <= last_run; each++) {
+            pattern->counts[each]++;
+        }
+        while (pattern && sample == baseline->first && span_next_number(&rest, &number)) {
+            if (varies(baseline, number.start)) {
+                pattern_open_gap(pattern, line, number.start);
+            }
+        }
+    }
+}
+
+static void learn_text(baseline_t *baseline, sample_t *sample)
+{
+    sample_index(baseline->first);
+    sample_index(sample);
+    EACH_GROUP (own, baseline->first) {
+        const line_group_t *other = sample_group(sample, own->shape);
+
+        if (!own->is_irregular && other && other->count == own->count) {
+            learn_numbers(baseline, own, sample, other);
+        } else if (!own->is_irregular) {
+            own->is_irregular = true;
+            learn_patterns(baseline, baseline->first, own, 0, baseline->runs - 1);
+        }
+    }
+    EACH_GROUP (other, sample) {
+        const line_group_t *own = sample_group(baseline->first, other->shape);
+
+        if (!own || own->is_irregular) {
+            learn_patterns(baseline, sample, other, baseline->runs, baseline->runs);
+        }
+    }
+}
+
+void baseline_learn(baseline_t *baseline, sample_t *sample)
+{
+    g_assert(baseline->runs < MOST_BASELINE_RUNS && !baseline->is_settled);
+    if (!baseline->first) {
+        baseline->first = sample;
+        baseline->varies = g_new0(uint8_t, sample->size / CHAR_BIT + 1);
+    } else if (!baseline->has_varied && is_same(baseline, sample)) {
+        /* It teaches nothing. */
+    } else if (!baseline->first->is_text || !sample->is_text) {
+        baseline->has_varied = true;
+        baseline->is_too_irregular |= baseline->first->is_text != sample->is_text;
+        learn_bytes(baseline, sample);
+    } else {
+        baseline->has_varied = true;
+        learn_text(baseline, sample);
+    }
+    if (baseline->runs++ > 0) {
+        sample_free(sample);
+    }
+}
+
+bool baseline_has_varied(const baseline_t *baseline)
+{
+    return baseline->has_varied;
+}
+
+typedef struct {
+    size_t numbers, varying, unordered, steady_lines;
+    uint32_t example;
+} census_t;
+
+/* In a column that mostly varies, the few numbers that happened to be equal vary too. */
+static void settle_group(baseline_t *baseline, const line_group_t *group, census_t *census)
+{
+    g_autofree uint32_t *offsets = sample_offsets(baseline->first, group, false);
+    LIST_OF(uint32_t) marked = {0};
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t row = 0; row < group->count; row++) {
+            span_t line = sample_line(baseline->first, offsets[row]), number;
+
+            for (size_t column = 0; span_next_number(&line, &number); column++) {
+                uint32_t *count = column < marked.count ? &marked.items[column] : PUSH(marked);
+
+                if (pass == 0) {
+                    *count += varies(baseline, number.start);
+                    census->numbers++;
+                } else if (*count > group->count / 2 || varies(baseline, number.start)) {
+                    mark(baseline, number.start);
+                    census->varying++;
+                    census->example = MIN(census->example, offsets[row]);
+                }
+            }
+        }
+    }
+    census->unordered += group->is_unordered ? group->count : 0;
+    census->steady_lines += group->count;
+    g_free(marked.items);
+}
+
+static void leave_out(baseline_t *baseline, char *part)
+{
+    text_append(&baseline->left_out, "%s%s", baseline->left_out ? "; " : "", part);
+    g_free(part);
+}
+
+static bool settle_text(baseline_t *baseline)
+{
+    census_t census = {.example = NO_LINE};
+    bool has_steady = baseline->first->size > 0 && !baseline->first->groups;
+
+    if (baseline->first->groups) {
+        EACH_GROUP (group, baseline->first) {
+            if (!group->is_irregular) {
+                settle_group(baseline, group, &census);
+            }
+        }
+    }
+    if (census.varying) {
+        span_t line = sample_line(baseline->first, census.example);
+
+        leave_out(baseline,
+                  g_strdup_printf("%zu of %zu numbers, first in `%.*s`", census.varying,
+                                  census.numbers, (int)MIN(span_length(line), SHOWN_EXAMPLE),
+                                  line.start));
+    }
+    if (census.unordered) {
+        leave_out(baseline, g_strdup_printf("the order of %zu lines", census.unordered));
+    }
+    EACH (pattern, baseline->patterns) {
+        has_steady = has_steady || pattern_is_steady(pattern, baseline->runs);
+    }
+    if (baseline->patterns.count) {
+        g_autofree char *example = pattern_text(baseline->patterns.items);
+
+        leave_out(baseline,
+                  g_strdup_printf("words or repeats of %zu kind%s of line, such as `%.*s`",
+                                  baseline->patterns.count, baseline->patterns.count > 1 ? "s" : "",
+                                  SHOWN_EXAMPLE, example));
+    }
+    if (baseline->first->log_lines) {
+        leave_out(baseline, g_strdup("UCX's log lines"));
+    }
+    return has_steady || census.steady_lines > 0;
+}
+
+static bool settle_bytes(baseline_t *baseline)
+{
+    size_t size = baseline->first->size, varying = 0;
+
+    for (size_t at = 0; at < size; at += CHAR_BIT) {
+        varying += baseline->varies[at / CHAR_BIT] ? MIN(CHAR_BIT, size - at) : 0;
+    }
+    if (varying) {
+        leave_out(baseline, g_strdup_printf("%zu of %zu bytes", varying, size));
+    }
+    if (baseline->length_varies) {
+        leave_out(baseline, g_strdup("its length"));
+    }
+    return varying < size;
+}
+
+bool baseline_settle(baseline_t *baseline, problem_t *problem)
+{
     baseline->is_settled = true;
-    return has_steady;
+    if (baseline->is_too_irregular) {
+        return fail(problem, "more than %d kinds of line differ among the runs with no fault",
+                    MOST_PATTERNS);
+    }
+    return (baseline->first && (baseline->first->is_text ? settle_text : settle_bytes)(baseline)) ||
+           fail(problem, "nothing is the same in every run with no fault");
 }
 
 bool baseline_is_settled(const baseline_t *baseline)
@@ -213,102 +337,133 @@ bool baseline_is_settled(const baseline_t *baseline)
     return baseline->is_settled;
 }
 
-static char *compare_bytes(const baseline_t *baseline, const char *data, size_t size)
+const char *baseline_left_out(const baseline_t *baseline)
 {
-    for (size_t i = 0; i < MIN(size, baseline->bytes->len); i++) {
-        if (!baseline->byte_varies[i] && (guint8)data[i] != baseline->bytes->data[i]) {
-            return g_strdup_printf("byte %zu is 0x%02x, and 0x%02x with no fault", i,
-                                   (guint8)data[i], baseline->bytes->data[i]);
-        }
-    }
-    return size == baseline->bytes->len || baseline->length_varies
-               ? NULL
-               : g_strdup_printf("it has %zu bytes, and %u with no fault", size,
-                                 baseline->bytes->len);
+    return baseline->left_out;
 }
 
+static char *compare_bytes(baseline_t *baseline, sample_t *sample)
+{
+    sample_t *first = baseline->first;
+    size_t end = MIN(sample->size, first->size);
+
+    for (size_t at = 0; (at = samples_first_difference(first, sample, at)) < end; at++) {
+        if (!varies(baseline, first->data + at)) {
+            return g_strdup_printf("byte %zu is 0x%02x, and 0x%02x with no fault", at,
+                                   (guint8)sample->data[at], (guint8)first->data[at]);
+        }
+    }
+    return sample->size == first->size || baseline->length_varies
+               ? NULL
+               : g_strdup_printf("it has %zu bytes, and %zu with no fault", sample->size,
+                                 first->size);
+}
+
+/* The offsets of a line with no fault, and of what stands in its place. Either may be NO_LINE. */
 typedef struct {
-    const line_t *usual, *found; /* either may be NULL */
+    uint32_t usual, found;
 } difference_t;
 
-static difference_t compare_group(const baseline_t *baseline, const habit_t *habit,
-                                  const line_group_t *usual, line_group_t *found)
+static bool lines_agree(const baseline_t *baseline, const line_group_t *group, span_t a, span_t b)
 {
-    size_t count = found ? found->lines.count : 0, width = usual->lines.items->numbers.count;
+    bool agree = true, is_equal = spans_are_equal(a, b);
 
-    if (found && habit->is_unordered) {
-        lines_sort(found);
+    for (span_t x, y; agree && !is_equal && span_next_number(&a, &x) && span_next_number(&b, &y);) {
+        agree = varies(baseline, x.start) ? number_is_finite(y) || group->has_non_finite
+                                          : numbers_agree(x, y, baseline->tolerance);
     }
-    for (size_t row = 0; row < MAX(count, usual->lines.count); row++) {
-        difference_t pair = {row < usual->lines.count ? &usual->lines.items[row] : NULL,
-                             row < count ? &found->lines.items[row] : NULL};
-        bool agrees = pair.usual && pair.found && pair.found->numbers.count == width;
+    return agree;
+}
 
-        for (size_t i = 0; agrees && i < width; i++) {
-            agrees = habit->varies[row * width + i] ||
-                     numbers_agree(pair.usual->numbers.items[i], pair.found->numbers.items[i],
-                                   baseline->tolerance);
-        }
-        if (!agrees) {
+static difference_t compare_group(baseline_t *baseline, const line_group_t *own, sample_t *sample)
+{
+    const line_group_t *other = sample_group(sample, own->shape);
+    uint32_t count = other ? other->count : 0;
+    g_autofree uint32_t *ours = sample_offsets(baseline->first, own, own->is_unordered);
+    g_autofree uint32_t *theirs = other ? sample_offsets(sample, other, own->is_unordered) : NULL;
+
+    for (uint32_t row = 0; row < MAX(count, own->count); row++) {
+        difference_t pair = {row < own->count ? ours[row] : NO_LINE,
+                             row < count ? theirs[row] : NO_LINE};
+
+        if (pair.usual == NO_LINE || pair.found == NO_LINE ||
+            !lines_agree(baseline, own, sample_line(baseline->first, pair.usual),
+                         sample_line(sample, pair.found))) {
             return pair;
         }
     }
-    return (difference_t){0};
+    return (difference_t){NO_LINE, NO_LINE};
 }
 
-static gboolean is_unsteady_like(void *shape, void *habit, void *wanted)
+/* The first line of the group that no pattern has room for. */
+static uint32_t find_stranger(baseline_t *baseline, sample_t *sample, const line_group_t *group)
 {
-    return ((habit_t *)habit)->is_unsteady && shapes_are_alike(shape, wanted);
-}
+    g_autofree uint32_t *offsets = sample_offsets(sample, group, false);
 
-static size_t position_of(difference_t difference)
-{
-    return difference.usual   ? difference.usual->position
-           : difference.found ? difference.found->position
-                              : SIZE_MAX;
-}
+    for (uint32_t row = 0; row < group->count; row++) {
+        pattern_t *pattern = patterns_match(&baseline->patterns, sample_line(sample, offsets[row]),
+                                            baseline->tolerance);
 
-/* A line whose words have changed is one that is missing and one that is new, at the same place. */
-static void keep_first(difference_t *first, difference_t other)
-{
-    if (position_of(other) < position_of(*first)) {
-        *first = other;
-    } else if (position_of(other) == position_of(*first)) {
-        first->usual = first->usual ? first->usual : other.usual;
-        first->found = first->found ? first->found : other.found;
-    }
-}
-
-char *baseline_compare(const baseline_t *baseline, const char *data, size_t size)
-{
-    if (baseline->bytes) {
-        return compare_bytes(baseline, data, size);
-    }
-
-    g_autoptr(GHashTable) found = lines_parse(data, size, baseline->masks);
-    difference_t first = {0};
-    GHashTableIter groups;
-    line_group_t *group;
-
-    g_hash_table_iter_init(&groups, baseline->runs->pdata[0]);
-    while (g_hash_table_iter_next(&groups, NULL, (void **)&group)) {
-        const habit_t *habit = g_hash_table_lookup(baseline->habits, group->shape);
-
-        if (!habit->is_unsteady) {
-            keep_first(&first, compare_group(baseline, habit, group,
-                                             g_hash_table_lookup(found, group->shape)));
+        if (!pattern ||
+            (++pattern->found > *pattern->counts && pattern_is_steady(pattern, baseline->runs))) {
+            return offsets[row];
         }
     }
-    g_hash_table_iter_init(&groups, found);
-    while (g_hash_table_iter_next(&groups, NULL, (void **)&group)) {
-        if (!g_hash_table_contains(baseline->habits, group->shape) &&
-            !g_hash_table_find(baseline->habits, is_unsteady_like, group->shape)) {
-            keep_first(&first, (difference_t){NULL, group->lines.items});
+    return NO_LINE;
+}
+
+static char *shown(sample_t *sample, uint32_t offset)
+{
+    span_t line = offset == NO_LINE ? (span_t){0} : sample_line(sample, offset);
+
+    return line.start ? g_strndup(line.start, MIN(span_length(line), SHOWN_LINE)) : NULL;
+}
+
+static char *compare_text(baseline_t *baseline, sample_t *sample)
+{
+    difference_t first = {NO_LINE, NO_LINE};
+    uint32_t stranger = NO_LINE;
+
+    sample_index(baseline->first);
+    sample_index(sample);
+    EACH (pattern, baseline->patterns) {
+        pattern->found = 0;
+    }
+    EACH_GROUP (own, baseline->first) {
+        difference_t pair = own->is_irregular ? first : compare_group(baseline, own, sample);
+
+        first = MIN(pair.usual, pair.found) < MIN(first.usual, first.found) ? pair : first;
+    }
+    EACH_GROUP (other, sample) {
+        const line_group_t *own = sample_group(baseline->first, other->shape);
+        uint32_t found =
+            !own || own->is_irregular ? find_stranger(baseline, sample, other) : NO_LINE;
+
+        stranger = MIN(stranger, found);
+    }
+
+    /* A line whose words have changed is one that is missing and one that is new. */
+    g_autofree char *usual = shown(baseline->first, first.usual);
+    g_autofree char *found = shown(sample, first.found == NO_LINE ? stranger : first.found);
+    EACH (pattern, baseline->patterns) {
+        if (!usual && first.found == NO_LINE && pattern->found < *pattern->counts &&
+            pattern_is_steady(pattern, baseline->runs)) {
+            usual = pattern_text(pattern);
         }
     }
-    return position_of(first) == SIZE_MAX
-               ? NULL
-               : g_strdup_printf("  with no fault: %.*s\n  now:           %.*s", SHOWN_LINE,
-                                 first.usual ? first.usual->text : "(no such line)", SHOWN_LINE,
-                                 first.found ? first.found->text : "(no such line)");
+    return usual || found
+               ? g_strdup_printf("  with no fault: %s\n  now:           %s",
+                                 usual ? usual : "(no such line)", found ? found : "(no such line)")
+               : NULL;
+}
+
+char *baseline_compare(baseline_t *baseline, sample_t *sample)
+{
+    if (is_same(baseline, sample)) {
+        return NULL;
+    }
+    if (baseline->first->is_text && !sample->is_text) {
+        return g_strdup("it is not text, as it is with no fault");
+    }
+    return (baseline->first->is_text ? compare_text : compare_bytes)(baseline, sample);
 }

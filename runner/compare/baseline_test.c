@@ -1,6 +1,21 @@
 #include "runner/compare/baseline.h"
 
+#include "runner/base/files.h"
 #include "runner/base/unit.h"
+
+static sample_t *sample_of(const char *text, const baseline_t *baseline)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(folder, "text", NULL);
+    problem_t problem;
+
+    assert_true(file_write(path, text, strlen(text), &problem));
+
+    sample_t *sample =
+        sample_take(&(strings_t){&path, 1}, true, baseline_masks(baseline), folder, &problem);
+    directory_remove(folder);
+    return sample;
+}
 
 /* `runs` are parted by '|'. */
 static bool differs(const char *runs, const char *trial, const char *tolerance, char *mask)
@@ -8,14 +23,15 @@ static bool differs(const char *runs, const char *trial, const char *tolerance, 
     g_auto(GStrv) each = g_strsplit(runs, "|", -1);
     problem_t problem;
     g_autoptr(baseline_t) baseline =
-        baseline_create(tolerance, &(strings_t){&mask, mask != NULL}, &problem);
+        baseline_create(tolerance, NULL, &(strings_t){&mask, mask != NULL}, &problem);
 
     for (char **run = each; *run; run++) {
-        baseline_learn(baseline, *run, strlen(*run));
+        baseline_learn(baseline, sample_of(*run, baseline));
     }
-    assert_true(baseline_settle(baseline));
+    assert_true(baseline_settle(baseline, &problem));
 
-    g_autofree char *difference = baseline_compare(baseline, trial, strlen(trial));
+    g_autoptr(sample_t) sample = sample_of(trial, baseline);
+    g_autofree char *difference = baseline_compare(baseline, sample);
     return difference != NULL;
 }
 
@@ -28,13 +44,25 @@ UNIT(a_number_that_varies_is_left_out_and_its_neighbour_is_not)
     assert_false(differs("ok in 0:00:00|ok in 7:21:00", "ok in 0:00:01", NULL, NULL));
 }
 
-UNIT(a_coarse_decimal_among_varying_numbers_varies_and_an_exact_one_does_not)
+UNIT(a_steady_number_counts_among_varying_ones_which_must_stay_finite)
 {
-    const char *runs = "t 0.51 0.62 0.7 0.1 e 1.234|t 0.53 0.64 0.8 0.1 e 1.234";
+    const char *runs = "error 0.0 t 0.51 r 0.62|error 0.0 t 0.53 r 0.64";
 
-    assert_false(differs(runs, "t 0.9 0.9 0.9 0.3 e 1.234", NULL, NULL));
-    assert_true(differs(runs, "t 0.9 0.9 0.9 0.1 e 1.235", NULL, NULL));
-    assert_true(differs("mean 0.5 in 0.2 s|mean 0.5 in 0.3 s", "mean 0.6 in 0.2 s", NULL, NULL));
+    assert_false(differs(runs, "error 0.0 t 9.9 r 9.9", NULL, NULL));
+    assert_true(differs(runs, "error 9.0 t 0.51 r 0.62", NULL, NULL));
+    assert_true(differs(runs, "error 0.0 t -nan r 0.62", NULL, NULL));
+    assert_false(differs("rate 5.0|rate inf", "rate Inf", NULL, NULL));
+}
+
+UNIT(a_varying_word_is_left_out_and_the_rest_of_its_line_is_not)
+{
+    const char *runs = "sum 4 in 30 us|sum 4 in 31 us|sum 4 in 2.5 s";
+
+    assert_false(differs(runs, "sum 4 in 7 ms", NULL, NULL));
+    assert_true(differs(runs, "sum 5 in 7 ms", NULL, NULL));
+    assert_true(differs(runs, "sum 4 in 7 ms\nsum 4 in 8 ms", NULL, NULL));
+    assert_true(differs(runs, "", NULL, NULL));
+    assert_false(differs("ok\nretry 1|ok\nretry 1\nretry 2", "ok", NULL, NULL));
 }
 
 UNIT(order_counts_only_where_it_was_steady)
@@ -60,6 +88,7 @@ UNIT(a_tolerance_is_for_decimals_and_a_mask_hides_text)
 {
     assert_true(differs("e 1.000000", "e 1.000001", NULL, NULL));
     assert_false(differs("e 1.000000", "e 1.000001", "1e-5", NULL));
+    assert_true(differs("e 1.6e-19", "e -4.4e-10", "1e-9", NULL));
     assert_true(differs("e 1.000000", "e nan", "1e-5", NULL));
     assert_true(differs("n 1000000", "n 1000001", "1e-5", NULL));
     assert_false(differs("on alpha: 3", "on beta: 3", NULL, "on \\w+"));
@@ -69,7 +98,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_number_that_varies_is_left_out_and_its_neighbour_is_not),
-        cmocka_unit_test(a_coarse_decimal_among_varying_numbers_varies_and_an_exact_one_does_not),
+        cmocka_unit_test(a_steady_number_counts_among_varying_ones_which_must_stay_finite),
+        cmocka_unit_test(a_varying_word_is_left_out_and_the_rest_of_its_line_is_not),
         cmocka_unit_test(order_counts_only_where_it_was_steady),
         cmocka_unit_test(a_line_that_is_new_or_missing_counts_unless_its_like_varied),
         cmocka_unit_test(a_tolerance_is_for_decimals_and_a_mask_hides_text)};

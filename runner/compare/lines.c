@@ -1,140 +1,184 @@
 #include "runner/compare/lines.h"
 
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
-/* A time such as 0:00:07 is one number: if its hours vary, so do its seconds. */
-#define CLOCK   "\\d+:\\d\\d:\\d\\d"
-#define DECIMAL "[-+]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eEdD][-+]?\\d+)?"
-#define NUMBER  CLOCK "|0x[0-9a-fA-F]+|" DECIMAL "|[-+]?\\b(?i:nan|inf(?:inity)?)\\b"
-#define UCX_LOG "^\\[\\d+\\.\\d+\\] \\[.*\\sUCX\\s+[A-Z]+\\s"
+enum { LONGEST_DECIMAL = 400 };
 
-static void free_group(void *data)
+bool spans_are_equal(span_t a, span_t b)
 {
-    line_group_t *group = data;
-
-    EACH (line, group->lines) {
-        g_free(line->text);
-        strings_clear(&line->numbers);
-    }
-    g_free(group->lines.items);
-    g_free(group->shape);
-    g_free(group);
+    return span_length(a) == span_length(b) && memcmp(a.start, b.start, span_length(a)) == 0;
 }
 
-static char *masked(const char *text, const GPtrArray *masks)
+static const char *skip_digits(const char *at, const char *end)
 {
-    char *rest = g_utf8_make_valid(text, -1);
+    while (at < end && g_ascii_isdigit(*at)) {
+        at++;
+    }
+    return at;
+}
 
-    for (unsigned i = 0; i < masks->len; i++) {
-        char *next = g_regex_replace_literal(masks->pdata[i], rest, -1, 0, "", 0, NULL);
+/* Each of these three returns the end of what starts at `at`, or `at` itself. */
 
-        if (next) {
-            g_free(rest);
-            rest = next;
+static const char *skip_decimal(const char *at, const char *end)
+{
+    const char *digits = at + (*at == '-' || *at == '+'), *whole = skip_digits(digits, end);
+    const char *past = whole < end && *whole == '.' ? skip_digits(whole + 1, end) : whole;
+
+    if (whole == digits && past <= whole + 1) {
+        return at;
+    }
+    if (past + 1 < end && (g_ascii_tolower(*past) == 'e' || g_ascii_tolower(*past) == 'd')) {
+        const char *power = past + 1 + (past[1] == '-' || past[1] == '+');
+
+        past = skip_digits(power, end) > power ? skip_digits(power, end) : past;
+    }
+    return past;
+}
+
+static const char *skip_clock_or_address(const char *at, const char *end)
+{
+    const char *hours = skip_digits(at, end), *past = at + 2;
+
+    if (hours + strlen(":00:00") <= end && *hours == ':' && hours[3] == ':' &&
+        skip_digits(hours + 1, end) == hours + 3 && skip_digits(hours + 4, end) == hours + 6) {
+        return hours + strlen(":00:00");
+    }
+    while (*at == '0' && past < end && at[1] == 'x' && g_ascii_isxdigit(*past)) {
+        past++;
+    }
+    return past > at + 2 ? past : at;
+}
+
+static const char *skip_non_finite(const char *at, const char *end)
+{
+    static const char *const names[] = {"nan", "inf", "infinity"};
+    const char *word = at + (*at == '-' || *at == '+'), *past = word;
+
+    while (past < end && (g_ascii_isalnum(*past) || *past == '_')) {
+        past++;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if ((size_t)(past - word) == strlen(names[i]) &&
+            g_ascii_strncasecmp(word, names[i], strlen(names[i])) == 0) {
+            return past;
         }
     }
-    return rest;
+    return at;
 }
 
-/* Blanks only pad numbers to a width, so none beside a number counts. */
-static char *split(const char *text, const GRegex *number, strings_t *numbers)
+bool span_next_number(span_t *rest, span_t *number)
 {
-    g_auto(GStrv) parts = g_regex_split(number, text, 0);
-    GString *shape = g_string_new("");
+    for (const char *at = rest->start; at < rest->end; at++) {
+        const char *past = at;
+        bool is_sign = *at == '-' || *at == '+';
 
-    for (size_t i = 0; parts[i]; i++) {
-        if (i % 2) {
-            strings_add(numbers, parts[i]);
-            g_string_append(shape, " \x01 ");
-        } else {
-            g_string_append(shape, g_strstrip(g_strdelimit(parts[i], "\t\r", ' ')));
+        if (g_ascii_isdigit(*at)) {
+            past = skip_clock_or_address(at, rest->end);
+        }
+        if (past == at && (g_ascii_isdigit(*at) || is_sign || *at == '.')) {
+            past = skip_decimal(at, rest->end);
+        }
+        if (past == at && (is_sign || (*at | ' ') == 'n' || (*at | ' ') == 'i') &&
+            (at == rest->start || !(g_ascii_isalnum(at[-1]) || at[-1] == '_'))) {
+            past = skip_non_finite(at, rest->end);
+        }
+        if (past > at) {
+            *number = (span_t){at, past};
+            rest->start = past;
+            return true;
         }
     }
-    while (g_string_replace(shape, "  ", " ", 0)) {
-    }
-    return g_strstrip(g_string_free(shape, false));
+    return false;
 }
 
-GHashTable *lines_parse(const char *data, size_t size, const GPtrArray *masks)
+bool span_next_word(span_t *rest, span_t *word)
 {
-    GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
-    g_autoptr(GRegex) number = g_regex_new("(" NUMBER ")", G_REGEX_OPTIMIZE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) ucx_log = g_regex_new(UCX_LOG, G_REGEX_RAW, 0, NULL);
-    size_t position = 0;
+    while (rest->start < rest->end && g_ascii_isspace(*rest->start)) {
+        rest->start++;
+    }
+    word->start = rest->start;
+    while (rest->start < rest->end && !g_ascii_isspace(*rest->start)) {
+        rest->start++;
+    }
+    word->end = rest->start;
+    return word->end > word->start;
+}
 
-    for (const char *at = data, *end; at < data + size; at = end + 1) {
-        end = memchr(at, '\n', (size_t)(data + size - at));
-        end = end ? end : data + size;
+uint64_t span_shape(span_t text)
+{
+    /* FNV-1a, in which a number counts as a byte that no text has. */
+    const uint64_t prime = UINT64_C(0x100000001b3), a_number = 256;
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
-        g_autofree char *text = g_strndup(at, (size_t)(end - at));
-        g_autofree char *visible = masked(text, masks);
-        if (!*g_strstrip(visible) || g_regex_match(ucx_log, text, 0, NULL)) {
-            continue;
+    for (bool has_number = true; has_number;) {
+        const char *at = text.start;
+        span_t number;
+
+        has_number = span_next_number(&text, &number);
+        for (; at < (has_number ? number.start : text.end); at++) {
+            hash = g_ascii_isspace(*at) ? hash : (hash ^ (unsigned char)*at) * prime;
         }
+        hash = (hash ^ a_number) * prime;
+    }
+    return hash;
+}
 
-        line_t line = {.text = g_steal_pointer(&text), .position = position++};
-        g_autofree char *shape = split(visible, number, &line.numbers);
-        line_group_t *group = g_hash_table_lookup(groups, shape);
-        if (!group) {
-            group = g_new0(line_group_t, 1);
-            group->shape = g_steal_pointer(&shape);
-            g_hash_table_insert(groups, group->shape, group);
+static bool has_any(span_t span, const char *characters)
+{
+    for (; *characters; characters++) {
+        if (memchr(span.start, *characters, span_length(span))) {
+            return true;
         }
-        *PUSH(group->lines) = line;
     }
-    return groups;
+    return false;
 }
 
-static int compare_lines(const void *first, const void *second)
+static bool is_decimal(span_t number)
 {
-    const line_t *a = first, *b = second;
-    int order = 0;
-
-    for (size_t i = 0; order == 0 && i < MIN(a->numbers.count, b->numbers.count); i++) {
-        order = strverscmp(a->numbers.items[i], b->numbers.items[i]);
-    }
-    return order;
+    return has_any(number, ".eEdD") && !has_any(number, "x");
 }
 
-void lines_sort(line_group_t *group)
+static double value_of(span_t number)
 {
-    sort(group->lines.items, group->lines.count, sizeof(line_t), compare_lines);
+    char plain[LONGEST_DECIMAL];
+
+    g_snprintf(plain, sizeof(plain), "%.*s", (int)span_length(number), number.start);
+    return has_any(number, "x:") ? NAN : g_ascii_strtod(g_strdelimit(plain, "dD", 'e'), NULL);
 }
 
-static double value_of(const char *number)
+bool numbers_agree(span_t a, span_t b, tolerance_t tolerance)
 {
-    g_autofree char *plain = g_strdelimit(g_strdup(number), "dD", 'e');
-
-    return g_ascii_strtod(plain, NULL);
-}
-
-bool numbers_agree(const char *a, const char *b, double tolerance)
-{
-    if (strcmp(a, b) == 0) {
+    if (spans_are_equal(a, b)) {
         return true;
     }
-    if (strchr(a, 'x') || strchr(b, 'x') || (!strpbrk(a, ".eEdD") && !strpbrk(b, ".eEdD"))) {
+    if (!is_decimal(a) && !is_decimal(b)) {
         return false;
     }
 
-    double x = value_of(a), y = value_of(b), larger = MAX(fabs(x), fabs(y));
-    return isfinite(larger) && (fabs(x - y) <= tolerance * larger || larger <= tolerance);
+    double x = value_of(a), y = value_of(b), distance = fabs(x - y);
+    return isfinite(distance) && (distance <= tolerance.relative * MAX(fabs(x), fabs(y)) ||
+                                  distance <= tolerance.absolute);
 }
 
-bool number_is_coarse(const char *number)
+bool number_is_finite(span_t number)
 {
-    return g_regex_match_simple("^[-+]?(0*\\.0*\\d{1,2}|\\d\\.\\d)$", number, 0, 0);
+    return !has_any(number, "nN");
 }
 
-bool shapes_are_alike(const char *a, const char *b)
+char *line_without_decimals(const char *line)
 {
-    g_auto(GStrv) first = g_strsplit(a, " ", -1);
-    g_auto(GStrv) second = g_strsplit(b, " ", -1);
-    size_t same = 0, length = MIN(g_strv_length(first), g_strv_length(second));
+    GString *plain = g_string_new("");
+    span_t rest = {line, line + strlen(line)}, number;
 
-    for (size_t i = 0; i < length; i++) {
-        same += strcmp(first[i], second[i]) == 0;
+    while (span_next_number(&rest, &number)) {
+        if (is_decimal(number)) {
+            g_string_append_len(plain, line, number.start - line);
+            g_string_truncate(plain, strlen(g_strchomp(plain->str)));
+            g_string_append(plain, " N ");
+            line = number.end + strspn(number.end, " \t");
+        }
     }
-    return 2 * same >= length && (same > 0 || length == 1);
+    return g_string_free(g_string_append(plain, line), false);
 }

@@ -1,32 +1,42 @@
-/* Text as lines of a shape and numbers. */
+/* A line of output as words and numbers. This is the one place that knows what a number looks like.
+ * Nothing here allocates, except where it says so. */
 #ifndef CHAOS_COMPARE_LINES_H
 #define CHAOS_COMPARE_LINES_H
 
-#include "runner/base/list.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A piece of text that someone else owns. No NUL need follow it. */
+typedef struct {
+    const char *start, *end;
+} span_t;
 
 typedef struct {
-    char *text;
-    size_t position;
-    strings_t numbers;
-} line_t;
+    double relative, absolute;
+} tolerance_t;
 
-typedef struct {
-    char *shape;
-    LIST_OF(line_t) lines;
-} line_group_t;
+static inline size_t span_length(span_t span)
+{
+    return (size_t)(span.end - span.start);
+}
 
-/* From each shape to its line_group_t. UCX's log lines, and blank ones, are left out. `masks` is an
- * array of GRegex. */
-GHashTable *lines_parse(const char *data, size_t size, const GPtrArray *masks);
-/* By their numbers. */
-void lines_sort(line_group_t *group);
+bool spans_are_equal(span_t a, span_t b);
 
-/* Integers must be equal. Decimals may differ by `tolerance` times the larger, or times 1 if both
- * are smaller than that tolerance itself. */
-bool numbers_agree(const char *a, const char *b, double tolerance);
-/* Is it a decimal with at most two significant digits? */
-bool number_is_coarse(const char *number);
-/* Are they one line but for a few words, such as a unit or a day? */
-bool shapes_are_alike(const char *a, const char *b);
+/* Each takes the next one from the start of `rest`, and moves `rest` past it. False if there is
+ * none. A time such as 0:00:07 is one number, and so are nan and inf. */
+bool span_next_number(span_t *rest, span_t *number);
+bool span_next_word(span_t *rest, span_t *word);
+
+/* A hash of the text with its numbers and blanks left out. */
+uint64_t span_shape(span_t text);
+
+/* Integers must be equal. Decimals may differ by either tolerance. */
+bool numbers_agree(span_t a, span_t b, tolerance_t tolerance);
+
+bool number_is_finite(span_t number);
+
+/* The line with N in place of each decimal number and its padding. The caller frees it. */
+char *line_without_decimals(const char *line);
 
 #endif

@@ -39,6 +39,19 @@ static bool add_violation(const scene_t *scene, result_t *result)
     return true;
 }
 
+/* From a sanitizer's report of memory that was used after that. */
+static void add_free(const scene_t *scene, result_t *result)
+{
+    int32_t rank = result->culprits.count ? result->culprits.items[0] : NO_PEER;
+    const remark_t *freed = rank == NO_PEER ? NULL : remark_of(scene, rank, REMARK_COUNTERPART);
+
+    if (freed && !remark_of(scene, rank, REMARK_VIOLATION) && scene->name_site && *freed->module) {
+        g_autofree char *site = scene->name_site(freed->module, freed->offset, false);
+
+        text_append(&result->explanation, "\nthat memory was freed at %s", site);
+    }
+}
+
 static const fault_t *fault_of(const scene_t *scene, const remark_t *remark)
 {
     return remark && remark->spec < scene->plan->spec_count
@@ -131,6 +144,7 @@ void explain_assumption(const scene_t *scene, result_t *result)
     int32_t rank = most_telling_rank(scene, result);
     size_t faults = 0;
 
+    add_free(scene, result);
     add_pause(scene, result);
     if (*result->known || add_violation(scene, result) || add_overlap_remedy(scene, result) ||
         rank == NO_PEER || result->class != CLASS_LEGAL) {

@@ -17,8 +17,7 @@ static bool is_lasting(const scene_t *scene, const firing_entry_t *firing)
         return true;
     }
     const spec_words_t *words = &scene->schedule->specs[firing->spec];
-    return fault_at(words->fault)->action == ACTION_DROP ||
-           g_str_has_prefix(words->values[KEY_FOR], "forever");
+    return fault_at(words->fault)->action == ACTION_DROP || spec_duration(words) == FOREVER;
 }
 
 /* The latest firing at `rank` that took something away for good. */

@@ -78,6 +78,12 @@ static void add_observations(const scene_t *scene, result_t *result)
             result->ucx_version = g_strdup(head->ucx_version);
         }
     }
+    if (scene->schedule->ucx == UCX_AUTO) {
+        text_replace(&result->ucx,
+                     ucx_mode_names[flags & RANK_HAS_WORKER && !(flags & RANK_INSTRUMENTED)
+                                        ? UCX_SYSTEM
+                                        : UCX_INSTRUMENTED]);
+    }
     result->eased = flags & RANK_EASED;
     result->uses_loop = flags & RANK_USES_LOOP;
     result->interrupted = scene->stop == STOP_INTERRUPTED;

@@ -9,7 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIGNATURE_FRAMES = 3, MAX_SHOWN_FIRINGS = 2, OUTPUT_LINES = 4, MAX_SHOWN_OTHERS = 2 };
+#define REPORT_LINES 6
+
+enum {
+    MOST_SEARCHED_BYTES = 32 << 20,
+    SIGNATURE_FRAMES = 3,
+    MAX_SHOWN_FIRINGS = 2,
+    OUTPUT_LINES = 8,
+    MAX_SHOWN_OTHERS = 2
+};
 
 static const ending_t *ending_of(const scene_t *scene, int32_t rank)
 {
@@ -213,13 +221,42 @@ static void add_overlap(const scene_t *scene, char **text)
     }
 }
 
+/* A sanitizer's report matters most at its start, where it has the first stack. */
+static char *sanitizers_report(const char *path)
+{
+    g_autofree char *text = file_read(path, MOST_SEARCHED_BYTES, NULL);
+    g_autoptr(GRegex) report =
+        g_regex_new("^.*(ERROR|WARNING): \\w+Sanitizer.*(\n(?!.* injector/).*){0," G_STRINGIFY(
+                        REPORT_LINES) "}",
+                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    return text && g_regex_match(report, text, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
+}
+
+/* Often one rank says what is wrong, and another is the first to exit. */
+static char *last_words(const scene_t *scene, int32_t failed)
+{
+    const ending_t *ending = ending_of(scene, failed);
+    g_autofree char *own = g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, failed);
+    char *words = ending->kind == END_SIGNAL && !ending->code ? sanitizers_report(own) : NULL;
+
+    words = words ? words : file_tail(own, OUTPUT_LINES);
+    for (int32_t rank = 0; !*words && rank < scene->np; rank++) {
+        g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
+
+        g_free(words);
+        words = file_tail(path, OUTPUT_LINES);
+    }
+    return words;
+}
+
 void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
 {
     const char *verdict = verdict_names[result->verdict];
     OWNED_FRAMES frames_t frames = frames_of_ending(&scene->stacks[rank]->ending);
     const frame_t *site = frames_call_site(&frames);
     g_autofree char *what = describe(scene, rank);
-    g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
     char *text = g_strdup_printf("%s: rank %d failed first, at %.3f s%s%s\n%s", verdict, rank,
                                  seconds_of_ending(scene, rank), site ? ", in " : "",
                                  site ? frame_place(site) : "", what);
@@ -232,5 +269,5 @@ void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
     *PUSH(result->culprits) = rank;
     result->explanation = text;
     result->signature = signature_of(scene, rank, verdict, &frames);
-    result->output = file_tail(path, OUTPUT_LINES);
+    result->output = last_words(scene, rank);
 }

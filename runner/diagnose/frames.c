@@ -19,20 +19,28 @@ static bool is_named(const frame_t *frame, const char *prefix)
     return g_str_has_prefix(frame->function, prefix);
 }
 
+static bool is_sanitizers(const frame_t *frame)
+{
+    return g_regex_match_simple("^lib(a|l|t|ub|hwa)san\\.|^libclang_rt\\.", frame->module,
+                                G_REGEX_RAW, 0) ||
+           g_regex_match_simple("^_*(sanitizer|[altm]san|ubsan|interceptor)(_|::)", frame->function,
+                                G_REGEX_RAW, 0);
+}
+
 static bool is_library(const frame_t *frame)
 {
     static const char *const prefixes[] = {
         "libchaos",   "libc.so",      "libc-",    "libpthread", "libuc",     "libmpi",
         "libmca_",    "mca_",         "libopen-", "libpmix",    "libevent",  "libgfortran",
         "libibverbs", "ld-linux",     "[vdso",    "??",         "libstdc++", "libgcc_s",
-        "libgomp",    "libboost_mpi", "MPI.",     "libffi",     "liboshmem"};
+        "libgomp",    "libboost_mpi", "MPI.",     "libffi",     "liboshmem", "libcaf_"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(frame->module, prefixes[i])) {
             return true;
         }
     }
-    return frame->is_system;
+    return frame->is_system || is_sanitizers(frame);
 }
 
 /* The MPI call that a frame of ours wraps, or NULL. */
@@ -80,7 +88,10 @@ frames_t frames_of_ending(const frames_t *raw)
 
     first += is_named(frame_at(raw, first - 1), "on_fatal_signal"); /* the kernel's trampoline */
     for (size_t i = first; i < raw->count && is_library(&raw->items[i]); i++) {
-        if (is_named(&raw->items[i], "ucs_fatal_error") ||
+        if (is_sanitizers(&raw->items[i]) ||
+            (i == first && is_ours(&raw->items[i]) && is_sanitizers(frame_at(raw, i - 1)) &&
+             !wrapped_call(&raw->items[i])) ||
+            is_named(&raw->items[i], "ucs_fatal_error") ||
             word_listed("abort __GI_abort raise __GI_raise gsignal", raw->items[i].function)) {
             first = i + 1;
         }

@@ -1,6 +1,7 @@
 #include "runner/diagnose/judge.h"
 #include "runner/base/files.h"
 #include "runner/diagnose/ending.h"
+#include "runner/diagnose/frames.h"
 #include "runner/diagnose/waiting.h"
 #include "runner/layout/run_dir.h"
 
@@ -206,6 +207,42 @@ static void judge_lost_host(const scene_t *scene, int32_t lost, result_t *result
     conclude(result, VERDICT_ERROR, why);
 }
 
+static const char *starter(const scene_t *scene)
+{
+    return scene->has_launcher ? "launcher" : "command";
+}
+
+/* A rank whose shutdown hangs may not have got as far as exit(), but its stack shows why it stops.
+ */
+static bool judge_failed_shutdown(const scene_t *scene, result_t *result)
+{
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        EACH (thread, scene->stacks[rank]->threads) {
+            OWNED_FRAMES frames_t frames = frames_of_thread(&thread->frames);
+            const frame_t *site = frames_call_site(&frames);
+
+            EACH (frame, frames) {
+                if (g_pattern_match_simple("_gfortran_*error_stop*", frame->function)) {
+                    g_autofree char *path =
+                        g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
+
+                    site = frame + 1 < frames.items + frames.count ? frame + 1 : site;
+                    result->verdict = VERDICT_ERROR;
+                    result->signature =
+                        g_strdup_printf("error: ERROR STOP in %s", site ? site->function : "??");
+                    result->explanation = g_strdup_printf(
+                        "error: rank %d failed with ERROR STOP, in %s\nits shutdown then hung",
+                        rank, site ? frame_place(site) : "??");
+                    result->output = file_tail(path, 8);
+                    *PUSH(result->culprits) = rank;
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
 /* Returns whether the launcher's end makes the run a bad one. */
 static bool judge_launcher(const scene_t *scene, result_t *result)
 {
@@ -225,11 +262,13 @@ static bool judge_launcher(const scene_t *scene, result_t *result)
     }
     g_autofree char *why =
         scene->guard_was_lost ? g_strdup("the process that guards the job was killed")
-        : killed              ? g_strdup("the launcher ended the job after a fault killed a rank")
+        : killed              ? g_strdup(scene->has_launcher
+                                             ? "the launcher ended the job after a fault killed a rank"
+                                             : "the command failed after a fault killed one of its processes")
         : WIFSIGNALED(scene->launcher_status)
-            ? g_strdup_printf("the launcher was killed by signal %d",
+            ? g_strdup_printf("the %s was killed by signal %d", starter(scene),
                               WTERMSIG(scene->launcher_status))
-            : g_strdup_printf("the launcher exited with status %d",
+            : g_strdup_printf("the %s exited with status %d", starter(scene),
                               WEXITSTATUS(scene->launcher_status));
     verdict_t verdict = WIFEXITED(scene->launcher_status) &&
                                 WEXITSTATUS(scene->launcher_status) == scene->schedule->corrupt_exit
@@ -293,6 +332,9 @@ void judge(const scene_t *scene, result_t *result)
         result->verdict = verdict_of_ending(scene, &scene->ranks[failed]->rank.head.ending);
         explain_ending(scene, failed, result);
     } else if (is_waiting) {
+        if (judge_failed_shutdown(scene, result)) {
+            return;
+        }
         result->verdict = scene->stop == STOP_HANG ? VERDICT_HANG : VERDICT_TIMEOUT;
         explain_waiting(scene, result);
     } else if (!judge_launcher(scene, result)) {
@@ -311,9 +353,11 @@ static bool cause_lasts(const scene_t *scene, const result_t *result)
             return true;
         }
     }
-    EACH (fault, result->faults) {
-        if (fault->fired && strstr(fault->spec, "for=forever") &&
-            fault_at(fault_find(fault->name))->class == CLASS_LEGAL) {
+    for (size_t i = 0; i < scene->schedule->spec_count; i++) {
+        const spec_words_t *words = &scene->schedule->specs[i];
+
+        if (result->faults.items[i].fired && spec_duration(words) == FOREVER &&
+            fault_at(words->fault)->class == CLASS_LEGAL) {
             return true;
         }
     }

@@ -32,6 +32,7 @@ typedef struct {
     stop_t stop;
     double seconds, quiet_seconds;
     int launcher_status; /* as from waitpid; 0 while it runs */
+    bool has_launcher;   /* otherwise that is the status of the command itself */
     bool guard_was_lost;
     bool has_spin; /* atomics kept flowing through the quiet period */
     const char

@@ -80,7 +80,7 @@ static void add_receive(const finder_t *finder, wait_t wait, int32_t tag)
     *PUSH(*finder->waits) = wait;
 }
 
-/* Under pml/ucx a plain request is UCP's own. A persistent one is matched by what it is for. */
+/* Under pml/ucx a plain request is UCP's own. Any other is matched by what it is for. */
 static const op_entry_t *op_of_request(const finder_t *finder, const wait_t *wait)
 {
     const awaited_entry_t *request = wait->request;
@@ -90,13 +90,14 @@ static const op_entry_t *op_of_request(const finder_t *finder, const wait_t *wai
             return &finder->snapshot->ops[i];
         }
     }
+    call_kind_t kind = call_kind(request->call);
     for (size_t i = 0;
-         call_manner(request->call) == MANNER_PREPARES && i < finder->snapshot->count.ops; i++) {
+         (kind == KIND_SEND || kind == KIND_RECEIVE) && i < finder->snapshot->count.ops; i++) {
         const op_entry_t *op = &finder->snapshot->ops[i];
         wait_t other = wait_for_op(finder->scene, wait->rank, op);
 
         if (other.peer == wait->peer && other.tag == request->tag &&
-            op_is_send(op) == (call_kind(request->call) == KIND_SEND)) {
+            op_is_send(op) == (kind == KIND_SEND)) {
             return op;
         }
     }

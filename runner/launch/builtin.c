@@ -58,23 +58,3 @@ char *scenario_find(const char *name, problem_t *problem)
          nearest.best ? nearest.best : "none");
     return NULL;
 }
-
-char *scenario_knowing(const char *signature)
-{
-    OWNED_STRINGS strings_t names = scenario_names();
-
-    EACH (name, names) {
-        OWNED_SCHEDULE schedule_t scenario;
-        problem_t listed_as_damaged;
-        g_autofree char *path = scenario_find(*name, &listed_as_damaged);
-
-        schedule_init(&scenario);
-        schedule_load(path, &scenario, &listed_as_damaged);
-        EACH (glob, scenario.known) {
-            if (g_pattern_match_simple(*glob, signature)) {
-                return g_strdup(*name);
-            }
-        }
-    }
-    return NULL;
-}

@@ -10,7 +10,4 @@ const job_t *job_find(const char *name, problem_t *problem);
 char *scenario_find(const char *name, problem_t *problem);
 strings_t scenario_names(void);
 
-/* The scenario of the stack's own bug that has this signature, or NULL. The caller frees it. */
-char *scenario_knowing(const char *signature);
-
 #endif

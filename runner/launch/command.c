@@ -15,7 +15,8 @@ static void add_program(const schedule_t *schedule, const job_t *job, strings_t 
         strings_add_all(argv, &schedule->argv);
         return;
     }
-    g_autofree char *directory = install_path(JOB_DIR);
+    g_autofree char *directory =
+        install_job_dir(machine_mpi_flavour(schedule_mpirun(schedule)) == MPI_HYDRA);
     g_autofree char *path =
         g_strdup_printf("%s/%s", directory, job->program ? job->program : job->name);
     strings_add(argv, path);
@@ -129,7 +130,7 @@ command_t command_build(const schedule_t *schedule, const placement_t *placement
     problem_t resolved_already;
 
     if (schedule->suite == true) {
-        command_t suite = {.settings = environment_of_suite(schedule, placement->host_dir)};
+        command_t suite = {.settings = environment_of_suite(schedule, placement)};
 
         strings_add_all(&suite.argv, &schedule->argv);
         return suite;

@@ -6,9 +6,10 @@
 
 typedef struct {
     const char *run_dir, *host_dir;
-    unsigned cores;    /* that this job may count on */
-    bool shares_host;  /* other trials run beside it */
-    bool keeps_output; /* the ranks write through the launcher, as they do without chaos */
+    const char *journal; /* in which the job notes its writes; NULL if they stay */
+    unsigned cores;      /* that this job may count on */
+    bool shares_host;    /* other trials run beside it */
+    bool keeps_output;   /* the ranks write through the launcher, as they do without chaos */
 } placement_t;
 
 typedef struct {

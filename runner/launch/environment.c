@@ -1,5 +1,6 @@
 #include "runner/launch/environment.h"
 
+#include "protocol/journal.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/machine.h"
 #include "runner/layout/install.h"
@@ -162,15 +163,23 @@ static bool drives_system_points(const schedule_t *schedule)
 static void use_instrumented_ucx(const builder_t *builder)
 {
     g_autofree char *ucx = install_path(UCX_DIR);
-    g_autofree char *modules = install_path(UCX_DIR "/ucx");
+
     g_autofree char *pml = install_path(PML_DIR);
     g_autofree char *stock = machine_stock_components(schedule_mpirun(builder->schedule));
 
     prepend(builder, "LD_LIBRARY_PATH", ucx);
-    set(builder, "UCX_MODULE_DIR", modules, true);
+
     if (stock) {
         set(builder, "OMPI_MCA_mca_base_component_path", stock, false);
         prepend(builder, "OMPI_MCA_mca_base_component_path", pml);
+    }
+}
+
+static void name_trial(const builder_t *builder, const char *run_dir, const char *journal)
+{
+    set(builder, ENV_TRIAL, run_dir, true);
+    if (journal) {
+        set(builder, ENV_JOURNAL, journal, true);
     }
 }
 
@@ -198,6 +207,12 @@ static void load_injector(const builder_t *builder)
     set(builder, ENV_RUN_DIR, builder->placement->run_dir, true);
     set(builder, ENV_HOST_DIR, builder->placement->host_dir, true);
     set(builder, ENV_COMMAND, install_command(), true);
+    /* A job of a suite is part of the suite's trial. */
+    if (builder->placement->keeps_output && getenv(ENV_TRIAL)) {
+        name_trial(builder, getenv(ENV_TRIAL), getenv(ENV_JOURNAL));
+    } else {
+        name_trial(builder, builder->placement->run_dir, builder->placement->journal);
+    }
 }
 
 /* A built-in job carries no run path, so that it can follow the mpirun on PATH. */
@@ -252,27 +267,48 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
     if (launcher_of(schedule)->is_none || placement->keeps_output) {
         set(&builder, ENV_REDIRECTED, "1", true);
     }
-    if (schedule->ucx == UCX_INSTRUMENTED) {
+    if (schedule->ucx != UCX_SYSTEM) {
         use_instrumented_ucx(&builder);
     }
     return settings;
 }
 
-strings_t environment_of_suite(const schedule_t *schedule, const char *host_dir)
+/* Into a command that is no job itself. */
+static void preload_injector(const builder_t *builder)
 {
     g_autofree char *library = install_path(LIBRARY_DIR),
                     *path = g_build_filename(library, "libchaos.so", NULL);
+
+    /* It may set LD_LIBRARY_PATH, so the whole path is safer, if LD_PRELOAD can hold it. */
+    if (strchr(path, ' ')) {
+        prepend(builder, "LD_LIBRARY_PATH", library);
+    }
+    prepend(builder, "LD_PRELOAD", strchr(path, ' ') ? "libchaos.so" : path);
+    prepend(builder, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    set(builder, ENV_COMMAND, install_command(), true);
+}
+
+strings_t environment_of_suite(const schedule_t *schedule, const placement_t *placement)
+{
     strings_t settings = {0};
     builder_t builder = {.schedule = schedule, .settings = &settings};
 
     strings_add_all(&settings, &schedule->environment);
-    /* A suite may set LD_LIBRARY_PATH, so the whole path is safer, if LD_PRELOAD can hold it. */
-    if (strchr(path, ' ')) {
-        prepend(&builder, "LD_LIBRARY_PATH", library);
+    preload_injector(&builder);
+    name_trial(&builder, placement->run_dir, placement->journal);
+    set(&builder, ENV_SUITE, placement->host_dir, true);
+    return settings;
+}
+
+strings_t environment_of_check(const char *run_dir, const char *journal)
+{
+    strings_t settings = {0};
+    builder_t builder = {.settings = &settings};
+
+    strings_add_format(&settings, "CHAOS_OUTPUT=%s/output", run_dir);
+    if (journal) {
+        preload_injector(&builder);
+        name_trial(&builder, run_dir, journal);
     }
-    prepend(&builder, "LD_PRELOAD", strchr(path, ' ') ? "libchaos.so" : path);
-    prepend(&builder, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    set(&builder, ENV_SUITE, host_dir, true);
-    set(&builder, ENV_COMMAND, install_command(), true);
     return settings;
 }

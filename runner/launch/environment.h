@@ -10,6 +10,9 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
                             const job_t *job);
 
 /* Those under which a suite's launchers hand their jobs over. */
-strings_t environment_of_suite(const schedule_t *schedule, const char *host_dir);
+strings_t environment_of_suite(const schedule_t *schedule, const placement_t *placement);
+
+/* Those of a --check. `journal` may be NULL. */
+strings_t environment_of_check(const char *run_dir, const char *journal);
 
 #endif

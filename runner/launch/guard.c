@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CHANNEL = 3 };
+enum { CHANNEL = 3, LIFELINE = 4, SPARE_FD = 10 };
 
 #define OTHER_HOSTS_GRACE (5 * SECOND)
 
@@ -67,7 +67,7 @@ input_t guard_input(bool is_only_launch)
 
 static void redirect(const guard_task_t *task, int channel)
 {
-    g_autofree char *path = g_strdup_printf("%s/" LAUNCHER_OUTPUT, task->run_dir);
+    g_autofree char *path = g_build_filename(task->run_dir, task->log, NULL);
     int nothing = open("/dev/null", O_RDWR);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
 
@@ -79,9 +79,11 @@ static void redirect(const guard_task_t *task, int channel)
         dup2(log < 0 ? nothing : log, STDOUT_FILENO);
         dup2(STDOUT_FILENO, STDERR_FILENO);
     }
-    dup2(channel, CHANNEL);
-    fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
-    process_close_from(CHANNEL + 1);
+    channel = fcntl(channel, F_DUPFD, SPARE_FD);
+    dup3(fcntl(task->lifeline < 0 ? nothing : task->lifeline, F_DUPFD, SPARE_FD), LIFELINE,
+         O_CLOEXEC);
+    dup3(channel, CHANNEL, O_CLOEXEC);
+    process_close_from(LIFELINE + 1);
 }
 
 /* Returns the launcher's id, or 0 once it has ended and that is reported. */
@@ -147,7 +149,7 @@ static _Noreturn void guard_job(const guard_task_t *task, int channel)
         end_other_hosts(task, launcher);
     }
     process_kill_descendants();
-    host_dir_remove(task->host_dir);
+    host_dir_remove(or_empty(task->host_dir));
     _exit(0);
 }
 
@@ -197,8 +199,8 @@ void guard_finish(guard_t *guard, const char *run_dir, const char *host_dir)
     close(guard->channel);
     if (waitpid(guard->pid, &status, 0) < 0 || status != 0) {
         run_dir_announce_end(run_dir);
-        host_dir_kill_ranks(host_dir);
+        host_dir_kill_ranks(or_empty(host_dir));
         process_kill_descendants();
-        host_dir_remove(host_dir);
+        host_dir_remove(or_empty(host_dir));
     }
 }

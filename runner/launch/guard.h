@@ -27,8 +27,10 @@ input_t guard_input(bool is_only_launch);
 
 typedef struct {
     const command_t *command;
-    const char *directory; /* to start in; may be NULL */
-    const char *run_dir, *host_dir;
+    const char *directory;          /* to start in; may be NULL */
+    const char *run_dir, *host_dir; /* the second may be NULL */
+    const char *log;                /* in `run_dir`, for its output */
+    int lifeline;                   /* a descriptor that stays open until the job is gone, or -1 */
     bool leaves_host;
     input_t input;
     bool keeps_output; /* it goes where ours does */

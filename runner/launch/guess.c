@@ -9,7 +9,7 @@
 #define WRAPPERS     "env timeout time nice nohup stdbuf taskset"
 #define INTERPRETERS "sh bash dash zsh ksh perl python python3"
 
-enum { LARGEST_SCRIPT = 1 << 20 };
+enum { LARGEST_SCRIPT = 1 << 20, MOST_WORDS = 10000, DEEPEST_SCRIPT = 4 };
 
 static bool starts_jobs(const char *script)
 {
@@ -29,13 +29,35 @@ static char *locate(const char *name, const char *directory)
                                                      : g_find_program_in_path(name);
 }
 
-static bool is_such_script(const char *name, const char *directory)
+static bool names_suite(const char *text, const char *directory, int depth);
+
+static bool is_such_script(const char *name, const char *directory, int depth)
 {
     g_autofree char *found = locate(name, directory);
     g_autofree char *text = found ? file_read(found, LARGEST_SCRIPT, NULL) : NULL;
 
-    /* A binary reads as its first few bytes. */
-    return text && starts_jobs(text);
+    /* A binary reads as its first few bytes. Below the first script, a file may be mere data. */
+    return text && (depth == 0 || g_str_has_prefix(text, "#!") || g_str_has_suffix(name, ".sh")) &&
+           names_suite(text, directory, depth + 1);
+}
+
+/* By itself, or through a script of the user's that it names. */
+static bool names_suite(const char *text, const char *directory, int depth)
+{
+    g_autoptr(GRegex) comment = g_regex_new("#.*", G_REGEX_RAW, 0, NULL);
+    g_autofree char *code = g_regex_replace_literal(comment, text, -1, 0, "", 0, NULL);
+    g_auto(GStrv) words = g_strsplit_set(or_empty(code), " \t\n;&|()\"'`", MOST_WORDS);
+    bool is_suite = starts_jobs(text) || (depth == 0 && *words && word_listed(RUNNERS, *words));
+
+    for (char **word = words; *word && !is_suite && depth < DEEPEST_SCRIPT; word++) {
+        /* As in $(dirname "$0")/run.sh, which is most often in the same folder. */
+        const char *name = g_file_test(*word, G_FILE_TEST_EXISTS) ? *word : text_base_name(*word);
+
+        is_suite = strchr(*word, '/') || g_str_has_suffix(*word, ".sh")
+                       ? is_such_script(name, directory, depth + 1)
+                       : false;
+    }
+    return is_suite;
 }
 
 bool guess_is_suite(const strings_t *argv, const char *directory)
@@ -48,14 +70,18 @@ bool guess_is_suite(const strings_t *argv, const char *directory)
         if (word_listed(RUNNERS, name)) {
             return true;
         }
-        if (is_interpreted && strcmp(word[-1], "-c") == 0) {
-            return starts_jobs(*word);
+        if (is_interpreted && g_regex_match_simple("^-[a-z]*c[a-z]*$", word[-1], 0, 0) &&
+            **word != '-') {
+            return names_suite(*word, directory, 0);
+        }
+        if (is_interpreted && g_regex_match_simple("^[-+][a-z]*[oO]$", word[-1], 0, 0)) {
+            continue; /* the name of a shell's option, as in -o pipefail */
         }
         is_interpreted = is_interpreted || word_listed(INTERPRETERS, name);
         if (!word_listed(WRAPPERS " " INTERPRETERS, name) &&
             (word == argv->items ||
              !(**word == '-' || g_ascii_isdigit(**word) || strchr(*word, '=')))) {
-            return is_such_script(*word, directory);
+            return is_such_script(*word, directory, 0);
         }
     }
     return false;

@@ -3,7 +3,6 @@
 #include "runner/base/files.h"
 #include "runner/base/process.h"
 #include "runner/layout/install.h"
-#include "runner/places/module.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -92,47 +91,6 @@ char *machine_stock_components(const char *launcher)
 
     return built_for && rest && path && strcmp(built_for, path) == 0 ? g_strdup(strsep(&rest, "\n"))
                                                                      : NULL;
-}
-
-/* The loader knows best, but Open MPI may load UCX only through a plug-in. */
-static char *find_libuct(const char *program, const char *launcher)
-{
-    g_autofree char *path = program ? g_find_program_in_path(program) : NULL;
-    g_autofree char *linked = path ? process_output((char *[]){"ldd", path, NULL}) : NULL;
-    g_auto(GStrv) parts =
-        g_regex_split_simple("libuct\\.so\\.0 => (/.*) \\(", or_empty(linked), G_REGEX_RAW, 0);
-    g_autofree char *beside = machine_mpi_libraries(launcher);
-    g_autofree char *search =
-        g_strjoin(":", or_empty(getenv("LD_LIBRARY_PATH")), or_empty(beside),
-                  "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64", NULL);
-    g_auto(GStrv) folders = g_strsplit(search, ":", -1);
-
-    if (g_strv_length(parts) > 1) {
-        return g_strdup(parts[1]);
-    }
-    for (char **folder = folders; *folder; folder++) {
-        if (file_exists(*folder, "libuct.so.0")) {
-            return g_build_filename(*folder, "libuct.so.0", NULL);
-        }
-    }
-    return g_strdup("");
-}
-
-bool machine_ucx_has_debug_info(const char *program, const char *launcher)
-{
-    static GHashTable *answers; /* a sweep asks for each trial */
-    g_autofree char *question = g_strjoin("\n", or_empty(program), launcher, NULL);
-
-    answers = answers ? answers : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!g_hash_table_contains(answers, question)) {
-        g_autofree char *path = find_libuct(program, launcher);
-        g_autoptr(module_t) module = module_open(path);
-
-        g_hash_table_insert(
-            answers, g_strdup(question),
-            GINT_TO_POINTER(module->dwfl && dwfl_module_getdwarf(module->dwfl, &(Dwarf_Addr){0})));
-    }
-    return g_hash_table_lookup(answers, question) != NULL;
 }
 
 char *machine_verbs_port(void)

@@ -26,10 +26,6 @@ char *machine_env_list(const char *launcher, const strings_t *line, const string
  * mpirun; else NULL. */
 char *machine_stock_components(const char *launcher);
 
-/* Has the UCX that this program would load, or else that mpirun's, debug information? `program`
- * may be NULL. */
-bool machine_ucx_has_debug_info(const char *program, const char *launcher);
-
 /* The first active RDMA port, as UCX names it; NULL if none. */
 char *machine_verbs_port(void);
 

@@ -1,6 +1,8 @@
 #include "runner/launch/planning.h"
 
+#include "arch/arch.h"
 #include "runner/launch/launcher.h"
+#include "runner/launch/libraries.h"
 #include "runner/launch/machine.h"
 #include "runner/layout/install.h"
 
@@ -10,24 +12,27 @@
     "it needs points inside UCX, and this UCX is stripped: install the debug information of "      \
     "libucs, libuct and libucp (Debian: libucx0-dbgsym)"
 
-static const char *why_unavailable(unsigned flags, const schedule_t *schedule)
+static const char *why_unavailable(point_t point, const schedule_t *schedule)
 {
-    if (flags & POINT_TRAPPED && (schedule->ucx == UCX_SYSTEM || !install_has_ucx())) {
-        const char *program =
-            schedule->argv.count ? schedule->argv.items[launcher_program(schedule)] : NULL;
+    unsigned flags = point_info(point)->flags;
+    bool is_trapped = flags & POINT_TRAPPED && (schedule->ucx == UCX_SYSTEM || !install_has_ucx());
 
+    if (!arch_has_traps && (is_trapped || point == POINT_THREAD_CODE || point_place(point))) {
+        return "it needs traps in the code, which chaos has only on x86-64";
+    }
+    if (is_trapped) {
         const char *why =
             install_has_ucx() ? NEEDS_DEBUG_INFO ", or use --ucx instrumented" : NEEDS_DEBUG_INFO;
 
-        return machine_ucx_has_debug_info(program, schedule_mpirun(schedule)) ? NULL : why;
+        return libraries_ucx_has_debug_info(schedule) ? NULL : why;
     }
     if ((flags & (POINT_INNER | POINT_PML)) && !install_has_ucx()) {
         return "it needs points inside UCX, and this chaos was built without "
                "the instrumented UCX";
     }
     if ((flags & (POINT_INNER | POINT_PML)) && schedule->ucx == UCX_SYSTEM) {
-        return "it needs points inside UCX, which --ucx system does not have; "
-               "use --ucx instrumented";
+        return "it needs points inside UCX that only our own build has, and the job runs on "
+               "another; --ucx instrumented puts ours in its place";
     }
     /* With --transport verbs the device may be on other hosts only. */
     if (flags & POINT_VERBS && schedule->transport != TRANSPORT_VERBS) {
@@ -48,7 +53,7 @@ const char *points_why_unavailable(const point_set_t *points, const schedule_t *
     const char *reason = NULL;
     for (point_t point = 0; point < point_count(); point++) {
         if (point_set_has(points, point)) {
-            const char *why = why_unavailable(point_info(point)->flags, schedule);
+            const char *why = why_unavailable(point, schedule);
             if (!why) {
                 return NULL;
             }

@@ -4,6 +4,7 @@
 #include "runner/launch/builtin.h"
 #include "runner/launch/guess.h"
 #include "runner/launch/launcher.h"
+#include "runner/launch/libraries.h"
 #include "runner/launch/line.h"
 #include "runner/launch/machine.h"
 #include "runner/launch/planning.h"
@@ -91,18 +92,21 @@ static void take_environment(schedule_t *schedule)
     }
 }
 
+static bool asks_for_tcp_only(const schedule_t *schedule)
+{
+    return g_regex_match_simple("^(self,)?tcp(,(self|sockcm|cuda\\w*|rocm\\w*|ze))*$",
+                                or_empty(settings_get(&schedule->environment, "UCX_TLS")), 0, 0);
+}
+
 static bool check_abi(const schedule_t *schedule, problem_t *problem)
 {
     mpi_flavour_t flavour = machine_mpi_flavour(schedule_mpirun(schedule));
 
-    if (flavour_is_open_mpi(flavour) && !install_is_for_open_mpi()) {
+    if (schedule->job && !install_has_jobs(flavour == MPI_HYDRA)) {
         return fail(problem,
-                    "this chaos was built for MPICH, and the mpirun on PATH is Open MPI's");
-    }
-    if (flavour == MPI_HYDRA && install_is_for_open_mpi() && schedule->job) {
-        return fail(problem,
-                    "the built-in jobs were built for Open MPI, and the mpirun on PATH is MPICH's: "
-                    "give your own program after --, or build with MPICH's mpicc");
+                    "the built-in jobs were not built for %s: give your own program after --, or "
+                    "run `make jobs` with that MPI's mpicc on PATH",
+                    flavour == MPI_HYDRA ? "MPICH" : "Open MPI");
     }
     return true;
 }
@@ -151,19 +155,25 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
         schedule->directory =
             given && access(given, X_OK) == 0 ? realpath(given, NULL) : getcwd(NULL, 0);
     }
+    take_environment(schedule);
     if (schedule->transport == UNSET) {
-        schedule->transport = picks_job && first ? (int)first->transport : TRANSPORT_SHM;
-    }
-    if (schedule->ucx == UNSET) {
-        schedule->ucx = install_has_ucx() ? UCX_INSTRUMENTED : UCX_SYSTEM;
+        schedule->transport = asks_for_tcp_only(schedule) ? TRANSPORT_TCP
+                              : picks_job && first        ? (int)first->transport
+                                                          : TRANSPORT_SHM;
     }
     schedule->seed = schedule->seed == UNSET ? DEFAULT_SEED : schedule->seed;
     for (size_t i = 0; i < schedule->spec_count; i++) {
         spec_complete(&schedule->specs[i], picks_job);
     }
-    take_environment(schedule);
     if (!resolve_kind(schedule, problem) || !resolve_np(schedule, job, problem)) {
         return false;
+    }
+    /* In a suite, each job settles this for itself. */
+    if (schedule->ucx == UNSET || schedule->ucx == UCX_AUTO) {
+        schedule->ucx =
+            install_has_ucx() && (schedule->suite == true || libraries_ucx_is_our_release(schedule))
+                ? UCX_AUTO
+                : UCX_SYSTEM;
     }
     /* Open MPI 5 gives another job only the addresses of a network. */
     if (!job && schedule->suite != true && schedule->transport == TRANSPORT_SHM &&

@@ -30,11 +30,13 @@ bool install_has_ucx(void)
     return file_exists(directory, "libucp.so.0");
 }
 
-bool install_is_for_open_mpi(void)
+char *install_job_dir(bool is_for_mpich)
 {
-#ifdef BUILT_FOR_MPICH
-    return false;
-#else
-    return true;
-#endif
+    return install_path(is_for_mpich ? "libexec/chaos/mpich" : "libexec/chaos");
+}
+
+bool install_has_jobs(bool is_for_mpich)
+{
+    g_autofree char *directory = install_job_dir(is_for_mpich);
+    return file_exists(directory, "p2p");
 }

@@ -5,17 +5,18 @@
 
 #include <stdbool.h>
 
-#define LIBRARY_DIR  "lib/chaos"
-#define UCX_DIR      "lib/chaos/ucx"
-#define PML_DIR      "lib/chaos/openmpi"
-#define JOB_DIR      "libexec/chaos"
+#define LIBRARY_DIR "lib/chaos"
+#define UCX_DIR     "lib/chaos/ucx"
+#define PML_DIR     "lib/chaos/openmpi"
+
 #define SCENARIO_DIR "share/chaos/scenarios"
 
 const char *install_command(void);
 /* The caller frees it. */
 char *install_path(const char *relative);
 bool install_has_ucx(void);
-/* Which ABI the built-in jobs have. A build for Open MPI also runs MPICH programs. */
-bool install_is_for_open_mpi(void);
+/* The folder of the built-in jobs for one ABI, which the caller frees. */
+char *install_job_dir(bool is_for_mpich);
+bool install_has_jobs(bool is_for_mpich);
 
 #endif

@@ -14,6 +14,12 @@
 #define SUITE_FILE        "suite.chaos"
 #define SUITE_ENVIRONMENT "environment"
 #define SUITE_SKIPS_GDB   "no-gdb"
+#define SUITE_IS_TRIAL    "trial"
+/* In the directory of such a job: its result with every field, until the suite has read it. */
+#define JOB_RESULT "result.internal"
+
+/* An oracle will read the ranks' output, so none of it may be left out. */
+#define WHOLE_OUTPUT_MARK "output/.whole"
 /* The files that watchers and the command exchange. */
 #define HOSTS_DIR   "hosts"
 #define LIVE_SUFFIX ".live"

@@ -54,7 +54,8 @@ static const schema_t pair_schema = SCHEMA(VALUE(from, 0), VALUE(to, 0));
 #define SELF coverage_t
 const schema_t coverage_schema = SCHEMA(
     STRUCTS(points, count_schema, 0), STRUCTS(pools, count_schema, 0), VALUES(fired, 0),
-    STRUCTS(links, pair_schema, 0), VALUE(threads, 0), VALUES(preempted, 0), VALUE(preempted_count, 0));
+    STRUCTS(links, pair_schema, 0), VALUE(threads, 0), VALUES(preempted, 0), VALUE(preempted_count, 0),
+    VALUE(lacks_freedoms, 0));
 #undef SELF
 
 #define SELF repetition_t
@@ -65,14 +66,14 @@ static const schema_t repetition_schema = SCHEMA(
 #define SELF inner_job_t
 static const schema_t inner_job_schema = SCHEMA(
     VALUE(command, 0), ENUM(verdict, verdict_names, 0), VALUE(signature, 0), VALUE(expected, 0),
-    VALUE(dir, 0));
+    VALUE(dir, 0), VALUE(fired, 0), VALUE(failure, INTERNAL_ONLY));
 #undef SELF
 
 #define SELF residue_t
 static const schema_t residue_schema = SCHEMA(
     VALUE(output, OPTIONAL), VALUE(memory, OPTIONAL), VALUE(files, OPTIONAL), VALUE(threads, OPTIONAL),
     VALUE(handles, OPTIONAL), VALUE(can_reenter, OPTIONAL), VALUE(left_message, OPTIONAL),
-    VALUE(start_seconds, OPTIONAL));
+    VALUE(start_seconds, OPTIONAL), VALUES(lines, OPTIONAL));
 #undef SELF
 
 #define SELF result_t
@@ -92,7 +93,10 @@ const schema_t result_schema = SCHEMA(
     VALUE(looped, INTERNAL_ONLY), VALUE(could_not_start, INTERNAL_ONLY),
     VALUE(lacks_place, INTERNAL_ONLY), VALUE(paused_at, INTERNAL_ONLY),
     STRUCT(coverage, coverage_schema, INTERNAL_ONLY), STRUCT(residue, residue_schema, INTERNAL_ONLY),
-    STRUCTS(jobs, inner_job_schema, OPTIONAL));
+    STRUCTS(jobs, inner_job_schema, OPTIONAL), VALUES(doubts, OPTIONAL), VALUE(not_compared, OPTIONAL),
+    VALUE(stops_sweep, INTERNAL_ONLY), VALUE(written, INTERNAL_ONLY),
+    VALUE(unseen_changes, INTERNAL_ONLY), VALUE(failure, INTERNAL_ONLY),
+    VALUE(job_schedule, INTERNAL_ONLY), VALUES(programs, INTERNAL_ONLY));
 #undef SELF
 /* clang-format on */
 
@@ -175,4 +179,45 @@ void counts_clear(named_counts_t *counts)
     }
     g_free(counts->items);
     *counts = (named_counts_t){0};
+}
+
+void result_conclude(result_t *result, verdict_t verdict, const char *why)
+{
+    char *explanation = g_strdup_printf("%s: %s", verdict_names[verdict], why);
+
+    g_free(result->explanation);
+    result->explanation = explanation;
+    result->verdict = verdict;
+    result->bug = result->bug && verdict_is_bad(verdict);
+    text_replace(&result->signature, verdict_is_bad(verdict) ? explanation : "");
+}
+
+static bool has_link(const coverage_t *coverage, rank_pair_t wanted)
+{
+    bool has = false;
+
+    EACH (link, coverage->links) {
+        has = has || (link->from == wanted.from && link->to == wanted.to);
+    }
+    return has;
+}
+
+void coverage_merge(coverage_t *coverage, const coverage_t *more)
+{
+    EACH (point, more->points) {
+        count_raise(&coverage->points, point->name, point->count);
+    }
+    EACH (pool, more->pools) {
+        count_raise(&coverage->pools, pool->name, pool->count);
+    }
+    EACH (point, more->fired) {
+        strings_add_once(&coverage->fired, *point);
+    }
+    EACH (link, more->links) {
+        if (!has_link(coverage, *link)) {
+            *PUSH(coverage->links) = *link;
+        }
+    }
+    coverage->threads = MAX(coverage->threads, more->threads);
+    coverage->lacks_freedoms = coverage->lacks_freedoms || more->lacks_freedoms;
 }

@@ -9,6 +9,9 @@
 #define RESULT_FILE   "result.json"
 #define SCHEDULE_FILE "schedule.chaos"
 
+/* How a doubt about a suite starts, before the signature. */
+#define SUITE_FAILS_ANYWAY "the suite does not pass with no fault: "
+
 typedef enum {
     VERDICT_PASS,
     VERDICT_CRASH,
@@ -93,6 +96,7 @@ typedef struct {
     int32_t threads;         /* of the program's own */
     strings_t preempted;     /* places of the fault `preempt`, the likeliest cause first */
     int32_t preempted_count; /* about how many there were */
+    bool lacks_freedoms;     /* it uses an MPI whose calls cannot be varied */
 } coverage_t;
 
 /* One of several runs of a schedule. */
@@ -105,12 +109,15 @@ typedef struct {
 typedef struct {
     verdict_t verdict;
     char *command, *signature, *dir;
-    bool expected; /* it failed, and the suite passed all the same */
+    bool expected; /* it failed, and the suite passes all the same */
+    char *failure; /* as in result_t */
+    int64_t fired;
 } inner_job_t;
 
 /* What a round of main() with no fault has left behind. */
 typedef struct {
-    int64_t output; /* a hash of the ranks' lines, less their decimal numbers */
+    strings_t lines; /* of the ranks' output, less their decimal numbers; only the first */
+    int64_t output;  /* a hash of them all */
     int64_t memory, files, threads, handles; /* that the ranks hold */
     bool can_reenter, left_message;
     double start_seconds; /* until every rank had started UCX, which a later round is spared */
@@ -139,6 +146,8 @@ typedef struct {
     LIST_OF(process_report_t) processes;
     char *output, *lost_host;
     strings_t gdb, cores, notes;
+    strings_t doubts;   /* what went untested; a full run with any does not pass */
+    char *not_compared; /* what --compare left out */
     char *schedule, *dir;
 
     LIST_OF(inner_job_t) jobs;
@@ -150,10 +159,17 @@ typedef struct {
     /* Of a trial. */
     bool looped; /* it was one more round of a live job */
     bool could_not_start;
-    bool lacks_place; /* an at= of its schedule was not found */
-    char *paused_at;  /* file:line of the latest pause at a place, if it has one */
+    bool lacks_place;     /* an at= of its schedule was not found */
+    char *paused_at;      /* file:line of the latest pause at a place, if it has one */
+    bool stops_sweep;     /* further trials would harm the user's files */
+    char *written;        /* the first file that it changed */
+    char *unseen_changes; /* files that changed meanwhile, by no call in the journal */
     coverage_t coverage;
     residue_t residue;
+    /* Of a job of a suite. */
+    char *failure;      /* its signature, with its program but not its arguments */
+    char *job_schedule; /* the text of the schedule that runs it alone */
+    strings_t programs; /* its files and libraries */
 } result_t;
 
 extern const schema_t result_schema, coverage_schema, stack_group_schema;
@@ -164,6 +180,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(result_t, result_free)
 result_t *result_copy(const result_t *result);
 /* Its paths lead to where the directory is now. NULL if it cannot be read. */
 result_t *result_load(const char *directory, problem_t *problem);
+
+/* Sets the verdict, with the explanation and the signature that go with it. */
+void result_conclude(result_t *result, verdict_t verdict, const char *why);
+
+/* Adds what `more` has reached. */
+void coverage_merge(coverage_t *coverage, const coverage_t *more);
+
+/* The job ended well, whether or not its faults fired. */
+static inline bool verdict_is_good(verdict_t verdict)
+{
+    return verdict == VERDICT_PASS || verdict == VERDICT_NOT_FIRED;
+}
 
 static inline bool verdict_is_bad(verdict_t verdict)
 {

@@ -90,6 +90,11 @@ void summary_free(summary_t *summary)
     }
 }
 
+int answer_exit_code(answer_t answer)
+{
+    return answer == ANSWER_GREEN ? 0 : answer == ANSWER_RED ? EXIT_FOUND : EXIT_UNTESTED;
+}
+
 void findings_clear(findings_t *findings)
 {
     EACH (finding, *findings) {

@@ -117,6 +117,8 @@ extern const schema_t definition_schema, sweep_header_schema, trial_entry_schema
 
 void summary_free(summary_t *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(summary_t, summary_free)
+int answer_exit_code(answer_t answer);
+
 void findings_clear(findings_t *findings);
 
 /* With `any_shard`, two shards of one sweep are equal. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const ucx_mode_names[UCX_MODE_COUNT] = {"instrumented", "system"};
+const char *const ucx_mode_names[UCX_MODE_COUNT] = {"instrumented", "system", "auto"};
 
 void schedule_init(schedule_t *schedule)
 {
@@ -36,7 +36,9 @@ void schedule_clear(schedule_t *schedule)
     free(schedule->compare);
     free(schedule->tolerance);
     strings_clear(&schedule->masks);
-    strings_clear(&schedule->known);
+    free(schedule->absolute_tolerance);
+    strings_clear(&schedule->only_jobs);
+    strings_clear(&schedule->spared_jobs);
     strings_clear(&schedule->argv);
     strings_clear(&schedule->launcher_options);
     strings_clear(&schedule->environment);
@@ -50,6 +52,11 @@ bool schedule_add(schedule_t *schedule, const spec_words_t *words, problem_t *pr
     }
     *APPEND(schedule->specs, schedule->spec_count) = *words;
     return true;
+}
+
+bool schedule_add_if_room(schedule_t *schedule, const spec_words_t *words)
+{
+    return schedule->spec_count < MAX_SPECS && schedule_add(schedule, words, CANNOT_FAIL);
 }
 
 void schedule_remove(schedule_t *schedule, size_t index)
@@ -98,6 +105,9 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     take_text(&schedule->inside, over->inside);
     take_text(&schedule->compare, over->compare);
     take_text(&schedule->tolerance, over->tolerance);
+    take_text(&schedule->absolute_tolerance, over->absolute_tolerance);
+    strings_add_all(&schedule->only_jobs, &over->only_jobs);
+    strings_add_all(&schedule->spared_jobs, &over->spared_jobs);
     EACH (mask, over->masks) {
         strings_add_once(&schedule->masks, *mask);
     }
@@ -119,9 +129,8 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
 schedule_t schedule_copy(const schedule_t *source)
 {
     schedule_t copy;
-    problem_t cannot_happen;
     schedule_init(&copy);
-    schedule_merge(&copy, source, &cannot_happen);
+    schedule_merge(&copy, source, CANNOT_FAIL);
     return copy;
 }
 
@@ -179,6 +188,7 @@ static bool set_directory(const char *value, schedule_t *schedule)
 }
 
 typedef enum {
+    SET_UNUSED,
     SET_FORMAT,
     SET_SEED,
     SET_NUMBER,
@@ -228,7 +238,10 @@ static const setting_t settings[] = {
     {"tolerance", SET_TEXT, 0, AT(tolerance), NULL},
     {"mask", SET_ITEM, 0, AT(masks), NULL},
     {"inside", SET_TEXT, 0, AT(inside), NULL},
-    {"known", SET_ITEM, 0, AT(known), NULL},
+    {"absolute_tolerance", SET_TEXT, 0, AT(absolute_tolerance), NULL},
+    {"only_job", SET_ITEM, 0, AT(only_jobs), NULL},
+    {"spare_job", SET_ITEM, 0, AT(spared_jobs), NULL},
+    {"known", SET_UNUSED, 0, 0, NULL}, /* schedules of release 0.1 may have it */
     {"arg", SET_ITEM, 0, AT(argv), NULL},
     {"launcher_arg", SET_ITEM, 0, AT(launcher_options), NULL},
     {"env", SET_VARIABLE, 0, 0, NULL},
@@ -241,6 +254,8 @@ static bool apply(const setting_t *setting, const char *value, schedule_t *sched
     uint64_t seed;
 
     switch (setting->kind) {
+    case SET_UNUSED:
+        return true;
     case SET_FORMAT:
         return check_format(value, problem);
     case SET_SEED:

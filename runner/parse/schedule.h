@@ -8,7 +8,8 @@
 
 enum { SCHEDULE_FORMAT = 1, MAX_SCHEDULE_BYTES = 4 << 20, UNSET = -1 };
 
-typedef enum { UCX_INSTRUMENTED, UCX_SYSTEM, UCX_MODE_COUNT } ucx_mode_t;
+/* Once resolved, UCX_AUTO offers our build to a job that seems to load that same release. */
+typedef enum { UCX_INSTRUMENTED, UCX_SYSTEM, UCX_AUTO, UCX_MODE_COUNT } ucx_mode_t;
 
 extern const char *const ucx_mode_names[UCX_MODE_COUNT];
 
@@ -24,8 +25,10 @@ typedef struct {
     char *job, *launcher;
     char *server, *ready; /* a shell command that starts first; its port, or text that it prints */
     char *started_by;     /* the suite from which this job was taken up */
-    char *compare, *tolerance; /* what is held against runs with no fault: stdout, or a file */
-    strings_t masks;           /* regular expressions for text that is left out of that */
+    strings_t only_jobs, spared_jobs; /* of a suite, by command line: which get the faults */
+    char *compare; /* what is held against runs with no fault: stdout, or a file */
+    char *tolerance, *absolute_tolerance;
+    strings_t masks; /* regular expressions for text that is left out of that */
     char *inside;    /* globs for the functions or modules in which a sweep searches for races */
     char *check;     /* a shell command that judges a run that ended well */
     char *directory; /* where the program was started */
@@ -33,7 +36,6 @@ typedef struct {
     strings_t argv;
     strings_t launcher_options;
     strings_t environment; /* NAME=VALUE */
-    strings_t known;       /* of a scenario: globs for the signatures of its bug; never saved */
 } schedule_t;
 
 /* How many ranks a SPEC may name; UNSET if that is not known. */
@@ -51,6 +53,8 @@ schedule_t schedule_copy(const schedule_t *source);
 /* Adds the SPECs of `over`, and takes each setting that it has. */
 bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *problem);
 
+/* For a fault that a sweep can do without. */
+bool schedule_add_if_room(schedule_t *schedule, const spec_words_t *words);
 bool schedule_add(schedule_t *schedule, const spec_words_t *words, problem_t *problem);
 void schedule_remove(schedule_t *schedule, size_t index);
 

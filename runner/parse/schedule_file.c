@@ -69,7 +69,7 @@ static bool parse_setting(char *line, schedule_t *schedule, problem_t *problem)
         g_strchomp(value);
     }
     if (schedule->argv.count + schedule->environment.count + schedule->launcher_options.count +
-            schedule->known.count + schedule->masks.count >=
+            schedule->only_jobs.count + schedule->spared_jobs.count + schedule->masks.count >=
         MAX_LIST_ITEMS) {
         return fail(problem, "a schedule holds at most %d arguments and variables", MAX_LIST_ITEMS);
     }
@@ -200,6 +200,9 @@ char *schedule_text(const schedule_t *schedule)
     write_quoted(out, "check", schedule->check);
     write_quoted(out, "compare", schedule->compare);
     write_quoted(out, "tolerance", schedule->tolerance);
+    write_quoted(out, "absolute_tolerance", schedule->absolute_tolerance);
+    write_list(out, "only_job", &schedule->only_jobs);
+    write_list(out, "spare_job", &schedule->spared_jobs);
     write_list(out, "mask", &schedule->masks);
     write_list(out, "launcher_arg", &schedule->launcher_options);
     write_list(out, "arg", &schedule->argv);

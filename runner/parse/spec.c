@@ -182,11 +182,17 @@ void spec_complete(spec_words_t *words, bool typical)
     add_missing(words, fault->defaults);
 }
 
+uint64_t spec_duration(const spec_words_t *words)
+{
+    uint64_t duration;
+
+    return parse_duration(words->values[KEY_FOR], &duration, &(problem_t){0}) ? duration : 0;
+}
+
 fault_class_t spec_class(const spec_words_t *words)
 {
     fault_class_t class = fault_at(words->fault)->class;
-    return class == CLASS_LEGAL && strcmp(words->values[KEY_FOR], "forever") == 0 ? CLASS_FAILURE
-                                                                                  : class;
+    return class == CLASS_LEGAL && spec_duration(words) == FOREVER ? CLASS_FAILURE : class;
 }
 
 char *spec_text(const spec_words_t *words)

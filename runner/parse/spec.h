@@ -70,6 +70,9 @@ static inline void spec_unset(spec_words_t *words, spec_key_t key)
     words->values[key][0] = '\0';
 }
 
+/* Its `for`: FOREVER, a time, or 0 if it has none. */
+uint64_t spec_duration(const spec_words_t *words);
+
 bool spec_takes(size_t fault, spec_key_t key);
 
 /* Does this value of this key name a place in the code, and not points? */

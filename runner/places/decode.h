@@ -1,8 +1,9 @@
-/* Decodes x86-64 functions with Capstone, and says how each instruction can run behind a trap. */
+/* Decodes functions, and says how each instruction can run behind a trap. arch/ defines it. */
 #ifndef CHAOS_PLACES_DECODE_H
 #define CHAOS_PLACES_DECODE_H
 
 #include "protocol/places.h"
+#include "runner/base/list.h"
 #include "runner/places/module.h"
 
 typedef struct {
@@ -14,7 +15,11 @@ typedef struct {
 
 typedef LIST_OF(instruction_t) instructions_t;
 
-/* It ends early at bytes that are no instruction. The caller frees the items. */
+/* A function with bytes that are no instruction gives only its first. The caller frees the items.
+ */
 instructions_t decode_function(const module_t *module, const function_t *function);
+
+/* The symbols of such functions so far. */
+extern strings_t undecoded_functions;
 
 #endif

@@ -1,5 +1,6 @@
 #include "runner/places/server.h"
 
+#include "protocol/plan.h"
 #include "runner/places/decode.h"
 #include "runner/places/find.h"
 #include "runner/watch/symbols.h"
@@ -48,17 +49,18 @@ static void list_windows(const module_t *module, uint64_t address, code_sites_t 
     g_free(code.items);
 }
 
-static void note_module(const char *list, const char *path)
+static void append_line(const char *run_dir, const char *name, const char *line)
 {
-    FILE *file = fopen(list, "ae");
+    g_autofree char *path = g_build_filename(run_dir, name, NULL);
+    FILE *file = fopen(path, "ae");
 
     if (file) {
-        fprintf(file, "%s\n", path);
+        fprintf(file, "%s\n", line);
         fclose(file);
     }
 }
 
-int places_serve(const char *list)
+int places_serve(const char *run_dir)
 {
     g_autoptr(GHashTable) modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_close);
@@ -75,7 +77,7 @@ int places_serve(const char *list)
         if (!module) {
             module = module_open(question.module);
             g_hash_table_insert(modules, g_strdup(question.module), module);
-            note_module(list, question.module);
+            append_line(run_dir, MODULES_FILE, question.module);
         }
         if (question.kind == ASK_PLACE) {
             place_find(module, question.text, &sites);
@@ -88,6 +90,10 @@ int places_serve(const char *list)
         } else {
             list_windows(module, question.offset, &sites);
         }
+        EACH (symbol, undecoded_functions) {
+            append_line(run_dir, UNDECODED_FILE, *symbol);
+        }
+        strings_clear(&undecoded_functions);
         send(STDIN_FILENO, &(uint32_t){(uint32_t)sites.count}, sizeof(uint32_t), MSG_NOSIGNAL);
         send(STDIN_FILENO, sites.items, sites.count * sizeof(code_site_t), MSG_NOSIGNAL);
         g_free(sites.items);

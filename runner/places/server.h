@@ -2,8 +2,8 @@
 #ifndef CHAOS_PLACES_SERVER_H
 #define CHAOS_PLACES_SERVER_H
 
-/* Detaches itself, and serves its standard input until that is closed. Each module in which it
- * looks for a place is added to the file `modules`. */
-int places_serve(const char *modules);
+/* Detaches itself, and serves its standard input until that is closed. It lists the modules that
+ * it reads in the run's MODULES_FILE. */
+int places_serve(const char *run_dir);
 
 #endif

@@ -83,7 +83,8 @@ char *report_summary(const result_t *result)
     } else {
         add_waiting_stacks(groups, is_foreign ? SIZE_MAX : SHOWN_GROUPS, &text);
     }
-    if (!has_shown_output && (result->verdict == VERDICT_ERROR || !groups->count)) {
+    if (!has_shown_output &&
+        (result->verdict == VERDICT_ERROR || !groups->count || !result->fired)) {
         add_lines(&text, "  | ", result->output);
     }
     for (size_t i = 0; i < MIN(result->faults.count, SHOWN_FAULTS); i++) {

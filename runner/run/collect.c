@@ -4,8 +4,8 @@
 #include "runner/diagnose/assumption.h"
 #include "runner/diagnose/diagnose.h"
 #include "runner/diagnose/history.h"
+#include "runner/diagnose/known.h"
 #include "runner/diagnose/numbering.h"
-#include "runner/launch/builtin.h"
 #include "runner/launch/launcher.h"
 #include "runner/places/find.h"
 #include "runner/run/oracle.h"
@@ -64,7 +64,8 @@ static void park(session_t *session)
         for (size_t i = 0; i < known; i++) {
             waiting += pulses[i].refreshes == before[i].refreshes &&
                        (pulses[i].state == STATE_WAITING || pulses[i].state == STATE_UNPROVEN ||
-                        (pulses[i].state == STATE_IN_FENCE && (pulses[i].flags & RANK_HAS_SHIM)));
+                        (pulses[i].state == STATE_IN_FENCE &&
+                         model_of(pulses[i].flags)->polls_while_ending));
         }
     }
 }
@@ -242,14 +243,42 @@ static void check_places(const scene_t *scene, result_t *result)
     }
 }
 
+static void note_undecoded(const scene_t *scene, result_t *result)
+{
+    g_autofree char *path = g_build_filename(scene->run_dir, UNDECODED_FILE, NULL);
+    g_autofree char *last = file_tail(path, 1);
+
+    if (*last) {
+        strings_add_format(&result->notes,
+                           "functions with bytes that are no x86-64 instruction got no trap past "
+                           "their entry, such as %s",
+                           last);
+    }
+}
+
 /* The same failure in two jobs of a suite is two findings. */
 static void name_inner_job(const schedule_t *schedule, result_t *result)
 {
     g_autofree char *title = schedule_title(schedule);
 
+    text_append(&result->failure, "%s in %s", result->signature,
+                text_base_name(schedule->argv.items[launcher_program(schedule)]));
     text_append(&result->signature, ", in the job %s", title);
     text_append(&result->explanation, "\nthe job: %s\nin %s, started by %s", result->job,
                 schedule->directory, schedule->started_by);
+}
+
+static bool lacks_freedoms(const scene_t *scene)
+{
+    bool lacks = false;
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        uint32_t flags = scene->ranks[rank]->rank.head.flags;
+
+        lacks =
+            lacks || (flags & RANK_USES_MPI && flags & RANK_FINALIZED && !(flags & RANK_HAS_SHIM));
+    }
+    return lacks;
 }
 
 static result_t *conclude(const session_t *session, const scene_t *scene)
@@ -258,14 +287,13 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
 
     if (scene->stop != STOP_INSPECTED) {
         check_places(scene, result);
+        note_undecoded(scene, result);
     }
-    oracles_judge(&(remains_t){session->schedule, session->directory, session->work_dir,
-                               session->options->baseline},
+    oracles_judge(&(remains_t){session->schedule, session->directory, session->options->workspace,
+                               session->options->baseline, session->stamp},
                   result);
     if (verdict_is_bad(result->verdict)) {
-        g_autofree char *known = scenario_knowing(result->signature);
-
-        text_replace(&result->known, or_empty(known));
+        text_replace(&result->known, or_empty(known_bug(scene, result)));
         explain_assumption(scene, result);
         explain_numbering(scene, result);
         if (session->schedule->started_by) {
@@ -275,6 +303,7 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
     if (session->options->survey) {
         result_add_coverage(scene, result);
         result->residue = residue_find(scene);
+        result->coverage.lacks_freedoms = lacks_freedoms(scene);
         result->residue.start_seconds = (double)session->start_time / SECOND;
     }
     return result;
@@ -295,6 +324,7 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
                      .launcher_status = session->guard.launcher_status,
                      .has_spin = session->detector.last_arrival >
                                  (now + session->detector.last_progress) / 2,
+                     .has_launcher = !launcher_of(session->schedule)->is_none,
                      .guard_was_lost = session->guard.was_lost,
                      .name_site = file_name_site,
                      .rank_phrase = launcher_of(session->schedule)->rank_phrase};

@@ -30,7 +30,13 @@ struct executor {
     session_options_t session_options;
     schedule_t schedule;
     int64_t loop;
-    GHashTable *baselines; /* by the text of a schedule with no fault */
+    bool is_held;
+    workspace_t *workspace;
+    bool is_inside;          /* of that workspace */
+    bool writes_files;       /* so its trials there run alone */
+    char *suite_key;         /* the text of a suite's schedule with no fault */
+    result_t *suite_control; /* and its latest result */
+    GHashTable *baselines;   /* by the text of a schedule with no fault */
 };
 
 executor_t executor_create(const session_options_t *options, const char *scratch);

@@ -2,24 +2,39 @@
 
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
+#include "runner/base/process.h"
+#include "runner/launch/environment.h"
+#include "runner/launch/guard.h"
+#include "runner/layout/run_dir.h"
 #include "runner/run/session.h"
+
+#include "protocol/hash.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/board.h"
-#include "runner/base/process.h"
+#define CHECK_OUTPUT "output/check.txt"
+
+enum {
+    CHECK_LINES = 8,
+    ROOM_WANTED = 64 << 10,
+    MOST_DOUBT_BYTES = 64 << 20,
+    /* As a shell gives them. */
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_SIGNALS = 128
+};
+
+typedef enum { OPINION_RIGHT, OPINION_WRONG, OPINION_NONE } opinion_t;
 
 typedef struct {
     const char *signature;
     bool (*applies)(const schedule_t *schedule);
-    /* What is wrong, or NULL. It may set the result's output. */
-    char *(*object)(const remains_t *remains, result_t *result);
+    /* Says why in `reason`, unless the result is right. It may add output and notes. */
+    opinion_t (*judge)(const remains_t *remains, result_t *result, problem_t *reason);
 } oracle_t;
 
 static bool has_check(const schedule_t *schedule)
@@ -27,56 +42,69 @@ static bool has_check(const schedule_t *schedule)
     return schedule->check != NULL;
 }
 
-static _Noreturn void exec_check(const remains_t *remains, const char *log)
+/* An assertion that aborts is the check's own answer. Any other signal has cut it short. */
+static opinion_t opinion_of_status(int status, problem_t *reason)
 {
-    g_autofree char *output = g_build_filename(remains->run_dir, "output", NULL);
+    int signal =
+        status > STATUS_SIGNALS && status < STATUS_SIGNALS + SIGRTMIN ? status - STATUS_SIGNALS : 0;
 
-    process_reset_signals();
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-    dup2(open(log, O_WRONLY | O_CREAT | O_TRUNC, 0666), STDOUT_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
-    process_close_from(STDERR_FILENO + 1);
-    setenv("CHAOS_OUTPUT", output, 1);
-    if (!remains->work_dir || chdir(remains->work_dir) == 0) {
-        execl("/bin/sh", "sh", "-c", remains->schedule->check, NULL);
+    if (signal && signal != SIGABRT) {
+        fail(reason, "--check died of signal %d, so it gave no answer", signal);
+        return OPINION_NONE;
     }
-    _exit(127);
+    if (status >= STATUS_NOT_EXECUTABLE && status < STATUS_SIGNALS) {
+        fail(reason, "--check could not be run (status %d)", status);
+        return OPINION_NONE;
+    }
+    fail(reason, "the job ended well, and --check exited with status %d", status);
+    return status ? OPINION_WRONG : OPINION_RIGHT;
 }
 
-static char *run_check(const remains_t *remains, result_t *result)
+static opinion_t run_check(const remains_t *remains, result_t *result, problem_t *reason)
 {
-    g_autofree char *log = g_build_filename(remains->run_dir, "output", "check.txt", NULL);
-    uint64_t limit = remains->schedule->timeout ? remains->schedule->timeout : DEFAULT_TIMEOUT;
+    const schedule_t *schedule = remains->schedule;
+    const workspace_t *workspace = remains->workspace;
+    uint64_t limit = schedule->timeout ? schedule->timeout : DEFAULT_TIMEOUT;
     uint64_t deadline = clock_after(limit);
-    siginfo_t ended = {0};
-    pid_t child = fork();
+    command_t command = {.settings = environment_of_check(
+                             remains->run_dir, workspace ? workspace_journal(workspace) : NULL)};
+    guard_task_t task = {.command = &command,
+                         .directory = schedule->directory,
+                         .run_dir = remains->run_dir,
+                         .log = CHECK_OUTPUT,
+                         .lifeline = workspace ? workspace_lifeline(workspace) : -1};
+    guard_t guard;
 
-    if (child == 0) {
-        exec_check(remains, log);
+    strings_add_all(&command.argv, &(strings_t){(char *[]){"/bin/sh", "-c", schedule->check}, 3});
+
+    bool has_started = guard_start(&guard, &task, reason);
+    command_clear(&command);
+    if (!has_started) {
+        return OPINION_NONE;
     }
-    while (child > 0 && waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           !ended.si_pid && !must_stop() && clock_now() < deadline) {
-        clock_sleep(MILLISECOND);
+    guard_release(&guard);
+    while (!guard_wait(&guard, 20 * MILLISECOND) && !must_stop() && clock_now() < deadline) {
     }
-    if (child > 0) {
-        kill(-child, SIGKILL); /* with whatever it started */
-        kill(child, SIGKILL);
-        waitpid(child, NULL, 0);
+    guard_finish(&guard, remains->run_dir, NULL);
+
+    opinion_t opinion = guard.launcher_ended && !guard.was_lost
+                            ? opinion_of_status(process_exit_code(guard.launcher_status), reason)
+                            : OPINION_NONE;
+    if (opinion != OPINION_RIGHT && must_stop()) {
+        result->interrupted = true;
+        fail(reason, "chaos was interrupted while --check ran");
+        return OPINION_NONE;
     }
-    if (ended.si_pid && ended.si_code == CLD_EXITED && ended.si_status == 0) {
-        return NULL;
+    if (!guard.launcher_ended || guard.was_lost) {
+        fail(reason, "--check did not end within %s", text_duration(limit).text);
     }
-    g_free(result->output);
-    result->output = file_tail(log, 8);
-    result->interrupted = must_stop();
-    return !ended.si_pid
-               ? g_strdup_printf("--check did not end within %s", text_duration(limit).text)
-               : g_strdup_printf("the job ended well, and --check %s %d",
-                                 ended.si_code == CLD_EXITED ? "exited with status"
-                                                             : "died of signal",
-                                 ended.si_status);
+    if (opinion != OPINION_RIGHT) {
+        g_autofree char *log = g_build_filename(remains->run_dir, CHECK_OUTPUT, NULL);
+
+        g_free(result->output);
+        result->output = file_tail(log, CHECK_LINES);
+    }
+    return opinion;
 }
 
 static bool has_comparison(const schedule_t *schedule)
@@ -84,50 +112,80 @@ static bool has_comparison(const schedule_t *schedule)
     return schedule->compare != NULL;
 }
 
-enum { LARGEST_RESULT = 256 << 20 };
-
-/* NULL, with errno, if the file cannot be read. */
-static char *read_result(const remains_t *remains, int32_t np, size_t *size)
+/* NULL if it is the job's output that is compared. */
+static char *compared_file(const schedule_t *schedule)
 {
-    if (strcmp(remains->schedule->compare, "stdout") != 0) {
-        g_autofree char *path =
-            g_canonicalize_filename(remains->schedule->compare, remains->work_dir);
-
-        return file_read(path, LARGEST_RESULT, size);
-    }
-
-    GString *all = g_string_new("");
-    for (int32_t rank = 0; rank < np; rank++) {
-        g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, remains->run_dir, rank);
-        g_autofree char *output = file_read(path, LARGEST_RESULT, NULL);
-
-        g_string_append_printf(all, "%s\n", or_empty(output));
-    }
-    *size = all->len;
-    return g_string_free(all, false);
+    return schedule->compare && strcmp(schedule->compare, "stdout") != 0
+               ? g_canonicalize_filename(schedule->compare, schedule->directory)
+               : NULL;
 }
 
-static char *compare(const remains_t *remains, result_t *result)
+/* It changes whenever the file does. 0 if there is no such file. */
+static uint64_t stamp_of(const char *path)
+{
+    struct stat status;
+
+    return path && stat(path, &status) == 0
+               ? hash_mix(hash_mix(status.st_ino, (uint64_t)status.st_ctim.tv_sec),
+                          (uint64_t)status.st_ctim.tv_nsec) |
+                     1
+               : 0;
+}
+
+/* The processes of one side, or of a suite, share a file. */
+static strings_t output_files(const remains_t *remains, int32_t np)
+{
+    strings_t paths = {0};
+
+    if (remains->schedule->suite == true) {
+        strings_add_format(&paths, "%s/" LAUNCHER_OUTPUT, remains->run_dir);
+        return paths;
+    }
+    for (int32_t rank = 0; rank < np; rank++) {
+        g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, remains->run_dir, rank);
+        g_autofree char *real = realpath(path, NULL);
+
+        strings_add_once(&paths, real ? real : path);
+    }
+    return paths;
+}
+
+static opinion_t compare(const remains_t *remains, result_t *result, problem_t *reason)
 {
     const char *name = remains->schedule->compare;
-    size_t size;
-    g_autofree char *data = read_result(remains, result->np, &size);
+    g_autofree char *file = compared_file(remains->schedule);
+    OWNED_STRINGS strings_t paths = file ? (strings_t){0} : output_files(remains, result->np);
+    baseline_t *baseline = remains->baseline;
 
-    if (!data) {
-        return g_strdup_printf("the job ended well, and --compare cannot read %s: %s", name,
-                               strerror(errno));
+    if (file && (stamp_of(file) == 0 || stamp_of(file) == remains->stamp)) {
+        fail(reason, "the job ended well, and did not write %s%s", name,
+             stamp_of(file) ? ": that file is older than the job" : "");
+        return OPINION_WRONG;
     }
-    if (!baseline_is_settled(remains->baseline)) {
-        baseline_learn(remains->baseline, data, size);
-        return NULL;
+    if (file) {
+        strings_add(&paths, file);
     }
 
-    g_autofree char *difference = baseline_compare(remains->baseline, data, size);
-    return difference
-               ? g_strdup_printf(
-                     "the job ended well, and %s differs from that with no fault, first at:\n%s",
-                     name, difference)
-               : NULL;
+    g_autoptr(sample_t) sample =
+        sample_take(&paths, file != NULL, baseline_masks(baseline), remains->run_dir, reason);
+    if (!sample) {
+        fail_within(reason, "--compare %s", name);
+        return OPINION_NONE;
+    }
+    if (!baseline_is_settled(baseline)) {
+        baseline_learn(baseline, g_steal_pointer(&sample));
+        return OPINION_RIGHT;
+    }
+    if (baseline_left_out(baseline)) {
+        text_append(&result->not_compared, "%s", baseline_left_out(baseline));
+        strings_add_format(&result->notes, "--compare left out what varies with no fault: %s",
+                           baseline_left_out(baseline));
+    }
+
+    g_autofree char *difference = baseline_compare(baseline, sample);
+    fail(reason, "the job ended well, and %s differs from that with no fault, first at:\n%s", name,
+         or_empty(difference));
+    return difference ? OPINION_WRONG : OPINION_RIGHT;
 }
 
 static const oracle_t oracles[] = {
@@ -135,19 +193,18 @@ static const oracle_t oracles[] = {
     {"corrupt: the result differs from that with no fault", has_comparison, compare},
 };
 
-bool oracles_check(const schedule_t *schedule, bool is_sweep, problem_t *problem)
+bool oracles_check(const schedule_t *schedule, problem_t *problem)
 {
-    g_autoptr(baseline_t) baseline =
-        baseline_create(schedule->tolerance, &schedule->masks, problem);
+    g_autoptr(baseline_t) baseline = baseline_create(
+        schedule->tolerance, schedule->absolute_tolerance, &schedule->masks, problem);
 
     if ((schedule->check && !*schedule->check) || (schedule->compare && !*schedule->compare)) {
         return fail(problem, "--check and --compare need a value");
     }
-    if (schedule->suite == true && schedule->compare && !is_sweep) {
-        return fail(problem, "--compare judges one job: sweep the suite, or run one of its jobs");
-    }
-    return baseline && (schedule->compare || (!schedule->tolerance && !schedule->masks.count) ||
-                        fail(problem, "--tolerance and --mask need --compare"));
+    return baseline &&
+           (schedule->compare ||
+            (!schedule->tolerance && !schedule->absolute_tolerance && !schedule->masks.count) ||
+            fail(problem, "--tolerance, --absolute-tolerance and --mask need --compare"));
 }
 
 bool oracles_apply(const schedule_t *schedule)
@@ -160,20 +217,61 @@ bool oracles_apply(const schedule_t *schedule)
     return applies;
 }
 
+uint64_t oracles_prepare(const schedule_t *schedule, const char *run_dir)
+{
+    g_autofree char *file = compared_file(schedule);
+    g_autofree char *mark = g_build_filename(run_dir, WHOLE_OUTPUT_MARK, NULL);
+    problem_t found_by_has_room;
+
+    if (schedule->check || (schedule->compare && !file)) {
+        file_write(mark, "", 0, &found_by_has_room);
+    }
+    return stamp_of(file);
+}
+
+/* On a full disk the job's output is cut short, through no fault of the job. */
+static bool has_room(const char *run_dir, problem_t *reason)
+{
+    g_autofree char *path = g_build_filename(run_dir, "room", NULL);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    int error = file < 0 ? errno : posix_fallocate(file, 0, ROOM_WANTED);
+
+    if (file >= 0) {
+        close(file);
+        unlink(path);
+    }
+    return !error || fail(reason, "the job's output may be incomplete: cannot write in %s: %s",
+                          run_dir, strerror(error));
+}
+
+static void add_doubts(const char *run_dir, result_t *result)
+{
+    g_autofree char *path = g_build_filename(run_dir, DOUBTS_FILE, NULL);
+    g_autofree char *text = file_read(path, MOST_DOUBT_BYTES, NULL);
+    g_auto(GStrv) lines = g_strsplit(or_empty(text), "\n", -1);
+
+    for (char **line = lines; *line && **line; line++) {
+        strings_add_once(&result->doubts, *line);
+    }
+}
+
 void oracles_judge(const remains_t *remains, result_t *result)
 {
-    for (const oracle_t *oracle = oracles; oracle < oracles + G_N_ELEMENTS(oracles); oracle++) {
-        bool ended_well = result->verdict == VERDICT_PASS || result->verdict == VERDICT_NOT_FIRED;
-        g_autofree char *objection = ended_well && oracle->applies(remains->schedule)
-                                         ? oracle->object(remains, result)
-                                         : NULL;
+    add_doubts(remains->run_dir, result);
+    for (const oracle_t *oracle = oracles;
+         oracle < oracles + G_N_ELEMENTS(oracles) && verdict_is_good(result->verdict); oracle++) {
+        problem_t reason;
+        opinion_t opinion = !oracle->applies(remains->schedule) ? OPINION_RIGHT
+                            : has_room(remains->run_dir, &reason)
+                                ? oracle->judge(remains, result, &reason)
+                                : OPINION_NONE;
 
-        if (objection) {
-            result->verdict = VERDICT_CORRUPT;
+        if (opinion == OPINION_WRONG && has_room(remains->run_dir, &reason)) {
+            result_conclude(result, VERDICT_CORRUPT, reason.text);
             result->bug = result->class != CLASS_VIOLATION;
             text_replace(&result->signature, oracle->signature);
-            text_replace(&result->explanation, "corrupt: ");
-            text_append(&result->explanation, "%s", objection);
+        } else if (opinion != OPINION_RIGHT) {
+            result_conclude(result, VERDICT_UNTESTED, reason.text);
         }
     }
 }

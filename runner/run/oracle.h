@@ -5,19 +5,27 @@
 #include "runner/compare/baseline.h"
 #include "runner/model/result.h"
 #include "runner/parse/schedule.h"
+#include "runner/workspace/workspace.h"
 
 typedef struct {
     const schedule_t *schedule;
     const char *run_dir;
-    const char *work_dir; /* where the job started; NULL for the present directory */
+    const workspace_t *workspace; /* NULL if the job's writes stay */
     baseline_t *baseline;
+    uint64_t stamp; /* from oracles_prepare() */
 } remains_t;
 
 /* Refuses settings that no oracle can work with. */
-bool oracles_check(const schedule_t *schedule, bool is_sweep, problem_t *problem);
+bool oracles_check(const schedule_t *schedule, problem_t *problem);
+
 /* Does any judge this schedule? Its job must then end after each trial. */
 bool oracles_apply(const schedule_t *schedule);
-/* The first that objects makes the verdict `corrupt`. */
+
+/* Before the job starts, once the run's output folder exists. */
+uint64_t oracles_prepare(const schedule_t *schedule, const char *run_dir);
+
+/* The first that objects makes the verdict `corrupt`; one that cannot judge makes it `untested`.
+ * The doubts that the job's processes have reported are added to the result too. */
 void oracles_judge(const remains_t *remains, result_t *result);
 
 #endif

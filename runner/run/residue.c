@@ -2,21 +2,27 @@
 
 #include "protocol/hash.h"
 #include "runner/base/files.h"
+#include "runner/compare/lines.h"
+
+#include <string.h>
+
+/* Enough to show how a round differs, and little enough to pass between processes. */
+enum { MOST_KEPT_LINES = 2000 };
 
 /* Times differ from run to run, and threads print in any order. */
-static uint64_t hash_output(const scene_t *scene, int32_t rank)
+static uint64_t hash_output(const scene_t *scene, int32_t rank, strings_t *kept)
 {
     g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
     g_autofree char *output = file_read(path, SIZE_MAX / 8, NULL);
-    g_autoptr(GRegex) decimal =
-        g_regex_new("[ \\t]*-?\\d*\\.\\d+([eE][-+]?\\d+)?[ \\t]*", G_REGEX_RAW, 0, NULL);
-    g_autofree char *plain =
-        g_regex_replace_literal(decimal, or_empty(output), -1, 0, "N", 0, NULL);
-    g_auto(GStrv) lines = g_strsplit(or_empty(plain), "\n", -1);
     uint64_t hash = 0;
 
-    for (char **line = lines; *line; line++) {
-        hash += hash_text((uint64_t)rank, *line);
+    for (char *rest = output, *line; (line = strsep(&rest, "\n"));) {
+        g_autofree char *plain = line_without_decimals(line);
+
+        hash += hash_text((uint64_t)rank, plain);
+        if (*plain && kept->count < MOST_KEPT_LINES) {
+            strings_add_format(kept, "[%d] %.200s", rank, plain);
+        }
     }
     return hash;
 }
@@ -33,7 +39,7 @@ residue_t residue_find(const scene_t *scene)
                               head->flags & RANK_HAS_SHIM &&
                               !(head->flags & (RANK_USES_SHMEM | RANK_MEETS_OTHER_JOB));
         residue.left_message = residue.left_message || head->flags & RANK_LEFT_MESSAGE;
-        output += scene->schedule->spec_count ? 0 : hash_output(scene, rank);
+        output += scene->schedule->spec_count ? 0 : hash_output(scene, rank, &residue.lines);
         for (held_t kind = 0; kind < HELD_COUNT; kind++) {
             held[kind] += head->held[kind];
         }

@@ -3,8 +3,9 @@
 #include "runner/base/process.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/planning.h"
-#include "runner/launch/workdir.h"
 #include "runner/layout/host_dir.h"
+#include "runner/layout/run_dir.h"
+#include "runner/run/oracle.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 
@@ -48,37 +49,16 @@ static bool copy_gdb_script(const session_t *session, problem_t *problem)
     return directory_make(folder, problem) && file_write(path, script, size, problem);
 }
 
-/* From a private directory, a path such as ../app would lead nowhere. */
-static void anchor_paths(strings_t *argv, const char *directory)
-{
-    EACH (word, *argv) {
-        if (g_str_has_prefix(*word, "../")) {
-            g_autofree char *whole = g_build_filename(directory, *word, NULL);
-
-            text_replace(word, whole);
-        }
-    }
-}
-
-static bool prepare_work_dir(session_t *session, problem_t *problem)
-{
-    const schedule_t *schedule = session->schedule;
-
-    if (schedule->isolate != true || !schedule->directory) {
-        session->work_dir = g_strdup(schedule->directory);
-        return true;
-    }
-    session->work_dir = g_build_filename(session->directory, "work", NULL);
-    return workdir_isolate(schedule->directory, session->work_dir, problem);
-}
-
 static bool prepare_files(session_t *session, problem_t *problem)
 {
     g_autofree char *output = g_strdup_printf("%s/output", session->directory);
     g_autofree char *schedule = g_strdup_printf("%s/" SCHEDULE_FILE, session->directory);
 
-    return directory_make(output, problem) && prepare_work_dir(session, problem) &&
-           (session->options->is_trial || schedule_save(schedule, session->schedule, problem)) &&
+    if (!directory_make(output, problem)) {
+        return false;
+    }
+    session->stamp = oracles_prepare(session->schedule, session->directory);
+    return (session->options->is_trial || schedule_save(schedule, session->schedule, problem)) &&
            (!session->options->gdb_script || copy_gdb_script(session, problem)) &&
            publish_plan(session, session->directory, PLAN_FILE, problem);
 }
@@ -88,23 +68,25 @@ static bool prepare_files(session_t *session, problem_t *problem)
 static bool launch(session_t *session, problem_t *problem)
 {
     const schedule_t *schedule = session->schedule;
-    placement_t placement = {session->directory, session->host_dir,
-                             session->options->cores ? session->options->cores : process_cores(),
-                             session->options->shares_host || session->options->suite_host_dir,
-                             session->options->suite_host_dir != NULL};
+    const session_options_t *options = session->options;
+    placement_t placement = {.run_dir = session->directory,
+                             .host_dir = session->host_dir,
+                             .journal =
+                                 options->workspace ? workspace_journal(options->workspace) : NULL,
+                             .cores = options->cores ? options->cores : process_cores(),
+                             .shares_host = options->shares_host || options->suite_host_dir,
+                             .keeps_output = options->suite_host_dir != NULL};
     command_t command = command_build(schedule, &placement);
-    guard_task_t task = {&command,
-                         session->work_dir,
-                         session->directory,
-                         session->host_dir,
-                         schedule_leaves_host(schedule),
-                         session->input,
-                         placement.keeps_output};
-
-    if (schedule->isolate == true && schedule->directory) {
-        anchor_paths(&command.argv, schedule->directory);
-    }
-
+    guard_task_t task = {.command = &command,
+                         .directory = schedule->directory,
+                         .run_dir = session->directory,
+                         .host_dir = session->host_dir,
+                         .log = LAUNCHER_OUTPUT,
+                         .lifeline =
+                             options->workspace ? workspace_lifeline(options->workspace) : -1,
+                         .leaves_host = schedule_leaves_host(schedule),
+                         .input = session->input,
+                         .keeps_output = placement.keeps_output};
     bool is_guarded = guard_start(&session->guard, &task, problem);
 
     command_clear(&command);
@@ -211,7 +193,7 @@ void session_stop(session_t *session)
     unlink(plan);
     free(session->plan);
     free(session->host_dir);
-    free(session->work_dir);
+
     free(session->shown.items);
     free(session);
 }

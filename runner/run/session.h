@@ -3,9 +3,11 @@
 #ifndef CHAOS_RUN_SESSION_H
 #define CHAOS_RUN_SESSION_H
 
+#include "protocol/board.h"
 #include "runner/compare/baseline.h"
 #include "runner/model/result.h"
 #include "runner/parse/schedule.h"
+#include "runner/workspace/workspace.h"
 
 /* In a running job's directory. Whoever makes DIR/inspect/NAME gets a result
  * there. */
@@ -23,7 +25,8 @@ typedef struct {
     bool is_hasty;              /* a hang that is proven need not last the quiet period */
     const char *suite_host_dir; /* of the suite that started it, which gets its output; or NULL */
     bool skips_gdb, wants_core, shows_progress;
-    baseline_t *baseline; /* for --compare; until it is settled, it learns from this run */
+    baseline_t *baseline;         /* for --compare; until it is settled, it learns from this run */
+    const workspace_t *workspace; /* that undoes its writes, and that it is inside; or NULL */
     const char *gdb_script;
     FILE *follow; /* where the job's output is shown as it comes; may be NULL */
 } session_options_t;

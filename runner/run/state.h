@@ -14,7 +14,7 @@ struct session {
     const session_options_t *options;
     const char *directory;
     char *host_dir;
-    char *work_dir; /* where the job starts; NULL for a built-in one */
+    uint64_t stamp; /* for the oracles */
     input_t input;
     plan_t *plan;
     cluster_t *cluster;

@@ -15,15 +15,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OUTPUT_LINES = 8, SHOWN_JOBS = 3 };
-
 typedef struct {
-    executor_t *executor;
+    const session_options_t *options;
     const schedule_t *schedule;
     const char *directory;
     char *jobs_dir, *log;
     guard_t guard;
-    LIST_OF(result_t *) jobs;
+    uint64_t stamp;
     size_t unfinished;
 } suite_t;
 
@@ -52,15 +50,15 @@ static bool leave_instructions(const suite_t *suite, const command_t *command, c
     return ((mkdir(host_dir, 0700) == 0 && symlink(suite->jobs_dir, link) == 0) ||
             fail(problem, "cannot make %s: %s", host_dir, strerror(errno))) &&
            write_in(host_dir, SUITE_FILE, text, problem) &&
-           write_in(suite->directory, SUITE_FILE, text, problem) &&
+           write_in(suite->directory, SCHEDULE_FILE, text, problem) &&
            write_in(host_dir, SUITE_ENVIRONMENT, variables, problem) &&
-           (!suite->executor->options.skips_gdb ||
-            write_in(host_dir, SUITE_SKIPS_GDB, "", problem));
+           (!suite->options->is_trial || write_in(host_dir, SUITE_IS_TRIAL, "", problem)) &&
+           (!suite->options->skips_gdb || write_in(host_dir, SUITE_SKIPS_GDB, "", problem));
 }
 
 static void follow(const suite_t *suite, size_t *shown)
 {
-    FILE *out = suite->executor->options.follow;
+    FILE *out = suite->options->follow;
     size_t size = 0;
     g_autofree char *output = out ? file_read(suite->log, SIZE_MAX / 8, &size) : NULL;
 
@@ -93,17 +91,24 @@ static bool run_command(suite_t *suite, problem_t *problem)
 {
     const schedule_t *schedule = suite->schedule;
     g_autofree char *host_dir = host_dir_name(NULL), *output = g_path_get_dirname(suite->log);
-    command_t command = command_build(schedule, &(placement_t){.host_dir = host_dir});
+    const workspace_t *workspace = suite->options->workspace;
+    command_t command = command_build(
+        schedule, &(placement_t){.run_dir = suite->directory,
+                                 .host_dir = host_dir,
+                                 .journal = workspace ? workspace_journal(workspace) : NULL});
     guard_task_t task = {.command = &command,
                          .directory = schedule->directory,
                          .run_dir = suite->directory,
                          .host_dir = host_dir,
-                         .input = guard_input(suite->executor->options.is_only_launch)};
+                         .log = LAUNCHER_OUTPUT,
+                         .lifeline = workspace ? workspace_lifeline(workspace) : -1,
+                         .input = guard_input(suite->options->is_only_launch)};
 
     bool is_guarded = directory_make(suite->jobs_dir, problem) && directory_make(output, problem) &&
                       guard_start(&suite->guard, &task, problem);
     bool has_started = is_guarded && leave_instructions(suite, &command, host_dir, problem);
     if (has_started) {
+        suite->stamp = oracles_prepare(schedule, suite->directory);
         guard_release(&suite->guard);
         await_end(suite);
     }
@@ -114,224 +119,118 @@ static bool run_command(suite_t *suite, problem_t *problem)
     return has_started;
 }
 
-static void load_jobs(suite_t *suite)
+static void load_jobs(suite_t *suite, suite_run_t *run)
 {
     OWNED_STRINGS strings_t names = directory_list(suite->jobs_dir);
 
     EACH (name, names) {
-        g_autofree char *path = g_build_filename(suite->jobs_dir, *name, NULL);
+        g_autofree char *folder = g_build_filename(suite->jobs_dir, *name, NULL);
+        g_autofree char *path = g_build_filename(folder, JOB_RESULT, NULL);
+        g_autofree char *text = file_read(path, SIZE_MAX / 8, NULL);
+        g_autoptr(result_t) job = g_new0(result_t, 1);
         problem_t counted;
-        result_t *job = result_load(path, &counted);
 
-        if (job) {
-            *PUSH(suite->jobs) = job; /* NOLINT(bugprone-sizeof-expression): it lists pointers */
-        }
-        suite->unfinished += !job;
-    }
-}
-
-static bool has_passed(const suite_t *suite)
-{
-    return suite->guard.launcher_ended && !suite->guard.was_lost &&
-           suite->guard.launcher_status == 0;
-}
-
-static bool passes_with_no_fault(const suite_t *suite, const result_t *job)
-{
-    g_autofree char *scratch = g_build_filename(job->dir, "control", NULL);
-    OWNED_SCHEDULE schedule_t control;
-    problem_t problem;
-
-    schedule_init(&control);
-    if (!schedule_load(job->schedule, &control, &problem)) {
-        return true;
-    }
-    control.spec_count = 0;
-
-    g_autoptr(result_t) result = suite->executor->run(
-        suite->executor, &(request_t){.schedule = &control, .directory = scratch});
-    return result->verdict == VERDICT_PASS;
-}
-
-/* A suite can expect a job to fail, or end it early; it cannot expect a hang, or what a fault did.
- */
-static bool is_expected(const suite_t *suite, const result_t *job)
-{
-    bool may_be = job->verdict == VERDICT_ERROR || job->verdict == VERDICT_CRASH;
-
-    return has_passed(suite) &&
-           (job->interrupted || (may_be && (!job->fired || !passes_with_no_fault(suite, job))));
-}
-
-/* Where a failed suite has several failed jobs, the others may be expected ones. */
-static int gravity(const result_t *job)
-{
-    return !verdict_is_bad(job->verdict)
-               ? 0
-               : 1 + (job->verdict != VERDICT_ERROR) + 2 * (job->verdict == VERDICT_HANG) +
-                     4 * (job->fired > 0);
-}
-
-static void conclude(result_t *result, verdict_t verdict, const char *why)
-{
-    result->verdict = verdict;
-    text_replace(&result->explanation, verdict_names[verdict]);
-    text_append(&result->explanation, ": %s", why);
-    text_replace(&result->signature, verdict_is_bad(verdict) ? result->explanation : "");
-}
-
-static void add_up(const suite_t *suite, result_t *result)
-{
-    EACH (job, suite->jobs) {
-        result->np = MAX(result->np, (*job)->np);
-        result->fired += (*job)->fired;
-        result->class = MAX(result->class, (*job)->class);
-        text_replace(&result->ucx_version, (*job)->ucx_version);
-        for (size_t i = 0; i < result->faults.count && i < (*job)->faults.count; i++) {
-            result->faults.items[i].reached += (*job)->faults.items[i].reached;
-            result->faults.items[i].fired += (*job)->faults.items[i].fired;
+        unlink(path);
+        if (text && schema_read(text, STYLE_INTERNAL, &result_schema, job, &counted)) {
+            text_replace(&job->dir, folder);
+            /* NOLINTNEXTLINE(bugprone-sizeof-expression): it lists pointers */
+            *PUSH(run->jobs) = g_steal_pointer(&job);
+        } else {
+            suite->unfinished++;
         }
     }
 }
 
-/* Where no job's failure counts. */
-static result_t *judge_whole(const suite_t *suite)
+static void add_job(const result_t *job, result_t *whole)
 {
-    result_t *result = result_untested(suite->schedule, "");
-    g_autofree char *why = g_strdup_printf("the suite passed, with %zu job%s", suite->jobs.count,
-                                           suite->jobs.count == 1 ? "" : "s");
+    whole->np = MAX(whole->np, job->np);
+    whole->fired += job->fired;
+    whole->class = MAX(whole->class, job->class);
+    text_replace(&whole->ucx_version, job->ucx_version);
+    if (strcmp(whole->ucx, ucx_mode_names[UCX_SYSTEM]) != 0) {
+        text_replace(&whole->ucx, job->ucx);
+    }
+    coverage_merge(&whole->coverage, &job->coverage);
+    EACH (path, job->programs) {
+        strings_add_once(&whole->programs, *path);
+    }
+    for (size_t i = 0; i < whole->faults.count && i < job->faults.count; i++) {
+        whole->faults.items[i].reached += job->faults.items[i].reached;
+        whole->faults.items[i].fired += job->faults.items[i].fired;
+    }
+    if (job->verdict == VERDICT_UNTESTED) {
+        strings_add_format(&whole->doubts, "the job `%s` is %s", job->job, job->explanation);
+    }
+}
 
-    add_up(suite, result);
-    conclude(result, VERDICT_PASS, why);
-    EACH (fault, result->faults) {
+static void judge_command(const suite_t *suite, const suite_run_t *run, result_t *whole)
+{
+    g_autofree char *passed = g_strdup_printf("the suite passed, with %zu job%s", run->jobs.count,
+                                              run->jobs.count == 1 ? "" : "s");
+
+    result_conclude(whole, VERDICT_PASS, passed);
+    EACH (fault, whole->faults) {
         if (!fault->fired) {
             g_autofree char *idle =
                 g_strdup_printf("%s never fired, in any job of the suite", fault->spec);
-
-            conclude(result, VERDICT_NOT_FIRED, idle);
-        }
-    }
-    EACH (job, suite->jobs) {
-        if ((*job)->verdict == VERDICT_UNTESTED) {
-            g_autofree char *doubt =
-                g_strdup_printf("the job `%s` is %s", (*job)->job, (*job)->explanation);
-
-            conclude(result, VERDICT_UNTESTED, doubt);
+            result_conclude(whole, VERDICT_NOT_FIRED, idle);
         }
     }
     if (!suite->guard.launcher_ended) {
-        result->interrupted = must_stop();
-        conclude(result, VERDICT_TIMEOUT,
-                 must_stop() ? "the suite was interrupted"
-                             : "the suite started no job for twice its --timeout");
-    } else if (suite->jobs.count == 0) {
-        conclude(result, VERDICT_UNTESTED,
-                 "the command finished no job under mpirun or another launcher. If it is a rank "
-                 "itself, give --np or --no-suite; if it runs UCX programs directly, give "
-                 "--launcher none");
-    } else if (!has_passed(suite)) {
+        whole->interrupted = must_stop();
+        result_conclude(whole, VERDICT_TIMEOUT,
+                        must_stop() ? "the suite was interrupted"
+                                    : "the suite started no job for twice its --timeout");
+    } else if (run->jobs.count == 0) {
+        result_conclude(whole, VERDICT_UNTESTED,
+                        "the command finished no job under mpirun or another launcher. If it is a "
+                        "rank itself, give --np or --no-suite; if it runs UCX programs directly, "
+                        "give --launcher none");
+    } else if (!run->has_passed) {
         g_autofree char *status =
             g_strdup_printf("the suite exited with status %d, and none of its jobs failed",
                             process_exit_code(suite->guard.launcher_status));
-
-        conclude(result, VERDICT_ERROR, status);
-        result->bug = result->class <= CLASS_LEGAL;
+        result_conclude(whole, VERDICT_ERROR, status);
+        whole->bug = whole->class <= CLASS_LEGAL;
     } else if (suite->unfinished) {
-        conclude(result, VERDICT_UNTESTED,
-                 "the suite passed, and some of its jobs were killed before they had a verdict");
-    }
-    oracles_judge(&(remains_t){suite->schedule, suite->directory, suite->schedule->directory, NULL},
-                  result);
-    return result;
-}
-
-/* So that the suite's directory reports and replays like the job's own. */
-static void link_files(const suite_t *suite, const result_t *job)
-{
-    OWNED_STRINGS strings_t names = directory_list(job->dir);
-
-    EACH (name, names) {
-        g_autofree char *target = g_build_filename(JOBS_DIR, text_base_name(job->dir), *name, NULL);
-        g_autofree char *link = g_build_filename(suite->directory, *name, NULL);
-
-        (void)!(strcmp(*name, RESULT_FILE) != 0 && symlink(target, link));
+        strings_add(&whole->doubts, "some jobs of the suite were killed before they had a verdict");
     }
 }
 
-static void list_jobs(const suite_t *suite, const bool *expected, const result_t *chosen,
-                      result_t *result)
-{
-    size_t shown = 0;
-
-    for (size_t i = 0; i < suite->jobs.count; i++) {
-        const result_t *job = suite->jobs.items[i];
-
-        *PUSH(result->jobs) =
-            (inner_job_t){job->verdict, g_strdup(job->job), g_strdup(job->signature),
-                          g_strdup(job->dir), expected[i]};
-        if (verdict_is_bad(job->verdict) && job != chosen && shown++ < SHOWN_JOBS) {
-            strings_add_format(&result->notes, "%s: %s",
-                               expected[i] ? "the suite expects this failure"
-                                           : "another job failed",
-                               job->signature);
-        }
-    }
-}
-
-static result_t *judge(const suite_t *suite)
-{
-    g_autofree bool *expected = g_new0(bool, suite->jobs.count + 1);
-    const result_t *worst = NULL;
-
-    for (size_t i = 0; i < suite->jobs.count; i++) {
-        const result_t *job = suite->jobs.items[i];
-
-        expected[i] = is_expected(suite, job);
-        worst = !expected[i] && gravity(job) > (worst ? gravity(worst) : 0) ? job : worst;
-    }
-
-    result_t *result = worst ? result_copy(worst) : judge_whole(suite);
-    if (worst) {
-        link_files(suite, worst);
-    }
-    if (result->verdict != VERDICT_PASS && !*result->output) {
-        g_free(result->output);
-        result->output = file_tail(suite->log, OUTPUT_LINES);
-    }
-    list_jobs(suite, expected, worst, result);
-    g_free(result->schedule);
-    result->schedule = g_build_filename(suite->directory, SCHEDULE_FILE, NULL);
-    (void)!(!worst && symlink(SUITE_FILE, result->schedule));
-    EACH (process, result->processes) {
-        g_free(process->host);
-    }
-    result->processes.count = 0;
-    return result;
-}
-
-result_t *suite_run(executor_t *executor, const schedule_t *schedule, const char *directory)
+suite_run_t suite_run(const schedule_t *schedule, const char *directory,
+                      const session_options_t *options)
 {
     g_autofree char *jobs_dir = g_build_filename(directory, JOBS_DIR, NULL);
     g_autofree char *log = g_build_filename(directory, LAUNCHER_OUTPUT, NULL);
-    suite_t suite = {executor, schedule, directory, jobs_dir, log, .unfinished = 0};
+    suite_t suite = {options, schedule, directory, jobs_dir, log, .unfinished = 0};
     uint64_t started = clock_now();
-    problem_t problem;
+    problem_t problem = {""};
+    bool has_run = run_command(&suite, &problem);
+    suite_run_t run = {.directory = directory, .whole = result_untested(schedule, problem.text)};
 
-    if (!run_command(&suite, &problem)) {
-        return result_untested(schedule, problem.text);
+    run.whole->could_not_start = !has_run;
+    if (!has_run) {
+        return run;
     }
-    load_jobs(&suite);
+    run.whole->seconds = (double)(clock_now() - started) / SECOND;
+    run.has_passed =
+        suite.guard.launcher_ended && !suite.guard.was_lost && suite.guard.launcher_status == 0;
+    load_jobs(&suite, &run);
+    EACH (job, run.jobs) {
+        add_job(*job, run.whole);
+    }
+    judge_command(&suite, &run, run.whole);
+    oracles_judge(
+        &(remains_t){schedule, directory, options->workspace, options->baseline, suite.stamp},
+        run.whole);
+    return run;
+}
 
-    result_t *result = judge(&suite);
-    result->seconds = (double)(clock_now() - started) / SECOND;
-    text_replace(&result->dir, directory);
-    if (!schema_save(directory, RESULT_FILE, &result_schema, result, &problem)) {
-        strings_add(&result->notes, problem.text);
-        result->unsaved = true;
-    }
-    EACH (job, suite.jobs) {
+void suite_run_clear(suite_run_t *run)
+{
+    EACH (job, run->jobs) {
         result_free(*job);
     }
-    g_free(suite.jobs.items);
-    return result;
+    g_free(run->jobs.items);
+    result_free(run->whole);
 }

@@ -35,12 +35,8 @@ static bool is_unexplained_timeout(const sweep_t *sweep, const trial_t *trial,
     double seconds = sweep->space->cells[trial->cell].seconds;
 
     for (size_t i = 0; i < trial->schedule.spec_count && i < result->faults.count; i++) {
-        problem_t no_delay;
-        uint64_t delay;
-
-        if (parse_duration(trial->schedule.specs[i].values[KEY_FOR], &delay, &no_delay)) {
-            seconds += (double)result->faults.items[i].fired * (double)delay / SECOND;
-        }
+        seconds += (double)result->faults.items[i].fired *
+                   (double)spec_duration(&trial->schedule.specs[i]) / SECOND;
     }
     return result->verdict == VERDICT_TIMEOUT && result->class <= CLASS_LEGAL &&
            result->seconds > FAR_BEYOND * seconds;

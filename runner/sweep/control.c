@@ -1,8 +1,9 @@
 #include "runner/sweep/control.h"
 
 #include "protocol/board.h"
-#include "runner/launch/workdir.h"
+#include "runner/launch/libraries.h"
 #include "runner/report/report.h"
+#include "runner/sweep/programs.h"
 #include "runner/sweep/rounds.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ static void log_control(sweep_t *sweep, size_t cell, const result_t *result)
     trial_entry_t entry = sweep_entry(sweep, cell, result);
 
     entry.control = true;
-    entry.bug = verdict_is_bad(result->verdict);
+    entry.bug = verdict_is_bad(result->verdict) && !sweep->space->cells[cell].fails_anyway;
     sweep_log(sweep, &entry);
     schema_clear(&trial_entry_schema, &entry);
 }
@@ -44,29 +45,32 @@ static void refuse(sweep_t *sweep, const cell_t *cell, const result_t *failure, 
     g_autofree char *report = report_summary(failure);
     char **why = &sweep->outcome->untested;
 
-    if (cell->schedule.started_by && cell->seconds == 0) {
-        strings_add_format(&sweep->outcome->doubts,
-                           "%s was not swept, since it does not pass alone with no fault:\n%s",
-                           cell->title, g_strchomp(report));
-        return;
-    }
-
     text_append(why, "%s does not pass with no fault", cell->title);
     if (runs > 1) {
         text_append(why, ", in %d runs", runs);
     }
     if (cell->seconds > 0) {
-        text_append(why, ", though it did at first. It may trip over files that an earlier run "
-                         "left: remove them, and sweep with --isolate");
+        text_append(why, ", though it did at first. Something that an earlier run has left may "
+                         "be in its way, such as a port or a record in a database");
     }
     text_append(why, ":\n%s", g_strchomp(report));
 }
 
+static bool has_passing_job(const result_t *suite)
+{
+    bool has = false;
+
+    EACH (job, suite->jobs) {
+        has = has || job->verdict == VERDICT_PASS;
+    }
+    return has && verdict_is_bad(suite->verdict);
+}
+
 /* After a failure: runs it until its rate is known. Returns a run that passed, or else the sweep,
- * or this job of a suite, is over. */
+ * is over, unless a suite has jobs left that pass. */
 static result_t *measure(sweep_t *sweep, size_t index, const result_t *failure)
 {
-    const cell_t *cell = &sweep->space->cells[index];
+    cell_t *cell = &sweep->space->cells[index];
     uint64_t started = clock_now();
     result_t *passed = NULL;
     int32_t runs = 1, failures = 1;
@@ -86,6 +90,11 @@ static result_t *measure(sweep_t *sweep, size_t index, const result_t *failure)
             break;
         }
     }
+    if (!passed && has_passing_job(failure)) {
+        cell->fails_anyway = true;
+        strings_add_format(&sweep->outcome->doubts, SUITE_FAILS_ANYWAY "%s", failure->signature);
+        return result_copy(failure);
+    }
     if (!passed) {
         refuse(sweep, cell, failure, runs);
         return NULL;
@@ -104,47 +113,84 @@ static result_t *measure(sweep_t *sweep, size_t index, const result_t *failure)
 static void run_one_at_a_time(sweep_t *sweep, const cell_t *cell, const char *why)
 {
     if (sweep->open_slots > 1) {
-        strings_add_format(
-            &sweep->outcome->notes,
-            "trials ran one at a time, since %s %s; --isolate gives each a directory of its own",
-            cell->title, why);
+        strings_add_format(&sweep->outcome->notes, "trials ran one at a time, since %s %s",
+                           cell->title, why);
     }
     sweep->open_slots = 1;
+}
+
+/* Files have changed that the journal knows nothing of. Another program may have done that, so it
+ * matters only if the job now behaves otherwise. */
+static void look_for_leftovers(sweep_t *sweep, size_t index, const result_t *first)
+{
+    g_autoptr(result_t) second = run_control(sweep, index, 0);
+
+    if (second && (second->verdict != first->verdict || !rounds_make_same_calls(first, second) ||
+                   second->residue.output != first->residue.output)) {
+        text_append(&sweep->outcome->untested,
+                    "%s behaves otherwise in its second run, and these files changed in its first "
+                    "by no call that chaos can undo:%s",
+                    sweep->space->cells[index].title, first->unseen_changes);
+    }
+}
+
+static void note_programs(sweep_t *sweep, const cell_t *cell, const result_t *control)
+{
+    OWNED_STRINGS strings_t paths = libraries_and_files(&cell->schedule);
+    problem_t problem;
+
+    strings_add_all(&paths, &control->programs);
+    if (!programs_add(sweep->store->directory, &paths, &problem)) {
+        sweep_cut_short(sweep, "%s", problem.text);
+    }
+}
+
+static void learn(cell_t *cell, const result_t *control)
+{
+    schema_copy(&coverage_schema, &cell->coverage, &control->coverage);
+    EACH (point, cell->coverage.points) {
+        point_register(point->name);
+    }
+    cell->seconds = control->seconds;
+    if ((cell->schedule.np != UNSET || cell->schedule.suite == true) &&
+        control->np > cell->schedule.np) {
+        cell->schedule.processes = control->np;
+    }
+    if (strcmp(control->ucx, ucx_mode_names[UCX_SYSTEM]) == 0) {
+        cell->schedule.ucx = UCX_SYSTEM;
+    }
 }
 
 void control_survey(sweep_t *sweep, size_t index)
 {
     cell_t *cell = &sweep->space->cells[index];
-    const char *shared = cell->schedule.isolate == true ? NULL : cell->schedule.directory;
-    uint64_t before = shared ? workdir_fingerprint(shared) : 0;
     g_autoptr(result_t) first = run_control(sweep, index, 0);
-    g_autoptr(result_t) passed = !first || first->verdict == VERDICT_PASS
-                                     ? g_steal_pointer(&first)
-                                     : measure(sweep, index, first);
+    g_autoptr(result_t) passed = !first || sweep_is_over(sweep)   ? NULL
+                                 : first->verdict == VERDICT_PASS ? result_copy(first)
+                                                                  : measure(sweep, index, first);
 
     if (!passed) {
         return;
     }
-    schema_copy(&coverage_schema, &cell->coverage, &passed->coverage);
-    EACH (point, cell->coverage.points) {
-        point_register(point->name);
-    }
-    cell->seconds = passed->seconds;
-    if (cell->schedule.np != UNSET && passed->np > cell->schedule.np) {
-        cell->schedule.processes = passed->np;
-    }
-    cell->writes_files = shared && workdir_fingerprint(shared) != before;
+    learn(cell, passed);
     log_control(sweep, index, passed);
-    if (cell->writes_files) {
+    note_programs(sweep, cell, passed);
+    EACH (note, passed->notes) {
+        strings_add_once(&sweep->outcome->notes, *note);
+    }
+    if (*passed->written) {
         run_one_at_a_time(sweep, cell, "writes files");
-        g_free(control_again(sweep, index));
+    }
+    if (*first->unseen_changes) {
+        look_for_leftovers(sweep, index, first);
     }
     rounds_survey(sweep, index, passed);
 }
 
 char *control_again(sweep_t *sweep, size_t cell)
 {
-    g_autoptr(result_t) result = run_control(sweep, cell, 0);
+    g_autoptr(result_t) result =
+        sweep->space->cells[cell].fails_anyway ? NULL : run_control(sweep, cell, 0);
 
     if (!result || result->verdict == VERDICT_PASS) {
         return NULL;

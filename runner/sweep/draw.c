@@ -165,7 +165,6 @@ void draw_clogs(dice_t *dice, const draw_t *draw, const spec_words_t *words, sch
                                                   ? (size_t)schedule_ranks(&draw->cell->schedule)
                                                   : 1);
     uint64_t nth = dice_spread(dice, 1, cell_hits(draw->cell, &points) / (peers ? peers : 1) + 1);
-    problem_t cannot_happen;
 
     for (uint64_t count = 1 + dice_below(dice, MOST_CLOGS); count > 0; count--) {
         rank_pair_t link = coverage->links.items[dice_below(dice, coverage->links.count)];
@@ -175,6 +174,6 @@ void draw_clogs(dice_t *dice, const draw_t *draw, const spec_words_t *words, sch
         set_number(&clog, KEY_PEER, (uint64_t)link.to);
         set_number(&clog, KEY_NTH, nth);
         draw_delay(dice, draw, &clog);
-        schedule_add(schedule, &clog, &cannot_happen);
+        schedule_add_if_room(schedule, &clog);
     }
 }

@@ -22,16 +22,14 @@ static schedule_t with_pause(const reducer_t *reducer, const spec_words_t *preem
 {
     schedule_t schedule = schedule_control(reducer_current(reducer));
     spec_words_t pause = {.fault = fault_find("pause")};
-    problem_t cannot_happen;
-    uint64_t delay = 0;
+    uint64_t delay = spec_duration(preempt);
 
-    parse_duration(preempt->values[KEY_FOR], &delay, &cannot_happen);
     spec_set(&pause, KEY_AT, "%s", place);
     spec_set(&pause, KEY_RANK, "%s", preempt->values[KEY_RANK]);
     spec_set(&pause, KEY_SINCE, "%s", point_info(POINT_THREAD_START)->name);
     spec_set(&pause, KEY_FOR, "%s", text_duration(MAX(2 * delay, LEAST_PAUSE)).text);
     spec_set(&pause, KEY_TIMES, "%d", PAUSES_AT_PLACE);
-    schedule_add(&schedule, &pause, &cannot_happen);
+    schedule_add_if_room(&schedule, &pause);
     return schedule;
 }
 
@@ -79,10 +77,9 @@ static bool halve(reducer_t *reducer, spec_words_t *preempt)
          i < (uint64_t)2 * TRIES_PER_HALF && parts < MOST_PARTS && reducer_has_time(reducer); i++) {
         OWNED_SCHEDULE schedule_t candidate = schedule_control(reducer_current(reducer));
         spec_words_t half = *preempt;
-        problem_t cannot_happen;
 
         spec_set(&half, KEY_PART, "%" PRIu64 "/%" PRIu64, part + i % 2 * parts, 2 * parts);
-        schedule_add(&candidate, &half, &cannot_happen);
+        schedule_add_if_room(&candidate, &half);
         if (reducer_fails_once(reducer, &candidate)) {
             reducer_take(reducer, &candidate);
             *preempt = half;

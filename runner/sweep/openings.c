@@ -48,14 +48,13 @@ static bool fill(const space_t *space, const cell_t *cell, const char *row, sche
     g_auto(GStrv) specs = g_strsplit(text->str, " ", -1);
     for (char **spec = specs; *spec; spec++) {
         spec_words_t words;
-        problem_t cannot_happen;
 
-        spec_parse(*spec + (**spec == '+'), &words, &cannot_happen);
+        spec_parse(*spec + (**spec == '+'), &words, CANNOT_FAIL);
         spec_complete(&words, false);
 
         point_set_t reached = cell_reaches(cell, &words);
         if (has_bare(space, words.fault) && !point_set_is_empty(&reached)) {
-            schedule_add(schedule, &words, &cannot_happen);
+            schedule_add_if_room(schedule, &words);
             is_worth = is_worth || **spec != '+';
         }
     }

@@ -4,18 +4,8 @@
 #include "runner/sweep/openings.h"
 #include "runner/sweep/strategy.h"
 
-enum {
-    /* Changing cell costs a launch, so a looping one keeps its lane for this many trials. */
-    TRIALS_PER_VISIT = 64,
-    /* Only a launch reaches start-up and finalize. */
-    TRIALS_PER_LAUNCH = 256,
-    THREADED_TRIALS_PER_LAUNCH = 32,
-    /* Only launches can search for races, so a threaded main() gets them in long runs. */
-    LAUNCHES_IN_A_RUN = 32,
-    TRIALS_PER_RUN = 128,
-    LAUNCHES_PER_VISIT = 4,
-    FIRST_TRIALS = 12 /* of each cell, which come before any visit */
-};
+/* Changing cell costs a launch, so a cell keeps its lane for this many rounds. */
+enum { ROUNDS_PER_VISIT = 64 };
 
 typedef struct {
     targets_t targets;
@@ -25,26 +15,23 @@ typedef struct {
 
 struct chooser {
     const space_t *space;
-    uint64_t visit;
-    bool may_loop;
+    bool gives_rounds;
     progress_t *cells;
 };
 
-chooser_t *chooser_create(const space_t *space, bool may_loop)
+chooser_t *chooser_create(const space_t *space, bool gives_rounds)
 {
     chooser_t *chooser = g_new0(chooser_t, 1);
-    size_t looping = 0;
 
-    *chooser = (chooser_t){
-        .space = space, .may_loop = may_loop, .cells = g_new0(progress_t, space->cell_count)};
+    *chooser = (chooser_t){space, gives_rounds, g_new0(progress_t, space->cell_count)};
     for (size_t i = 0; i < space->cell_count; i++) {
         progress_t *own = &chooser->cells[i];
 
         own->targets = targets_find(space, &space->cells[i]);
-        own->openings.items = openings_find(space, &space->cells[i], &own->openings.count);
-        looping += may_loop && space->cells[i].loops;
+        if (!gives_rounds) {
+            own->openings.items = openings_find(space, &space->cells[i], &own->openings.count);
+        }
     }
-    chooser->visit = looping ? TRIALS_PER_VISIT : 1;
     return chooser;
 }
 
@@ -76,10 +63,9 @@ static uint64_t draw_delay_budget(dice_t *dice, const cell_t *cell, bool is_laun
 
 static void take_opening(const schedule_t *opening, targets_t *targets, trial_t *trial)
 {
-    problem_t cannot_happen;
 
     trial->needs_launch = true;
-    schedule_merge(&trial->schedule, opening, &cannot_happen);
+    schedule_merge(&trial->schedule, opening, &(problem_t){0}); /* as many faults as fit */
     for (size_t i = 0; i < targets->space->fault_count; i++) {
         for (size_t j = 0; j < opening->spec_count; j++) {
             targets->fault_tries[i] += targets->space->faults[i].fault == opening->specs[j].fault;
@@ -87,43 +73,40 @@ static void take_opening(const schedule_t *opening, targets_t *targets, trial_t 
     }
 }
 
-/* False for the rest of a visit to a cell whose every trial is a launch. */
-static bool choose_cell(const chooser_t *chooser, trial_t *trial)
+/* Shards divide the openings among them. */
+static uint64_t count_own_openings(const space_t *space, const progress_t *cell)
 {
-    const space_t *space = chooser->space;
-    uint64_t position = trial->index / space->shard_count, first = FIRST_TRIALS * space->cell_count;
-
-    trial->cell =
-        (position < first ? position : (position - first) / chooser->visit) % space->cell_count;
-    return position < first || space->cell_count == 1 || space->cells[trial->cell].loops ||
-           (position - first) % chooser->visit < LAUNCHES_PER_VISIT;
+    return (cell->openings.count + space->shard_count - space->shard) / space->shard_count;
 }
 
-static bool is_launch_due(const cell_t *cell, uint64_t position)
+void chooser_list_openings(const chooser_t *chooser, GArray *indices)
 {
-    bool has_threads = count_of(&cell->coverage.points, point_info(POINT_THREAD_CODE)->name);
-    uint64_t period = has_threads ? THREADED_TRIALS_PER_LAUNCH : TRIALS_PER_LAUNCH;
+    const space_t *space = chooser->space;
 
-    return has_threads && cell->reenters ? position % TRIALS_PER_RUN < LAUNCHES_IN_A_RUN
-                                         : position % period == period - 1;
+    for (size_t cell = 0; cell < space->cell_count; cell++) {
+        for (uint64_t i = 0; i < count_own_openings(space, &chooser->cells[cell]); i++) {
+            uint64_t index = (i * space->cell_count + cell) * space->shard_count + space->shard - 1;
+
+            g_array_append_val(indices, index);
+        }
+    }
 }
 
 bool chooser_choose(chooser_t *chooser, trial_t *trial)
 {
     const space_t *space = chooser->space;
 
-    if (!choose_cell(chooser, trial)) {
+    trial->cell = trial->index / space->shard_count /
+                  (chooser->gives_rounds ? ROUNDS_PER_VISIT : 1) % space->cell_count;
+    if (chooser->gives_rounds && !space->cells[trial->cell].loops) {
         return false;
     }
 
     const cell_t *cell = &space->cells[trial->cell];
     progress_t *own = &chooser->cells[trial->cell];
-    /* Shards divide the openings among them. */
     uint64_t opening = own->position * space->shard_count + space->shard - 1;
-    uint64_t own_openings =
-        (own->openings.count + space->shard_count - space->shard) / space->shard_count;
     choice_t choice = {.targets = &own->targets,
-                       .position = own->position++ - own_openings,
+                       .position = own->position++ - count_own_openings(space, own),
                        .draw = {.cell = cell},
                        .dice = {hash_mix(hash_mix(0, space->seed), trial->index)},
                        .trial = trial};
@@ -137,8 +120,7 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
         take_opening(&own->openings.items[opening], &own->targets, trial);
         return true;
     }
-    trial->needs_launch =
-        !chooser->may_loop || !cell->loops || is_launch_due(cell, choice.position);
+    trial->needs_launch = !chooser->gives_rounds;
     choice.draw.delay_budget = draw_delay_budget(&choice.dice, cell, trial->needs_launch);
     choice.draw.may_hold_long = trial->needs_launch;
     strategy_compose(&choice);

@@ -20,16 +20,15 @@ void reduce_strengthen(schedule_t *schedule, uint64_t factor)
 {
     for (size_t i = 0; i < schedule->spec_count; i++) {
         spec_words_t *words = &schedule->specs[i];
-        problem_t no_time;
-        uint64_t delay;
+        uint64_t delay = spec_duration(words);
+
         if (spec_class(words) != CLASS_LEGAL || fault_at(words->fault)->action == ACTION_PREEMPT) {
             continue;
         }
         for (spec_key_t key = KEY_NTH; key <= KEY_PROB; key++) {
             spec_unset(words, key);
         }
-        if (!spec_has(words, KEY_UNTIL) &&
-            parse_duration(words->values[KEY_FOR], &delay, &no_time) && delay > 0) {
+        if (!spec_has(words, KEY_UNTIL) && delay > 0) {
             delay = delay < RELIABLE_DELAY ? RELIABLE_DELAY : delay;
             delay = delay * factor <= 100 * MILLISECOND ? delay * factor : delay;
             spec_set(words, KEY_FOR, "%s", text_duration(delay).text);
@@ -148,7 +147,6 @@ static bool try_value(reducer_t *reducer, size_t index, spec_key_t key, const ch
 static void narrow_point(reducer_t *reducer, size_t index)
 {
     OWNED_STRINGS strings_t fired = {0};
-    problem_t cannot_happen;
     spec_t spec;
 
     /* Only when each failure makes a step is the last one that of the current step. */
@@ -156,7 +154,7 @@ static void narrow_point(reducer_t *reducer, size_t index)
         reducer_fails_once(reducer, reducer_current(reducer));
     }
     spec_compile(&reducer_current(reducer)->specs[index], reducer_current(reducer)->np, &spec,
-                 &cannot_happen);
+                 CANNOT_FAIL);
     EACH (name, reducer->last_failure->coverage.fired) {
         point_t point = point_register(*name);
 

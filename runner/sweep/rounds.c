@@ -2,6 +2,7 @@
 
 #include "protocol/board.h"
 #include "runner/launch/launcher.h"
+#include "runner/report/report.h"
 #include "runner/run/oracle.h"
 
 /* A job that takes longer spends little of its time on its launch, unless that was slow. */
@@ -36,30 +37,54 @@ static const char *what_grew(const residue_t *before, const result_t *result)
                                               : NULL;
 }
 
-static bool makes_same_calls(const result_t *launch, const result_t *round)
+bool rounds_make_same_calls(const result_t *launch, const result_t *later)
 {
     EACH (reached, launch->coverage.points) {
         point_t point = point_find(reached->name);
 
         if (point != POINT_NONE && point_info(point)->flags & POINT_MPI &&
             point != POINT_MPI_INIT && point != POINT_MPI_PROBE &&
-            !count_of(&round->coverage.points, reached->name)) {
+            !count_of(&later->coverage.points, reached->name)) {
             return false;
         }
     }
     return true;
 }
 
-static const char *how_it_differs(const result_t *launch, const result_t *round, int number)
+static const char *line_missing_from(const strings_t *others, const strings_t *lines)
 {
-    return round->verdict != VERDICT_PASS ? "it fails when it runs again"
-           : round->residue.left_message  ? "it leaves a message that nobody receives"
-           : number > 0 && !round->looped ? "it does not call MPI_Finalize and then return or exit"
-           : launch->uses_loop            ? NULL
-           : round->residue.output != launch->residue.output
-               ? "it prints something else when it runs again"
-           : !makes_same_calls(launch, round) ? "it makes other MPI calls when it runs again"
-                                              : NULL;
+    EACH (line, *lines) {
+        if (!strings_has(others, *line)) {
+            return *line;
+        }
+    }
+    return "(no such line)";
+}
+
+/* With the output that shows it. NULL if the round is like the launch. */
+static char *how_it_differs(const result_t *launch, const result_t *round, int number)
+{
+    const strings_t *first = &launch->residue.lines, *again = &round->residue.lines;
+
+    if (round->verdict != VERDICT_PASS) {
+        g_autofree char *report = report_summary(round);
+
+        return g_strconcat("it fails when it runs again:\n", g_strchomp(report), NULL);
+    }
+    if (*round->written) {
+        return g_strdup_printf("it writes files, such as %s", round->written);
+    }
+    if (!launch->uses_loop && round->residue.output != launch->residue.output) {
+        return g_strdup_printf("it prints something else when it runs again:\n"
+                               "  in a launch: %s\n  in a round:  %s",
+                               line_missing_from(again, first), line_missing_from(first, again));
+    }
+    return g_strdup(round->residue.left_message ? "it leaves a message that nobody receives"
+                    : number > 0 && !round->looped
+                        ? "it does not call MPI_Finalize and then return or exit"
+                    : !launch->uses_loop && !rounds_make_same_calls(launch, round)
+                        ? "it makes other MPI calls when it runs again"
+                        : NULL);
 }
 
 /* A later round, unlike a launch, reaches neither start-up nor finalize. */
@@ -74,21 +99,22 @@ static void note_points(cell_t *cell, const result_t *round)
     }
 }
 
-static const char *try_rounds(sweep_t *sweep, size_t index, const result_t *launch)
+static char *try_rounds(sweep_t *sweep, size_t index, const result_t *launch)
 {
-    const char *why = NULL, *growth = NULL;
+    const char *growth = NULL;
+    char *why = NULL;
     residue_t before = {0};
 
     for (int number = 0; number < SURVEYED_ROUNDS && !why; number++) {
         g_autoptr(result_t) round = run_round(sweep, index);
 
         if (!round) {
-            return "the sweep has ended";
+            return g_strdup("the sweep has ended");
         }
         why = how_it_differs(launch, round, number);
         if (number + 1 == SURVEYED_ROUNDS) {
             note_points(&sweep->space->cells[index], round);
-            why = why ? why : growth ? what_grew(&before, round) : NULL;
+            why = why ? why : growth ? g_strdup(what_grew(&before, round)) : NULL;
         }
         growth = what_grew(&before, round);
         before = round->residue;
@@ -100,12 +126,13 @@ static const char *what_forbids(const cell_t *cell, const result_t *launch)
 {
     const schedule_t *schedule = &cell->schedule;
 
-    return schedule_leaves_host(schedule) ? "it may run on several hosts"
-           : oracles_apply(schedule)      ? "--check and --compare judge a job that has ended"
-           : launch->uses_loop            ? NULL
-           : schedule->isolate == true    ? "--isolate gives each launch a directory"
-           : !launch->residue.can_reenter ? "that needs one job of Open MPI, with no script before "
-                                            "its ranks and no standard input"
+    return schedule_leaves_host(schedule)   ? "it may run on several hosts"
+           : oracles_apply(schedule)        ? "--check and --compare judge a job that has ended"
+           : launch->uses_loop              ? NULL
+           : launcher_of(schedule)->is_none ? "it has no launcher"
+           : !launch->residue.can_reenter
+               ? "that needs one job of Open MPI or MPICH, with no script before "
+                 "its ranks and no standard input"
            : cell->seconds > MAX(LAUNCH_SECONDS + SECONDS_PER_RANK * launch->np,
                                  SLOW_LAUNCHES * launch->residue.start_seconds)
                ? "it runs much longer than its launch takes"
@@ -131,7 +158,7 @@ static bool has_use_for_rounds(const sweep_t *sweep, const cell_t *cell)
         has_legal = has_legal || spec_class(&sweep->space->faults[i]) == CLASS_LEGAL;
     }
     return has_legal && sweep->limits->may_loop && sweep->space->mode == MODE_RANDOM &&
-           !cell->schedule.inside;
+           !cell->schedule.inside && cell->schedule.suite != true;
 }
 
 void rounds_survey(sweep_t *sweep, size_t index, const result_t *launch)
@@ -142,7 +169,9 @@ void rounds_survey(sweep_t *sweep, size_t index, const result_t *launch)
         return;
     }
 
-    const char *why = what_forbids(cell, launch);
+    g_autofree char *why = *launch->written
+                               ? g_strdup_printf("it writes files, such as %s", launch->written)
+                               : g_strdup(what_forbids(cell, launch));
     why = why ? why : try_rounds(sweep, index, launch);
     cell->loops = !why;
     cell->reenters = !why && !launch->uses_loop;

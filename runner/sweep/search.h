@@ -11,8 +11,14 @@ typedef struct search search_t;
 search_t *search_create(const space_t *space, bool may_loop);
 void search_destroy(search_t *search);
 
-/* False when there is nothing left to try. The caller clears the schedule. */
-bool search_next(search_t *search, trial_t *trial);
+/* Launches and rounds are two sequences, each fixed by the seed. A launch is given, whatever is
+ * preferred, during the first pass and where a threaded job needs one.
+ * False when there is nothing left to try. The caller clears the schedule. */
+bool search_next(search_t *search, bool prefers_round, trial_t *trial);
+
+/* The first pass tries each freedom and audit that the jobs reach. This gives about how many trials
+ * it still takes; 0 once it is over. */
+uint64_t search_first_pass(const search_t *search);
 
 /* Takes a line of the log, of this sweep or of the one that it resumes. That trial is not given
  * again. */

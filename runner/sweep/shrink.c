@@ -2,6 +2,7 @@
 
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
+#include "runner/sweep/narrow.h"
 #include "runner/sweep/reduce.h"
 
 #include <stdlib.h>
@@ -45,6 +46,7 @@ static size_t reduce(reducer_t *reducer)
 {
     shrink_t *shrink = reducer->shrink;
 
+    narrow_to_job(reducer);
     reduce_to_what_acted(reducer);
 
     size_t start = reducer->step_count;

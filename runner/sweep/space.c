@@ -12,7 +12,6 @@
 #include <string.h>
 
 #define TRIAL_QUIET_PERIOD SECOND
-#define FIRST_RUN_LIMIT    (120 * SECOND)
 
 enum { POLLS_PER_MESSAGE = 16, EXACT_HITS = 8 };
 
@@ -53,11 +52,30 @@ static bool sits_out(const schedule_t *schedule, const strings_t *jobs)
     return jobs->count > 1 && job && job->max_np && schedule->np > job->max_np;
 }
 
-void space_add_cell(space_t *space, schedule_t schedule)
+static char *title_of(const schedule_t *schedule)
 {
-    g_autofree char *name = schedule_title(&schedule);
-    char *title =
-        g_strdup_printf("%s, %d ranks, %s", name, schedule.np, transport_names[schedule.transport]);
+    char *title = schedule_title(schedule);
+
+    if (schedule->suite == true) {
+        text_append(&title, ", a suite");
+    } else if (launcher_of(schedule)->is_none) {
+        text_append(&title, schedule->server ? ", with its server" : ", with no launcher");
+    } else if (schedule->np != UNSET) {
+        text_append(&title, ", %d rank%s", schedule->np, schedule->np == 1 ? "" : "s");
+    }
+    /* A listener's clients come over tcp, whichever transport was asked for. */
+    text_append(&title, ", %s%s", transport_names[schedule->transport],
+                schedule->transport == TRANSPORT_SHM &&
+                        (schedule->server || schedule_leaves_host(schedule))
+                    ? " and tcp"
+                    : "");
+    return title;
+}
+
+/* Takes over a resolved schedule with no fault. */
+static void add_cell(space_t *space, schedule_t schedule)
+{
+    char *title = title_of(&schedule);
     size_t namesakes = 0;
 
     for (size_t i = 0; i < space->cell_count; i++) {
@@ -90,7 +108,8 @@ static bool add_cells(const definition_t *definition, const schedule_t *base, sp
         if (!schedule_resolve(&schedule, problem)) {
             return false;
         }
-        space_add_cell(space, schedule_copy(&schedule));
+        schedule.isolate = schedule.job ? schedule.isolate : true;
+        add_cell(space, schedule_copy(&schedule));
     }
     return space->cell_count > 0 || fail(problem, "none of these jobs takes these rank counts");
 }
@@ -193,7 +212,7 @@ static uint64_t hits_at(const cell_t *cell, point_t point)
 bool space_loops(const space_t *space, const schedule_t *schedule)
 {
     g_autofree char *title = schedule_title(schedule);
-    bool loops = true;
+    bool loops = !schedule->started_by;
 
     for (const cell_t *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
         g_autofree char *own = schedule_title(&cell->schedule);
@@ -292,8 +311,7 @@ void schedule_limit_as_trial(schedule_t *schedule, double seconds)
     if (!schedule->hang_timeout) {
         schedule->hang_timeout = TRIAL_QUIET_PERIOD;
     }
-    if (!schedule->timeout) {
-        schedule->timeout =
-            seconds > 0 ? 15 * SECOND + (uint64_t)(10 * seconds * SECOND) : FIRST_RUN_LIMIT;
+    if (!schedule->timeout && seconds > 0) {
+        schedule->timeout = 15 * SECOND + (uint64_t)(10 * seconds * SECOND);
     }
 }

@@ -17,7 +17,7 @@ typedef struct {
     coverage_t coverage;
     point_set_t loop_points; /* those reached in a later round of a live job */
     bool loops, reenters;    /* it has such rounds; each is one of main(), not of chaos_loop() */
-    bool writes_files;
+    bool fails_anyway;       /* a suite, some of whose jobs never pass */
     double seconds;
 } cell_t;
 
@@ -32,9 +32,6 @@ typedef struct {
 
 bool space_build(const definition_t *definition, space_t *space, problem_t *problem);
 void space_clear(space_t *space);
-
-/* Takes over a resolved schedule with no fault. */
-void space_add_cell(space_t *space, schedule_t schedule);
 
 bool space_has(const space_t *space, size_t fault);
 /* Does the schedule's program run in rounds, in each cell that has it? */

@@ -5,6 +5,9 @@
 #include "runner/base/interrupts.h"
 #include "runner/sweep/findings.h"
 
+/* One is enough to keep the answer from green. */
+enum { MOST_DOUBTS = 20 };
+
 bool sweep_is_over(const sweep_t *sweep)
 {
     return must_stop() || *sweep->outcome->cut_short || *sweep->outcome->untested;
@@ -29,6 +32,13 @@ result_t *sweep_receive(sweep_t *sweep, slot_t *slot)
     slot->is_busy = false;
     if (result && result->lacks_place && !*sweep->outcome->untested) {
         text_replace(&sweep->outcome->untested, result->explanation);
+    }
+    for (size_t i = 0; result && i < result->doubts.count; i++) {
+        if (result->stops_sweep && i + 1 == result->doubts.count) {
+            text_replace(&sweep->outcome->untested, result->doubts.items[i]);
+        } else if (sweep->outcome->doubts.count < MOST_DOUBTS) {
+            strings_add_once(&sweep->outcome->doubts, result->doubts.items[i]);
+        }
     }
     if (result && !result->interrupted && !result->could_not_start) {
         return g_steal_pointer(&result);

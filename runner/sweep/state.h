@@ -10,6 +10,7 @@ typedef struct {
     lane_t lane;
     bool is_busy;
     trial_t trial;
+    uint64_t began;
     result_t *result; /* of that trial, until the main loop takes it */
 } slot_t;
 
@@ -21,8 +22,10 @@ typedef struct {
     search_t *search;
     slot_t *slots;
     size_t slot_count, open_slots; /* only the first of them get trials */
-    uint64_t started, budget_start, trials_begun, trials_done;
+    uint64_t started, trials_begun, trials_done;
     double earlier_seconds;
+    double launch_seconds, round_seconds; /* that its trials have taken */
+    uint64_t launches;
     findings_t findings;
     GHashTable *aliases;      /* from a trial's signature to that of the finding that it led to */
     named_counts_t seen;      /* how often each signature that is no finding has come */

@@ -1,6 +1,7 @@
 /* A sweep on disk:
  *
  *     sweep.json          its definition
+ *     programs.json       the build that it tests
  *     trials.jsonl        a line for each trial, appended as it ends
  *     outcome.json        how the latest command ended; absent while one runs, or after a kill
  *     findings/N/         finding.json, its schedules, runs and bats test
@@ -12,12 +13,13 @@
 
 #include "runner/model/sweep.h"
 
-#define SWEEP_FILE   "sweep.json"
-#define TRIALS_FILE  "trials.jsonl"
-#define OUTCOME_FILE "outcome.json"
-#define FINDING_FILE "finding.json"
-#define FINDINGS_DIR "findings"
-#define TEST_FILE    "test.bats"
+#define SWEEP_FILE    "sweep.json"
+#define TRIALS_FILE   "trials.jsonl"
+#define OUTCOME_FILE  "outcome.json"
+#define PROGRAMS_FILE "programs.json"
+#define FINDING_FILE  "finding.json"
+#define FINDINGS_DIR  "findings"
+#define TEST_FILE     "test.bats"
 
 typedef struct {
     char *directory;

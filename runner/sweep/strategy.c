@@ -22,10 +22,9 @@ static target_t *pick_legal(choice_t *choice, bool broad)
 
 static void add_spec(choice_t *choice, spec_words_t words)
 {
-    problem_t cannot_happen;
 
     draw_spec(&choice->dice, &choice->draw, &words);
-    schedule_add(&choice->trial->schedule, &words, &cannot_happen);
+    schedule_add_if_room(&choice->trial->schedule, &words);
 }
 
 static void add_target(choice_t *choice, target_t *target)

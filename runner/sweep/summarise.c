@@ -1,6 +1,7 @@
 #include "runner/sweep/summarise.h"
 
 #include "runner/base/files.h"
+#include "runner/sweep/programs.h"
 #include "runner/sweep/store.h"
 
 #include <string.h>
@@ -341,6 +342,18 @@ static void answer(fold_t *fold)
                                               : ANSWER_GREEN;
 }
 
+/* A shard that is named twice counts once, as its last. The findings of both stand. */
+static bool is_named_again(const part_t *part, const part_t *end)
+{
+    bool is_named = false;
+
+    for (const part_t *later = part + 1; later < end; later++) {
+        is_named = is_named || definitions_are_equal(&part->header.definition,
+                                                     &later->header.definition, false);
+    }
+    return is_named;
+}
+
 static void read_log(fold_t *fold, const part_t *part)
 {
     fold->outcome = &part->outcome;
@@ -367,8 +380,16 @@ summary_t *summarise(const strings_t *directories, const outcome_t *outcome, pro
         is_open = open_part(&fold, &parts[i], outcome, problem);
     }
     for (size_t i = 0; i < directories->count && is_open; i++) {
+        problem_t other_build;
+
         fold.directory = directories->items[i];
-        read_log(&fold, &parts[i]);
+        if (!is_named_again(&parts[i], parts + directories->count)) {
+            read_log(&fold, &parts[i]);
+        }
+        if (definitions_are_equal(&parts->header.definition, &parts[i].header.definition, true) &&
+            !programs_agree(*directories->items, fold.directory, &other_build)) {
+            strings_add_once(&summary->doubts, other_build.text);
+        }
     }
     if (is_open && !outcome) {
         doubt_missing_shards(summary, parts, directories->count);

@@ -4,15 +4,18 @@
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/base/process.h"
+#include "runner/launch/input.h"
 #include "runner/sweep/confirm.h"
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
-#include "runner/sweep/inner_jobs.h"
 
 #include <inttypes.h>
 #include <poll.h>
 
 #define LEAST_SHRINK_TIME (30 * SECOND)
+
+/* The job that a control has left alive is used before a launch ends it. */
+#define ROUNDS_LEAD_SECONDS 1.0
 
 enum { MOST_LANES = 256, BAR_WIDTH = 24 };
 
@@ -97,15 +100,10 @@ static result_t *take_launched(sweep_t *sweep, slot_t *slot)
     return g_steal_pointer(&result);
 }
 
-static void take_result(sweep_t *sweep, slot_t *slot)
+static void log_result(sweep_t *sweep, const slot_t *slot, const result_t *result)
 {
-    g_autoptr(result_t) result = take_launched(sweep, slot);
-
-    if (!result) {
-        return;
-    }
-
     trial_entry_t entry = sweep_entry(sweep, slot->trial.cell, result);
+
     entry.index = (int64_t)slot->trial.index;
     if (verdict_is_bad(result->verdict)) {
         confirm_bad_end(sweep, &slot->trial, result, sweep->open_slots > 1 || slot != sweep->slots,
@@ -113,7 +111,6 @@ static void take_result(sweep_t *sweep, slot_t *slot)
     }
     search_learn(sweep->search, &entry);
     sweep_log(sweep, &entry);
-    sweep->trials_done++;
     schema_clear(&trial_entry_schema, &entry);
 }
 
@@ -130,11 +127,49 @@ static bool has_sought_finding(const sweep_t *sweep)
     return false;
 }
 
+static bool is_satisfied(const sweep_t *sweep)
+{
+    return sweep_is_over(sweep) || (sweep->limits->stops_at_first && has_sought_finding(sweep));
+}
+
+/* One job's failure hides those of others, and may end the suite before they run. So the trial is
+ * run again with that job spared, until no job fails. */
+static void pass_failed_jobs(sweep_t *sweep, slot_t *slot, const result_t *first)
+{
+    g_autoptr(result_t) result = result_copy(first);
+    strings_t *spared = &slot->trial.schedule.spared_jobs;
+
+    while (result && *result->job_schedule && result->fired && !is_satisfied(sweep) &&
+           !strings_has(spared, result->job) && spared->count < result->jobs.count) {
+        strings_add(spared, result->job);
+        result_free(result);
+        result = sweep_run_alone(sweep, &(request_t){.schedule = &slot->trial.schedule});
+        if (result && verdict_is_bad(result->verdict)) {
+            log_result(sweep, slot, result);
+        }
+    }
+}
+
+static void take_result(sweep_t *sweep, slot_t *slot)
+{
+    g_autoptr(result_t) result = take_launched(sweep, slot);
+
+    if (result) {
+        *(result->looped ? &sweep->round_seconds : &sweep->launch_seconds) +=
+            (double)(clock_now() - slot->began) / SECOND;
+        sweep->launches += !result->looped;
+        log_result(sweep, slot, result);
+        pass_failed_jobs(sweep, slot, result);
+        sweep->trials_done++;
+    }
+}
+
 static bool may_begin(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
 
-    return (!limits->budget || clock_now() - sweep->budget_start < limits->budget) &&
+    return (!limits->budget || clock_now() - sweep->started < limits->budget ||
+            (limits->ends_first_pass && search_first_pass(sweep->search) > 0)) &&
            (!limits->trials || sweep->trials_begun < limits->trials);
 }
 
@@ -142,11 +177,15 @@ static void begin_trial(sweep_t *sweep, slot_t *slot)
 {
     trial_t trial;
 
-    if (may_begin(sweep) && search_next(sweep->search, &trial)) {
+    /* Rounds skip whatever a library does only once, so launches get half of the time. */
+    if (may_begin(sweep) &&
+        search_next(sweep->search,
+                    sweep->round_seconds <= sweep->launch_seconds + ROUNDS_LEAD_SECONDS, &trial)) {
         schedule_limit_as_trial(&trial.schedule, sweep->space->cells[trial.cell].seconds);
         schedule_clear(&slot->trial.schedule);
         slot->trial = trial;
         slot->is_busy = true;
+        slot->began = clock_now();
         sweep->trials_begun++;
         lane_send(&slot->lane,
                   &(request_t){.schedule = &trial.schedule,
@@ -157,7 +196,7 @@ static void begin_trial(sweep_t *sweep, slot_t *slot)
 static void show_progress(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
-    uint64_t elapsed = clock_now() - sweep->budget_start;
+    uint64_t elapsed = clock_now() - sweep->started;
     uint64_t by_time = limits->budget ? elapsed / (limits->budget / BAR_WIDTH + 1) : 0;
     uint64_t by_count = limits->trials ? sweep->trials_done * BAR_WIDTH / limits->trials : 0;
     char bar[BAR_WIDTH + 1] = "";
@@ -187,7 +226,7 @@ static void run_trials(sweep_t *sweep)
 {
     struct pollfd events[MOST_LANES];
 
-    while (!sweep_is_over(sweep) && !(sweep->limits->stops_at_first && has_sought_finding(sweep))) {
+    while (!is_satisfied(sweep)) {
         size_t busy = 0;
 
         for (size_t i = 0; i < sweep->slot_count; i++) {
@@ -221,6 +260,70 @@ static void run_trials(sweep_t *sweep)
     }
 }
 
+static double seconds_so_far(const sweep_t *sweep)
+{
+    return (double)(clock_now() - sweep->started) / SECOND;
+}
+
+/* From the start of the command, were it to run so many more launches. */
+static double seconds_for(const sweep_t *sweep, uint64_t launches)
+{
+    double each = sweep->launches ? sweep->launch_seconds / (double)sweep->launches : 0;
+    size_t batches = (launches + sweep->open_slots - 1) / sweep->open_slots;
+
+    for (size_t i = 0; i < sweep->space->cell_count; i++) {
+        each = MAX(each, sweep->space->cells[i].seconds);
+    }
+    return seconds_so_far(sweep) + each * (double)batches;
+}
+
+static void announce(const sweep_t *sweep)
+{
+    uint64_t trials = search_first_pass(sweep->search);
+
+    if (sweep->limits->ends_first_pass && trials > 0) {
+        fprintf(stderr,
+                "chaos: the first pass has %" PRIu64 " trial%s; with no finding, the sweep takes "
+                "about %.0f s in all\n",
+                trials, trials == 1 ? "" : "s",
+                MAX(seconds_for(sweep, trials), (double)sweep->limits->budget / SECOND));
+    }
+}
+
+static void account_for_rest(sweep_t *sweep)
+{
+    outcome_t *outcome = sweep->outcome;
+    uint64_t first_pass = search_first_pass(sweep->search);
+    uint64_t others = search_left_out(sweep->search, &outcome->left_out);
+    problem_t problem;
+
+    /* After the first pass, rounds may take half of the time. */
+    if (first_pass || others) {
+        outcome->budget_needed =
+            sweep->earlier_seconds +
+            seconds_for(sweep, MAX(first_pass, sweep->space->cells->loops ? 2 * others : others));
+    }
+    if (first_pass && !is_satisfied(sweep)) {
+        strings_add_format(&outcome->doubts,
+                           "not every freedom and audit was tried: the first pass lacks %" PRIu64
+                           " trial%s. It needs --budget %.0fs, or neither --budget nor --trials",
+                           first_pass, first_pass == 1 ? "" : "s",
+                           sweep->earlier_seconds + seconds_for(sweep, first_pass) + 1);
+    }
+    for (size_t i = 0; i < sweep->space->cell_count; i++) {
+        if (sweep->space->cells[i].coverage.lacks_freedoms &&
+            space_has(sweep->space, fault_find("audit_mpi"))) {
+            strings_add_format(
+                &outcome->doubts,
+                "no freedom or audit was tried on %s: chaos does not know the ABI of its MPI",
+                sweep->space->cells[i].title);
+        }
+    }
+    if (!input_was_whole(&problem)) {
+        strings_add(&outcome->doubts, problem.text);
+    }
+}
+
 static void explore(sweep_t *sweep)
 {
     store_read_trials(sweep->store->directory, recall_time, sweep);
@@ -230,22 +333,12 @@ static void explore(sweep_t *sweep)
     if (sweep_is_over(sweep)) {
         return;
     }
-    /* A suite, and a control for each of its jobs, could use up any budget. */
-    sweep->budget_start = sweep->space->cells->schedule.started_by ? clock_now() : sweep->started;
     sweep->search = search_create(sweep->space, sweep->limits->may_loop);
     store_read_trials(sweep->store->directory, recall_trial, sweep);
 
-    uint64_t began = clock_now(), earlier_trials = sweep->trials_done;
+    announce(sweep);
     run_trials(sweep);
-
-    uint64_t done = sweep->trials_done - earlier_trials;
-    double each =
-        done ? (double)(clock_now() - began) / SECOND / (double)done : sweep->space->cells->seconds;
-    uint64_t needed = search_left_out(sweep->search, &sweep->outcome->left_out);
-    if (needed) {
-        sweep->outcome->budget_needed = (double)(began - sweep->budget_start) / SECOND +
-                                        each * (double)(sweep->trials_done + needed);
-    }
+    account_for_rest(sweep);
     search_destroy(sweep->search);
 }
 
@@ -286,9 +379,6 @@ void sweep_run(space_t *space, store_t *store, const sweep_limits_t *limits,
 
     schema_fill(&outcome_schema, outcome);
     directory_remove(scratch);
-    if (space->cells->schedule.suite == true) {
-        inner_jobs_find(&sweep, executor);
-    }
     start_lanes(&sweep, executor, scratch);
     explore(&sweep);
     stop_lanes(&sweep);

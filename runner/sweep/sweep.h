@@ -7,9 +7,10 @@
 #include "runner/sweep/store.h"
 
 typedef struct {
-    uint64_t budget; /* for this call's search; 0 for none */
-    uint64_t trials; /* in all, with those already stored; 0 for no limit */
-    size_t lanes;    /* 0: as the cores allow */
+    uint64_t budget;      /* for this call's search; 0 for none */
+    bool ends_first_pass; /* even past the budget */
+    uint64_t trials;      /* in all, with those already stored; 0 for no limit */
+    size_t lanes;         /* 0: as the cores allow */
     bool stops_at_first, may_loop, shrinks, shows_progress;
 } sweep_limits_t;
 

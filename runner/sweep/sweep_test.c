@@ -171,16 +171,32 @@ static const char *known_then_own(const schedule_t *schedule)
                                                   : NULL;
 }
 
+static const char *known_only(const schedule_t *schedule)
+{
+    return fake_has(schedule, "unbuffered_send") ? "crash: known" : NULL;
+}
+
 UNIT(a_known_bug_does_not_end_a_search_for_the_first_and_can_be_ignored)
 {
     g_autoptr(summary_t) both =
         sweep((setup_t){known_then_own, .limits = {.trials = 30, .stops_at_first = true}});
     g_autoptr(summary_t) ignored =
-        sweep((setup_t){known_then_own, {.trials = 1}, .ignores_known = true});
+        sweep((setup_t){known_only, {.trials = 12}, .ignores_known = true});
 
     assert_int_equal(both->findings.count, 2);
     assert_int_equal(ignored->findings.count, 1);
     assert_int_equal(ignored->answer, ANSWER_GREEN);
+}
+
+UNIT(a_default_budget_yields_to_the_first_pass_and_a_given_one_leaves_a_doubt)
+{
+    g_autoptr(summary_t) whole =
+        sweep((setup_t){never, .limits = {.budget = 1, .ends_first_pass = true}});
+    g_autoptr(summary_t) cut = sweep((setup_t){never, .limits = {.trials = 2}});
+
+    assert_int_equal(whole->answer, ANSWER_GREEN);
+    assert_true(whole->trials > 2);
+    assert_int_equal(cut->answer, ANSWER_CANNOT_TELL);
 }
 
 static void overwrite(const summary_t *summary, const char *name, const char *text)
@@ -194,7 +210,7 @@ static void overwrite(const summary_t *summary, const char *name, const char *te
 UNIT(damage_to_the_store_never_turns_it_green)
 {
     g_autoptr(summary_t) red = sweep((setup_t){known_then_own, .limits = {.trials = 1}});
-    g_autoptr(summary_t) killed = sweep((setup_t){never, .limits = {.trials = 1}});
+    g_autoptr(summary_t) killed = sweep((setup_t){never, .limits = {.trials = 12}});
 
     overwrite(red, FINDINGS_DIR "/1/" FINDING_FILE, "{\"format\": 1, \"verd");
     overwrite(killed, OUTCOME_FILE, NULL);
@@ -247,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_job_that_stops_passing_is_not_blamed_on_a_fault),
         cmocka_unit_test(a_known_bug_does_not_end_a_search_for_the_first_and_can_be_ignored),
         cmocka_unit_test(trials_that_a_launcher_refuses_are_left_for_a_resumption),
+        cmocka_unit_test(a_default_budget_yields_to_the_first_pass_and_a_given_one_leaves_a_doubt),
         cmocka_unit_test(damage_to_the_store_never_turns_it_green),
         cmocka_unit_test(the_lock_outlasts_a_reading_of_the_log)};
 

@@ -1,20 +1,15 @@
 #include "runner/watch/activity.h"
 
-#include "runner/base/files.h"
-#include "runner/base/process.h"
-
-#include <linux/futex.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 
 enum {
     POLLS_AS_EVIDENCE = 8,
     POLLS_AS_PROOF = 1024, /* Open MPI has then polled each of its workers several times */
     REPEATS_AS_EVIDENCE = 2,
-    DISTANT_SECONDS = 120,
-    WORK_PERCENT = 8, /* of a loop's time, above which it is working */
+    TIGHT_SHARE = 3, /* a loop is tight if one part in so many of its time is between close polls */
+    NAPPER_TIGHT_SHARE = 8,
+    POLLS_PER_CLOCK_READ = 64, /* with fewer, the loop is taken to watch the clock */
+    WORK_PERCENT = 8,          /* of a loop's time, above which it is working */
     /* In quiet periods, for a thread that does no work and may yet be counting, or timing itself.
      */
     PATIENCE_WITH_COUNTER = 5,
@@ -25,6 +20,9 @@ enum {
 #define CPU_TO_JUDGE_POLLER (20 * MILLISECOND)
 /* Long enough that waiting for a preempted lock holder is not taken for work. */
 #define CPU_TO_JUDGE_CALL (200 * MILLISECOND)
+
+/* A shorter pause at a point that is polled comes again and again, and is no reason to wait. */
+#define LONG_PAUSE (100 * MILLISECOND)
 
 typedef enum {
     THREAD_UNPROVEN,
@@ -41,80 +39,11 @@ typedef enum {
     THREAD_WATCHDOG      /* waits for a signal from another thread, with a distant deadline */
 } thread_state_t;
 
-bool activity_is_service_thread(const record_t *record, pid_t tid)
-{
-    for (int i = 0; i < MAX_SERVICE_THREADS; i++) {
-        if (record->service_threads[i] == tid) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool awaits_input(long call, const uint64_t *arguments)
-{
-    return call == SYS_recvfrom || call == SYS_recvmsg || call == SYS_accept ||
-           call == SYS_accept4 || (call == SYS_poll && (int)arguments[2] < 0) ||
-           (call == SYS_ppoll && !arguments[2]) ||
-           ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && (int)arguments[3] < 0);
-}
-
-static bool has_distant_deadline(pid_t pid, const uint64_t *futex_arguments)
-{
-    struct timespec deadline, now = {0};
-    struct iovec ours = {&deadline, sizeof(deadline)},
-                 theirs = {(void *)futex_arguments[3], sizeof(deadline)};
-
-    if ((futex_arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) {
-        clock_gettime(futex_arguments[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
-                      &now);
-    }
-    return process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == sizeof(deadline) &&
-           deadline.tv_sec > now.tv_sec + DISTANT_SECONDS;
-}
-
-static thread_state_t classify_sleep(pid_t pid, pid_t tid)
-{
-    char line[256], *rest = line;
-    uint64_t arguments[4] = {0};
-
-    process_read(pid, tid, "syscall", line, sizeof(line));
-    if (!line[0]) {
-        /* Without ptrace rights a timed wait cannot be told from the others. */
-        process_read(pid, tid, "wchan", line, sizeof(line));
-        return strstr(line, "futex") ? THREAD_PASSIVE : THREAD_WORKING;
-    }
-    if (g_str_has_prefix(line, "running")) {
-        return THREAD_UNPROVEN;
-    }
-    long number = strtol(line, &rest, 10);
-    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++) {
-        arguments[i] = strtoull(rest, &rest, 16);
-    }
-    if (number != SYS_futex) {
-        return awaits_input(number, arguments) ? THREAD_AWAITS_INPUT : THREAD_WORKING;
-    }
-    if (arguments[3] != 0) {
-        return has_distant_deadline(pid, arguments) ? THREAD_WATCHDOG : THREAD_WORKING;
-    }
-    return arguments[1] & FUTEX_PRIVATE_FLAG ? THREAD_ON_LOCK : THREAD_PASSIVE;
-}
-
-/* Reading, writing or waiting for a child, which ends whatever the other ranks do. */
-static bool is_doing_io(pid_t pid, pid_t tid)
-{
-    static const long calls[] = {SYS_wait4,  SYS_waitid,  SYS_pread64, SYS_pwrite64,
-                                 SYS_preadv, SYS_pwritev, SYS_fsync,   SYS_fdatasync};
-    char line[64];
-
-    process_read(pid, tid, "syscall", line, sizeof(line));
-    for (size_t i = 0; g_ascii_isdigit(*line) && i < G_N_ELEMENTS(calls); i++) {
-        if (strtol(line, NULL, 10) == calls[i]) {
-            return true;
-        }
-    }
-    return false;
-}
+static const thread_state_t state_by_sleep[] = {
+    [SLEEP_NONE] = THREAD_UNPROVEN,       [SLEEP_OTHER] = THREAD_WORKING,
+    [SLEEP_IN_IO] = THREAD_WORKING,       [SLEEP_FOR_INPUT] = THREAD_AWAITS_INPUT,
+    [SLEEP_ON_OWN_LOCK] = THREAD_ON_LOCK, [SLEEP_ON_ANY_LOCK] = THREAD_PASSIVE,
+    [SLEEP_TILL_LATE] = THREAD_WATCHDOG};
 
 static effort_t effort_since(effort_t now, effort_t before)
 {
@@ -125,7 +54,7 @@ static effort_t effort_since(effort_t now, effort_t before)
 
 static bool is_tight(effort_t effort)
 {
-    return effort.tight_time > 0 && effort.tight_time * 3 >= effort.cpu_time;
+    return effort.tight_time > 0 && effort.tight_time * TIGHT_SHARE >= effort.cpu_time;
 }
 
 static thread_history_t *history_of(activity_t *activity, pid_t tid, effort_t now)
@@ -140,9 +69,10 @@ static thread_history_t *history_of(activity_t *activity, pid_t tid, effort_t no
     return history;
 }
 
-static thread_state_t classify_call(thread_history_t *history, effort_t now, call_t call, pid_t pid,
-                                    char state)
+static thread_state_t classify_call(thread_history_t *history, effort_t now, const task_t *task)
 {
+    call_t call = task->entry.call;
+    char state = task->state;
     call_kind_t kind = call_kind(call);
     bool is_asleep = state == 'S';
     effort_t recent = effort_since(now, history->since_check);
@@ -151,7 +81,7 @@ static thread_state_t classify_call(thread_history_t *history, effort_t now, cal
     if (recent.polls > 0) {
         history->since_check = now;
     } else if (recent.cpu_time >= CPU_TO_JUDGE_CALL || state == 'D' ||
-               (is_asleep && is_doing_io(pid, history->tid))) {
+               (is_asleep && task->sleep == SLEEP_IN_IO)) {
         history->since_quiet = now;
         return THREAD_BUSY_IN_CALL;
     }
@@ -159,27 +89,33 @@ static thread_state_t classify_call(thread_history_t *history, effort_t now, cal
         (is_asleep && (in_fence || kind == KIND_SLEEP))) {
         return in_fence ? THREAD_IN_FENCE : THREAD_WAITING;
     }
-    thread_state_t asleep = is_asleep ? classify_sleep(pid, history->tid) : THREAD_UNPROVEN;
+    thread_state_t asleep = is_asleep ? state_by_sleep[task->sleep] : THREAD_UNPROVEN;
     return asleep == THREAD_ON_LOCK || asleep == THREAD_PASSIVE ? THREAD_PASSIVE : THREAD_UNPROVEN;
 }
 
-/* A loop that sleeps may be counting its passes or waiting for a time, so it gets no doubt. */
+/* A loop that sleeps may be counting its passes or waiting for a time, so it gets no doubt.
+ * One that polls a window is the exception: it commonly counts only to sleep longer each time. */
 static thread_state_t classify_napper(thread_history_t *history, effort_t now,
                                       const thread_entry_t *entry)
 {
     effort_t total = effort_since(now, history->since_quiet);
-    bool does_nothing =
-        total.tight_time * 8 >= total.cpu_time || total.cpu_time < CPU_TO_JUDGE_POLLER;
+    bool does_nothing = total.tight_time * NAPPER_TIGHT_SHARE >= total.cpu_time ||
+                        total.cpu_time < CPU_TO_JUDGE_POLLER;
 
-    if (entry->repeats < REPEATS_AS_EVIDENCE || total.clock_reads || !does_nothing ||
+    bool repeats = entry->repeats >= REPEATS_AS_EVIDENCE;
+    call_kind_t kind = call_kind(entry->polled_call);
+    bool polls_window = kind == KIND_RMA || kind == KIND_FLUSH;
+
+    if (!(repeats || polls_window) || total.clock_reads || !does_nothing ||
         !(entry->polled_call || entry->is_bystander)) {
         history->since_quiet = history->since_check = now;
         return THREAD_WORKING;
     }
     return total.naps == 0       ? THREAD_UNPROVEN
            : entry->is_bystander ? THREAD_HEARTBEAT
-           : total.polls         ? THREAD_WAITING
-                                 : THREAD_UNPROVEN;
+           : !total.polls        ? THREAD_UNPROVEN
+           : repeats             ? THREAD_WAITING
+                                 : THREAD_MAY_COUNT;
 }
 
 static thread_state_t classify_poller(thread_history_t *history, effort_t now,
@@ -198,57 +134,37 @@ static thread_state_t classify_poller(thread_history_t *history, effort_t now,
     }
 
     effort_t total = effort_since(now, history->since_quiet);
-    return total.polls < POLLS_AS_EVIDENCE || !is_tight(total) ? THREAD_UNPROVEN
-           : total.clock_reads * 64ULL >= total.polls          ? THREAD_READS_CLOCK
-           : repeats                                           ? THREAD_WAITING
-                                                               : THREAD_MAY_COUNT;
+    return total.polls < POLLS_AS_EVIDENCE || !is_tight(total)                 ? THREAD_UNPROVEN
+           : (uint64_t)total.clock_reads * POLLS_PER_CLOCK_READ >= total.polls ? THREAD_READS_CLOCK
+           : repeats                                                           ? THREAD_WAITING
+                                                                               : THREAD_MAY_COUNT;
 }
 
-static thread_state_t classify_thread(activity_t *activity, const thread_entry_t *live, pid_t pid,
-                                      pid_t tid)
+static thread_state_t classify_thread(activity_t *activity, const task_t *task)
 {
-    process_status_t status;
-    thread_entry_t entry = *live;
-    char schedule[96];
+    const thread_entry_t *entry = &task->entry;
 
-    if (!process_status(pid, tid, &status) || status.state == 'Z') {
+    if (task->state == 'Z') {
         return THREAD_PASSIVE;
     }
-    process_read(pid, tid, "schedstat", schedule, sizeof(schedule));
-    uint64_t precise = strtoull(schedule, NULL, 10);
-    effort_t now = {entry.polls,     entry.tight_time,
-                    entry.work_time, precise ? precise : status.cpu_time,
-                    entry.naps,      entry.clock_reads};
-    thread_history_t *history = history_of(activity, tid, now);
 
-    if (entry.call != CALL_nothing && entry.call != entry.polled_call) {
-        return classify_call(history, now, entry.call, pid, status.state);
-    }
-    if (entry.is_napping ||
-        (entry.naps != history->since_quiet.naps && (status.state == 'R' || entry.call))) {
-        return classify_napper(history, now, &entry);
-    }
-    if (status.state != 'R' && entry.call == CALL_nothing) {
-        thread_state_t asleep = classify_sleep(pid, tid);
-        /* Unless it has moved on since: the sleep may have been inside a poll. */
-        if (live->call == CALL_nothing && live->serial == entry.serial &&
-            live->naps == entry.naps) {
-            history->since_quiet = history->since_check = now;
-            return asleep;
-        }
-    }
-    return classify_poller(history, now, &entry);
-}
+    effort_t now = {entry->polls,   entry->tight_time, entry->work_time,
+                    task->cpu_time, entry->naps,       entry->clock_reads};
+    thread_history_t *history = history_of(activity, task->tid, now);
 
-static const thread_entry_t *entry_of(const record_t *record, pid_t tid)
-{
-    static const thread_entry_t outside_mpi = {.is_bystander = 1};
-    for (int i = 0; i < MAX_THREADS; i++) {
-        if (record->threads[i].tid == tid) {
-            return &record->threads[i];
-        }
+    if (entry->call != CALL_nothing && entry->call != entry->polled_call) {
+        return classify_call(history, now, task);
     }
-    return &outside_mpi;
+    if (entry->is_napping ||
+        (entry->naps != history->since_quiet.naps && (task->state == 'R' || entry->call))) {
+        return classify_napper(history, now, entry);
+    }
+    /* If it has moved on, the sleep may have been inside a poll. */
+    if (task->state != 'R' && entry->call == CALL_nothing && !task->has_moved_on) {
+        history->since_quiet = history->since_check = now;
+        return state_by_sleep[task->sleep];
+    }
+    return classify_poller(history, now, entry);
 }
 
 static rank_state_t combine(unsigned seen, bool is_stalled)
@@ -272,15 +188,6 @@ static rank_state_t combine(unsigned seen, bool is_stalled)
                                            : STATE_UNPROVEN;
 }
 
-/* A signal may yet wake a thread that waits on a semaphore. */
-static bool has_timer(const record_t *record, pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/timers", pid);
-    g_autofree char *timers = file_read(path, 1 << 16, NULL);
-
-    return record->head.alarm_at > clock_now() || *or_empty(timers);
-}
-
 static bool is_long_blocked(const activity_t *activity, const thread_entry_t *entry)
 {
     for (size_t i = 0; i < activity->count; i++) {
@@ -292,32 +199,29 @@ static bool is_long_blocked(const activity_t *activity, const thread_entry_t *en
     return false;
 }
 
-void activity_classify(activity_t *activity, const record_t *record, pulse_t *pulse)
+void activity_classify(activity_t *activity, uint32_t rank_flags, const tasks_t *tasks,
+                       pulse_t *pulse)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pulse->pid);
-    OWNED_STRINGS strings_t tasks = directory_list(path);
-    unsigned seen = record->head.flags & RANK_THREAD_OVERFLOW ? 1U << THREAD_UNPROVEN : 0,
+    unsigned seen = rank_flags & RANK_THREAD_OVERFLOW ? 1U << THREAD_UNPROVEN : 0,
              seen_of_bystanders = 0;
     bool is_stalled = false, blocks_in_mpi = false, may_move = false;
 
     pulse->naps = false;
-    EACH (task, tasks) {
-        pid_t tid = (pid_t)strtol(*task, NULL, 10);
-        const thread_entry_t *entry = entry_of(record, tid);
+    EACH (task, *tasks) {
+        const thread_entry_t *entry = &task->entry;
         uint64_t paused_until = entry->paused_until;
 
         if (paused_until == FOREVER) {
             is_stalled = true;
         } else if (paused_until && (!point_is_polled(entry->paused_point) ||
-                                    paused_until > clock_after(100 * MILLISECOND))) {
+                                    paused_until > clock_after(LONG_PAUSE))) {
             seen |= 1U << THREAD_UNPROVEN;
-        } else if (!activity_is_service_thread(record, tid)) {
-            thread_state_t state = classify_thread(activity, entry, pulse->pid, tid);
+        } else if (!task->is_service) {
+            thread_state_t state = classify_thread(activity, task);
 
             /* Only with no launcher are sockets likely to lead to the job's own processes. */
-            state = state == THREAD_AWAITS_INPUT && !(record->head.flags & RANK_IS_BARE)
-                        ? THREAD_WORKING
-                        : state;
+            state = state == THREAD_AWAITS_INPUT && !(rank_flags & RANK_IS_BARE) ? THREAD_WORKING
+                                                                                 : state;
             state = state != THREAD_WATCHDOG ? state
                     : entry->is_bystander    ? THREAD_HEARTBEAT
                                              : THREAD_WORKING;
@@ -332,13 +236,10 @@ void activity_classify(activity_t *activity, const record_t *record, pulse_t *pu
     }
     /* Below MPI_THREAD_MULTIPLE, no other thread may make the call that would end a blocking one.
      */
-    seen |= blocks_in_mpi && (record->head.flags & RANK_ONE_MPI_THREAD) ? 0 : seen_of_bystanders;
+    seen |= blocks_in_mpi && (rank_flags & RANK_ONE_MPI_THREAD) ? 0 : seen_of_bystanders;
     pulse->state = combine(seen, is_stalled);
     pulse->is_stuck =
         !may_move && (pulse->state == STATE_WAITING || pulse->state == STATE_IN_FENCE);
-    if (pulse->state == STATE_BLOCKED && has_timer(record, pulse->pid)) {
-        pulse->state = STATE_WORKING;
-    }
     pulse->patience =
         seen & 1U << THREAD_READS_CLOCK ? PATIENCE_WITH_CLOCK
         : seen & (1U << THREAD_MAY_COUNT | 1U << THREAD_HEARTBEAT | 1U << THREAD_AWAITS_INPUT)

@@ -8,6 +8,7 @@
 #define CHAOS_WATCH_ACTIVITY_H
 
 #include "runner/watch/pulse.h"
+#include "runner/watch/tasks.h"
 
 #include <sys/types.h>
 
@@ -28,11 +29,10 @@ typedef struct {
 } activity_t;
 
 /* Sets the pulse's state, patience and naps. */
-void activity_classify(activity_t *activity, const record_t *record, pulse_t *pulse);
+void activity_classify(activity_t *activity, uint32_t rank_flags, const tasks_t *tasks,
+                       pulse_t *pulse);
 
 /* When the job has moved again, the evidence no longer holds. */
 void activity_forget(activity_t *activity);
-
-bool activity_is_service_thread(const record_t *record, pid_t tid);
 
 #endif

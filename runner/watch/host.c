@@ -3,6 +3,7 @@
 #include "protocol/mapping.h"
 #include "runner/base/files.h"
 #include "runner/layout/host_dir.h"
+#include "runner/layout/run_dir.h"
 #include "runner/watch/gdb.h"
 #include "runner/watch/member.h"
 
@@ -129,7 +130,8 @@ static void bound_output(const host_t *host, int32_t rank)
     g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, host->run_dir, rank);
     struct stat status;
 
-    if (stat(path, &status) == 0 && status.st_size > MAX_OUTPUT_BYTES) {
+    if (stat(path, &status) == 0 && status.st_size > MAX_OUTPUT_BYTES &&
+        !file_exists(host->run_dir, WHOLE_OUTPUT_MARK)) {
         int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
         if (file >= 0 && ftruncate(file, KEPT_OUTPUT_BYTES) == 0) {
             dprintf(file, "\n[chaos: output beyond %d MiB was left out here]\n",

@@ -132,7 +132,13 @@ void member_look(member_t *member, pulse_t *pulse, uint32_t attention, uint64_t 
     } else if (attention == ATTENTION_NONE || pulse->is_damaged || status.state == 't') {
         pulse->state = STATE_UNPROVEN; /* 't': a debugger holds it */
     } else if (attention == ATTENTION_MEASURE) {
-        activity_classify(&member->activity, member->record, pulse);
+        tasks_t tasks = tasks_read(member->record, pulse->pid);
+
+        activity_classify(&member->activity, member->record->head.flags, &tasks, pulse);
+        free(tasks.items);
+        if (pulse->state == STATE_BLOCKED && tasks_have_timer(member->record, pulse->pid)) {
+            pulse->state = STATE_WORKING;
+        }
     }
 }
 
@@ -184,7 +190,7 @@ static void take_threads(const member_t *member, tracee_t *tracee, rank_stacks_t
         strings_add_once(&evidence->notes, problem.text);
     }
     EACH (thread, stacks->threads) {
-        if (activity_is_service_thread(member->record, thread->tid)) {
+        if (tasks_is_service(member->record, thread->tid)) {
             frames_clear(&thread->frames);
         } else {
             stacks->threads.items[kept++] = *thread;

@@ -1,0 +1,40 @@
+/* For any processor. It has no traps, so nothing reaches the functions that serve them. */
+#include "arch/arch.h"
+
+#include <stdlib.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+const bool arch_has_traps = false;
+const uint8_t arch_trap_byte = 0;
+
+const int *arch_kept_registers(size_t *count)
+{
+#ifdef __aarch64__
+    static const int numbers[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+
+    *count = sizeof(numbers) / sizeof(*numbers);
+    return numbers;
+#else
+    *count = 0;
+    return NULL;
+#endif
+}
+
+/* NOLINTBEGIN(misc-unused-parameters) */
+#define NEEDS_TRAPS(type, name, ...)                                                               \
+    type name(__VA_ARGS__)                                                                         \
+    {                                                                                              \
+        abort();                                                                                   \
+    }
+
+NEEDS_TRAPS(void, arch_write_jump, uint8_t *stub, uintptr_t target)
+NEEDS_TRAPS(void, arch_write_stub, uint8_t *stub, uintptr_t bias, const code_site_t *site)
+NEEDS_TRAPS(uintptr_t, arch_diversion, const uint8_t *function)
+NEEDS_TRAPS(void, arch_divert, uint8_t *function, uintptr_t target)
+NEEDS_TRAPS(uintptr_t, arch_position, const ucontext_t *context)
+NEEDS_TRAPS(uintptr_t, arch_register, const ucontext_t *context, int number)
+NEEDS_TRAPS(void, arch_resume, ucontext_t *context, uintptr_t at, uintptr_t return_to)
+NEEDS_TRAPS(uintptr_t, arch_argument, const ucontext_t *context, int index)
+NEEDS_TRAPS(void, arch_return, ucontext_t *context, int64_t value)
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# Every trial starts from the same files, and leaves the user's alone.
+# shellcheck disable=SC2154,SC2016,SC2034
+
+load suite
+load stack
+
+# Every name, type, mode, link count and content, and the time of each file.
+state() {
+    (cd .. && find work outside -type f -printf '%p %m %n %T@\n' -exec cksum {} \; -o -printf '%p %y %m %l\n' | sort)
+}
+
+setup() {
+    local name
+    enter_test
+    mkdir -p work/{.hidden,folder,empty} outside
+    cd work || return
+    for name in small program target first log edited replaced raw unlinked .hidden/file folder/inner \
+        ../outside/{file,removed} large; do
+        echo old >"$name"
+    done
+    truncate -s 20M large
+    chmod 755 program
+    ln -s target link
+    ln -s ../outside/absent dangling
+    ln first hard
+    before=$(state)
+}
+
+is_as_before() { [ "$(state)" = "$before" ]; }
+assert_as_before() { diff <(echo "$before") <(state); }
+
+# Returns once the job has changed the files.
+start_changing() {
+    "$CHAOS" run --isolate --out ../results -- "$PROGRAMS/files" changes_and_waits >../stdout 2>&1 </dev/null 3>&- &
+    background=$!
+    wait_until grep -qs '^pid ' -r ../results --include=rank-0.txt
+}
+
+# As a batch system does. They are stopped first, so that none can clean up after another.
+kill_everything() {
+    local pids
+    mapfile -t pids < <(strays)
+    kill -STOP "${pids[@]}"
+    kill -KILL "${pids[@]}"
+    wait_until has_no_strays
+}
+
+@test "every kind of change is undone after each repeat, and one plain run keeps its own" {
+    quick_run --repeat 3 --check 'echo checked >>log' -- "$PROGRAMS/files" changes_everything
+    assert_chaos '.verdict == "pass" and .runs == 3'
+    assert_as_before
+    quick_run -- "$PROGRAMS/files" changes_everything
+    assert_verdict pass
+    assert_equal "$(cat target)" new
+    chmod u+w new
+}
+
+@test "so are the writes of MPI-IO and of Fortran, which gets no rounds" {
+    quick_run --repeat 2 -- "$PROGRAMS/files" writes_with_mpi_io
+    assert_verdict pass
+    chaos_sweep --fault delay_msg --trials 3 -- "$PROGRAMS/fortran_files"
+    assert_exit 0
+    assert_chaos '.looped == 0 and any(.notes[]; test("it writes files, such as .*/log"))'
+    assert_as_before
+}
+
+@test "a job that resumes from its checkpoint is tested each time, wherever that file is" {
+    chaos_sweep --fault unbuffered_send --trials 1 --no-gdb --no-shrink --hang-timeout 300ms -- \
+        "$PROGRAMS/files" resumes ../outside/checkpoint
+    assert_exit 1
+    assert_chaos '.findings[0] | .reproduced == .runs and .verdict == "hang"'
+    run -0 bats "$(chaos_get '.findings[0].test')"
+    assert_as_before
+}
+
+@test "a large file that is open for writing, and only read, is no change" {
+    chaos_sweep --fault delay_msg --trials 20 -- "$PROGRAMS/files" reads_large_file_open_for_writing
+    assert_chaos '.answer == "green" and .looped > 0'
+}
+
+@test "two sweeps in one directory take turns" {
+    local sweep=(--fault delay_msg --trials 4 --parallel 2 -- "$PROGRAMS/files" changes_everything)
+    "$CHAOS" sweep --out ../other "${sweep[@]}" >../stdout 2>&1 </dev/null 3>&- &
+    background=$!
+    chaos_sweep "${sweep[@]}"
+    assert_exit 0
+    wait "$background"
+    assert_as_before
+}
+
+@test "the files come back when the command is killed" {
+    start_changing
+    run -1 is_as_before
+    kill -KILL "$background"
+    wait_until has_no_strays
+    assert_as_before
+}
+
+@test "when every process is killed, the next command puts them back" {
+    start_changing
+    kill_everything
+    run -1 is_as_before
+    run -0 "$CHAOS" run --out ../results -- "$PROGRAMS/hangs" healthy
+    assert_output --partial "they are undone now"
+    assert_as_before
+}
+
+@test "but not over what the user has done since" {
+    start_changing
+    kill_everything
+    touch -d '1 minute ago' .chaos-undo/lock
+    echo mine >small
+    run -0 "$CHAOS" run --out ../results -- "$PROGRAMS/hangs" healthy
+    assert_output --partial "the originals are in"
+    assert_equal "$(cat small)" mine
+    assert_equal "$(cat "$(echo chaos-originals-*)/$(sed -n 's/\.\* .*small$/.0/p' chaos-originals-*/INDEX)")" old
+    chmod u+w new
+}
+
+@test "nor in a folder that the user has moved into the place of the job's" {
+        mkdir ../good made
+    echo mine >../good/result
+    "$CHAOS" run --isolate --out ../results --check 'echo new >made/result; sleep 100' -- "$PROGRAMS/hangs" healthy \
+        >../stdout 2>&1 </dev/null 3>&- &
+    background=$!
+    wait_until test -s made/result
+    kill_everything
+    mv made ../bad
+    mv ../good made
+    run -0 "$CHAOS" run --out ../results -- "$PROGRAMS/hangs" healthy
+    assert_output --partial "has changed since"
+    assert_equal "$(cat made/result)" mine
+}
+
+@test "appending and then overwriting is undone, also in a folder with UCX in its name" {
+    mkdir ucx_tests
+    echo old >ucx_tests/log
+    before=$(state)
+    echo '#include <unistd.h>
+int main(void) { return ftruncate(1, 0); }' | cc -xc - -o ../cut
+    quick_run --isolate --out ../results --check 'echo x >>log; echo y >log; ../cut >>small; echo z >ucx_tests/log' \
+        -- "$PROGRAMS/hangs" healthy
+    assert_verdict pass
+    assert_as_before
+}
+
+@test "what a static program writes cannot be undone, so the sweep stops and names it" {
+    printf '#include <stdio.h>\nint main(void) { return fputs("x", fopen("log", "a")) < 0; }\n' >../append.c
+    cc -static ../append.c -o ../append
+    chaos_sweep --trials 20 -- sh -c '../append; mpirun -n 2 "$0" healthy' "$PROGRAMS/hangs"
+    assert_exit 125
+    assert_chaos '.trials == 0 and (.untested | test("cannot be undone:\n.*/log"))'
+    assert_equal "$(cat log)" $'old\nx'
+}
+
+@test "a file of which no copy can be kept is not changed" {
+    head -c 3M /dev/urandom >large
+    before=$(state)
+    quick_run --isolate --np 1 -- bash -c 'trap "" XFSZ; ulimit -f 1024; echo new >large'
+    assert_exit 125
+    assert_explanation "no copy could be kept: $(pwd -P)/large"
+    assert_as_before
+}
+
+@test "a suite may clear its whole directory" {
+    quick_run --isolate -- bash -ec 'find . -mindepth 1 -delete; mpirun -n 2 "$0" healthy' "$PROGRAMS/hangs"
+    assert_verdict pass
+    assert_as_before
+}
+
+@test "each launch gets all of a pipe on standard input" {
+    chaos_json=$(echo 3 | "$CHAOS" sweep --json --out ../results --fault unbuffered_send --trials 1 --no-shrink \
+        --no-gdb --hang-timeout 300ms -- "$PROGRAMS/files" swaps_as_often_as_told 3>&-) || true
+    assert_chaos '.answer == "red" and .findings[0].reproduced > 1'
+}

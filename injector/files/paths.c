@@ -1,0 +1,167 @@
+/* The wrappers of libc's calls that change a file by its path. libc calls itself directly, so each
+ * entry point needs its own. */
+#include "injector/files/changes.h"
+#include "injector/runtime/symbols.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define HERE AT_FDCWD
+
+/* The call goes ahead if `is_kept`. */
+#define GUARDED(name, parameters, arguments, is_kept)                                              \
+    WRAPPER(int, name, parameters)                                                                 \
+    {                                                                                              \
+        return (is_kept) ? NEXT(name)(UNPACK arguments) : -1;                                      \
+    }
+
+#define OPEN_BODY(name, at, flags, arguments)                                                      \
+    opening_t opening = {.may_defer = true, .caller = CALLER};                                     \
+    int file = changes_before_open(at, path, flags, &opening) ? NEXT(name)(UNPACK arguments) : -1; \
+                                                                                                   \
+    changes_after_open(file, &opening);                                                            \
+    return file
+
+#define OPEN_WITH_MODE(name, at, parameters, arguments)                                            \
+    WRAPPER(int, name, (UNPACK parameters, int flags, ...))                                        \
+    {                                                                                              \
+        va_list rest;                                                                              \
+                                                                                                   \
+        va_start(rest, flags);                                                                     \
+        mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;                         \
+        va_end(rest);                                                                              \
+        OPEN_BODY(name, at, flags, (UNPACK arguments, flags, mode));                               \
+    }
+
+#define OPEN(name, at, flags, parameters, arguments)                                               \
+    WRAPPER(int, name, parameters)                                                                 \
+    {                                                                                              \
+        OPEN_BODY(name, at, flags, arguments);                                                     \
+    }
+
+static int flags_of_mode(const char *mode)
+{
+    size_t length = strcspn(mode, ",");
+    int flags = *mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT | O_APPEND : 0;
+
+    return flags | (memchr(mode, 'x', length) ? O_EXCL : 0) |
+           (memchr(mode, '+', length) ? O_RDWR
+            : flags                   ? O_WRONLY
+                                      : O_RDONLY);
+}
+
+#define OPEN_STREAM(name, parameters, arguments)                                                   \
+    WRAPPER(FILE *, name, parameters)                                                              \
+    {                                                                                              \
+        opening_t opening = {0};                                                                   \
+        FILE *opened = changes_before_open(HERE, path, flags_of_mode(mode), &opening)              \
+                           ? NEXT(name)(UNPACK arguments)                                          \
+                           : NULL;                                                                 \
+                                                                                                   \
+        changes_after_open(opened ? fileno(opened) : -1, &opening);                                \
+        return opened;                                                                             \
+    }
+
+#define TEMPORARY(name, parameters, arguments)                                                     \
+    WRAPPER(int, name, parameters)                                                                 \
+    {                                                                                              \
+        int file = NEXT(name)(UNPACK arguments);                                                   \
+                                                                                                   \
+        if (file >= 0) {                                                                           \
+            changes_after_create(path, file);                                                      \
+        }                                                                                          \
+        return file;                                                                               \
+    }
+
+#define REMOVAL(name, at, parameters, arguments)                                                   \
+    WRAPPER(int, name, parameters)                                                                 \
+    {                                                                                              \
+        return changes_hit_journal(at, path)     ? 0                                               \
+               : changes_before_remove(at, path) ? NEXT(name)(UNPACK arguments)                    \
+                                                 : -1;                                             \
+    }
+
+static bool before_attributes(int at, const char *path, int flags)
+{
+    return changes_before_write(at, path, flags, 0, 0);
+}
+
+/* clang-format off */
+/* Each of these also has a name that ends in 64. */
+#define IN_BOTH_SIZES(BITS) \
+    OPEN_WITH_MODE(open##BITS, HERE, (const char *path), (path)) \
+    OPEN_WITH_MODE(openat##BITS, at, (int at, const char *path), (at, path)) \
+    OPEN(__open##BITS##_2, HERE, flags, (const char *path, int flags), (path, flags)) \
+    OPEN(__openat##BITS##_2, at, flags, (int at, const char *path, int flags), (at, path, flags)) \
+    OPEN(creat##BITS, HERE, O_WRONLY | O_CREAT | O_TRUNC, (const char *path, mode_t mode), (path, mode)) \
+    OPEN_STREAM(fopen##BITS, (const char *path, const char *mode), (path, mode)) \
+    OPEN_STREAM(freopen##BITS, (const char *path, const char *mode, FILE *stream), (path, mode, stream)) \
+    TEMPORARY(mkstemp##BITS, (char *path), (path)) \
+    TEMPORARY(mkostemp##BITS, (char *path, int flags), (path, flags)) \
+    TEMPORARY(mkstemps##BITS, (char *path, int suffix), (path, suffix)) \
+    TEMPORARY(mkostemps##BITS, (char *path, int suffix, int flags), (path, suffix, flags)) \
+    GUARDED(truncate##BITS, (const char *path, off_t size), (path, size), \
+            changes_before_write(HERE, path, 0, (uint64_t)size, TO_THE_END))
+IN_BOTH_SIZES()
+IN_BOTH_SIZES(64)
+
+REMOVAL(unlink, HERE, (const char *path), (path))
+REMOVAL(rmdir, HERE, (const char *path), (path))
+REMOVAL(remove, HERE, (const char *path), (path))
+REMOVAL(unlinkat, at, (int at, const char *path, int flags), (at, path, flags))
+
+GUARDED(mkdir, (const char *path, mode_t mode), (path, mode), changes_before_create(HERE, path))
+GUARDED(mkdirat, (int at, const char *path, mode_t mode), (at, path, mode), changes_before_create(at, path))
+GUARDED(mkfifo, (const char *path, mode_t mode), (path, mode), changes_before_create(HERE, path))
+GUARDED(mkfifoat, (int at, const char *path, mode_t mode), (at, path, mode), changes_before_create(at, path))
+GUARDED(symlink, (const char *to, const char *path), (to, path), changes_before_create(HERE, path))
+GUARDED(symlinkat, (const char *to, int at, const char *path), (to, at, path), changes_before_create(at, path))
+GUARDED(link, (const char *to, const char *path), (to, path), changes_before_create(HERE, path))
+GUARDED(linkat, (int to_at, const char *to, int at, const char *path, int flags),
+        (to_at, to, at, path, flags), changes_before_create(at, path))
+
+GUARDED(rename, (const char *from, const char *to), (from, to), changes_before_rename(HERE, from, HERE, to, 0))
+GUARDED(renameat, (int from_at, const char *from, int to_at, const char *to),
+        (from_at, from, to_at, to), changes_before_rename(from_at, from, to_at, to, 0))
+GUARDED(renameat2, (int from_at, const char *from, int to_at, const char *to, unsigned flags),
+        (from_at, from, to_at, to, flags), changes_before_rename(from_at, from, to_at, to, flags))
+
+GUARDED(chmod, (const char *path, mode_t mode), (path, mode), before_attributes(HERE, path, 0))
+GUARDED(fchmod, (int file, mode_t mode), (file, mode), before_attributes(file, NULL, 0))
+GUARDED(fchmodat, (int at, const char *path, mode_t mode, int flags), (at, path, mode, flags),
+        before_attributes(at, path, flags))
+GUARDED(chown, (const char *path, uid_t user, gid_t group), (path, user, group), before_attributes(HERE, path, 0))
+GUARDED(lchown, (const char *path, uid_t user, gid_t group), (path, user, group),
+        before_attributes(HERE, path, AT_SYMLINK_NOFOLLOW))
+GUARDED(fchown, (int file, uid_t user, gid_t group), (file, user, group), before_attributes(file, NULL, 0))
+GUARDED(fchownat, (int at, const char *path, uid_t user, gid_t group, int flags),
+        (at, path, user, group, flags), before_attributes(at, path, flags))
+GUARDED(utime, (const char *path, const void *times), (path, times), before_attributes(HERE, path, 0))
+GUARDED(utimes, (const char *path, const void *times), (path, times), before_attributes(HERE, path, 0))
+GUARDED(futimes, (int file, const void *times), (file, times), before_attributes(file, NULL, 0))
+GUARDED(futimens, (int file, const void *times), (file, times), before_attributes(file, NULL, 0))
+GUARDED(utimensat, (int at, const char *path, const void *times, int flags), (at, path, times, flags),
+        before_attributes(at, path, flags))
+/* clang-format on */
+
+WRAPPER(char *, mkdtemp, (char *path))
+{
+    char *made = NEXT(mkdtemp)(path);
+
+    if (made) {
+        changes_after_create(path, -1);
+    }
+    return made;
+}
+
+WRAPPER(int, posix_spawn_file_actions_addopen,
+        (posix_spawn_file_actions_t * actions, int file, const char *path, int flags, mode_t mode))
+{
+    return changes_before_open(HERE, path, flags, &(opening_t){0})
+               ? NEXT(posix_spawn_file_actions_addopen)(actions, file, path, flags, mode)
+               : errno;
+}

@@ -1,0 +1,120 @@
+/* The freedom steer_wildcard: a receive or probe from any source waits for more senders, and then
+ * names one. With several threads in MPI, another could take that message, so nothing here acts,
+ * and this state needs no lock. */
+#include "injector/modules/probing.h"
+#include "injector/runtime/quiet.h"
+#include "injector/runtime/remark.h"
+#include "injector/runtime/rest.h"
+
+#define LOOK_GAP (50 * MICROSECOND)
+
+enum { MOST_SENDERS_PROBED = 1024 };
+
+static int last_source = NO_PEER; /* that a wildcard was steered to */
+
+static void rest_for_senders(const effect_t *effect)
+{
+    uint64_t deadline = clock_after(effect->duration);
+    uint64_t ticket = effect->until_quiet ? quiet_await(effect->duration) : 0;
+
+    rest_announce_delay(ticket ? 0 : effect->duration);
+    while (clock_now() < deadline && !(ticket && quiet_has_come(ticket))) {
+        abi.progress();
+        rest_briefly(LOOK_GAP);
+    }
+}
+
+/* A sender that runs ahead of the rest breaks most, so the one taken last comes first. Otherwise
+ * it is any but the first to arrive. */
+static status_t choose(const call_args_t *args, const status_t *first, uint64_t random)
+{
+    status_t chosen;
+    int size, is_inter;
+
+    mpi.Comm_test_inter(args->comm, &is_inter);
+    (is_inter ? mpi.Comm_remote_size : mpi.Comm_size)(args->comm, &size);
+    if (last_source >= 0 && last_source < size &&
+        probe_finds(args->comm, last_source, args->tag, &chosen)) {
+        return chosen;
+    }
+    for (int i = 0; i < size && i < MOST_SENDERS_PROBED; i++) {
+        int source = (int)((random + (uint64_t)i) % (uint64_t)size);
+
+        if (source != status_source(first) && probe_finds(args->comm, source, args->tag, &chosen)) {
+            return chosen;
+        }
+    }
+    return *first;
+}
+
+static void steer(mpi_call_t *call)
+{
+    call_args_t *args = &call->args;
+    status_t first;
+    firing_t firing;
+
+    /* A poll that finds nothing has no choice to make. */
+    if (args->flag && !probe_finds(args->comm, abi.any_source, args->tag, &first)) {
+        return;
+    }
+
+    const effect_t *effect =
+        module_hits(call->call, call->site, POINT_MPI_WILDCARD, 0, ACTION_STEER, &firing);
+    if (effect) {
+        rest_for_senders(effect);
+    }
+    if (!effect || !probe_finds(args->comm, abi.any_source, args->tag, &first)) {
+        return;
+    }
+
+    status_t chosen = choose(args, &first, firing.random % MAX_RANKS);
+    args->peer = last_source = status_source(&chosen);
+    if (last_source != status_source(&first)) {
+        remark_write(
+            REMARK_FREEDOM, call->call, call->site, effect->spec,
+            "it matched rank %d with tag %d, and not rank %d with tag %d, which had come first",
+            last_source, status_tag(&chosen), status_source(&first), status_tag(&first));
+    } else if (!record->head.remarks[REMARK_FREEDOM].time) {
+        remark_write(REMARK_FREEDOM, call->call, call->site, effect->spec,
+                     "it came late, and matched rank %d with tag %d", last_source,
+                     status_tag(&chosen));
+    }
+}
+
+static bool is_wildcard(const mpi_call_t *call)
+{
+    return point_is_armed(POINT_MPI_WILDCARD) && call->args.peer == abi.any_source &&
+           probing_is_alone();
+}
+
+static void before(mpi_call_t *call)
+{
+    if (call_kind(call->call) == KIND_PROBE && !call->is_answered && is_wildcard(call)) {
+        steer(call);
+    }
+}
+
+static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
+{
+    (void)state;
+    return call_kind(call->call) == KIND_RECEIVE && call->half != HALF_SEND &&
+                   !operation->is_persistent && is_wildcard(call)
+               ? ACTED
+               : PASSED;
+}
+
+static void enter(operation_t *operation, void *state, mpi_call_t *call)
+{
+    (void)operation, (void)state;
+    /* Its own send may be what the senders wait for, so a whole one is only counted. */
+    if (call_form(call->call) == FORM_SEND_RECEIVE && !call->half) {
+        if (!module_is_asked(POINT_MPI_WILDCARD, ACTION_STEER)) {
+            module_fires(call, POINT_MPI_WILDCARD, 0, ACTION_STEER);
+        }
+    } else {
+        steer(call);
+    }
+}
+
+const module_t steer_wildcard_module = {
+    .fault = "steer_wildcard", .post = post, .enter = enter, .before = before};

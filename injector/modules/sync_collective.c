@@ -1,0 +1,113 @@
+/* The freedom sync_collective: no rank leaves a collective before all have joined. The vote that
+ * makes them wait also compares their calls, roots, operations and sizes. Any thread may be in
+ * these hooks. */
+#include "injector/mpi/channel.h"
+#include "injector/mpi/module.h"
+
+typedef struct {
+    vote_t vote;
+    handle_t voting; /* the request of a non-blocking collective's vote, until that has ended */
+} ballot_t;
+
+/* The same on all ranks for any of the program's own operations, which have no identity. */
+enum { USER_OP = 1000 };
+
+static int64_t bytes_of(handle_t type, int64_t count)
+{
+    return type && type != abi.packed ? (int64_t)(type_bytes(type, count) & INT64_MAX) : -1;
+}
+
+/* The size that every member must agree on; negative where they need not. */
+static int64_t common_bytes(const mpi_call_t *call, int rank)
+{
+    const call_args_t *args = &call->args;
+    call_form_t form = call_form(call->call);
+    bool uses_out =
+        (form == FORM_GATHER && rank != args->root) || (form == FORM_SCATTER && rank == args->root);
+
+    /* Only the root of a collective with blocks of several sizes need give those. */
+    bool has_blocks = args->in_counts || args->out_counts || call->call == CALL_MPI_Gatherv ||
+                      call->call == CALL_MPI_Igatherv || call->call == CALL_MPI_Scatterv ||
+                      call->call == CALL_MPI_Iscatterv;
+
+    return form == FORM_PLAIN || has_blocks ? -1
+           : uses_out                       ? bytes_of(args->out_type, args->out_count)
+                                            : bytes_of(args->in_type, args->in_count);
+}
+
+static int64_t op_number(handle_t op)
+{
+    return !op || op == abi.null_op ? -1 : abi.op_number(op) < 0 ? USER_OP : abi.op_number(op);
+}
+
+/* Open MPI and MPICH return from it at once, so no real system makes it wait. */
+static bool is_empty_broadcast(const mpi_call_t *call)
+{
+    return call_form(call->call) == FORM_BCAST &&
+           bytes_of(call->args.in_type, call->args.in_count) == 0;
+}
+
+/* All members decide by the collective's number on its communicator. */
+static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
+{
+    const comm_entry_t *comm = operation->object ? operation->object->entry : NULL;
+
+    (void)state;
+    return point_is_armed(POINT_MPI_SYNC) && comm && call->args.comm && !comm->is_inter &&
+                   !comm->has_strangers && call_kind(call->call) == KIND_COLLECTIVE &&
+                   !operation->is_persistent && !is_empty_broadcast(call) &&
+                   point_hit(&(hit_t){.point = POINT_MPI_SYNC,
+                                      .peer = NO_PEER,
+                                      .joint_number = comm->collectives,
+                                      .site = call->site,
+                                      .call = (uint16_t)call->call},
+                             &(firing_t){0})
+               ? ACTED
+               : PASSED;
+}
+
+static void enter(operation_t *operation, void *state, mpi_call_t *call)
+{
+    ballot_t *ballot = state;
+    int rank = operation->object->entry->rank;
+
+    ballot->vote = vote_cast((int64_t[VOTE_FIELDS]){[VOTE_CALL] = call->call,
+                                                    [VOTE_ROOT] = call->args.root,
+                                                    [VOTE_OP] = op_number(call->args.op),
+                                                    [VOTE_BYTES] = common_bytes(call, rank)},
+                             rank);
+    vote_hold(&ballot->vote, call->args.comm, call->args.request ? &ballot->voting : NULL);
+    if (!call->args.request) {
+        vote_check(&ballot->vote, call->call, call->site);
+    }
+}
+
+static bool withholds(operation_t *operation, void *state, bool waits)
+{
+    ballot_t *ballot = state;
+    int has_voted = 1;
+
+    if (ballot->voting && waits) {
+        mpi.Wait(&ballot->voting, abi.no_status);
+    } else if (ballot->voting) {
+        mpi.Test(&ballot->voting, &has_voted, abi.no_status);
+    }
+    if (ballot->voting && has_voted) {
+        ballot->voting = 0;
+        vote_check(&ballot->vote, operation->call, operation->site);
+    }
+    return !has_voted;
+}
+
+/* After a call that failed, MPI would go on writing the vote. */
+static void destroy(operation_t *operation, void *state)
+{
+    withholds(operation, state, true);
+}
+
+const module_t sync_collective_module = {.fault = "sync_collective",
+                                         .state_size = sizeof(ballot_t),
+                                         .post = post,
+                                         .enter = enter,
+                                         .withholds = withholds,
+                                         .destroy = destroy};

@@ -1,0 +1,183 @@
+#include "injector/mpi/held.h"
+
+#include "injector/mpi/requests.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A queue that is full lets operations through, as a library's does. */
+enum { MOST_HELD = 4096 };
+
+typedef struct held {
+    struct held *next;
+    void *data;
+    int count, peer, target_count;
+    handle_t type, target_type, op, window;
+    intptr_t at;
+    bool owns_type, owns_target_type, is_get;
+    shadow_t copy;
+    uint64_t serial; /* once it is issued */
+} queued_t;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static size_t held_updates;
+
+void windows_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void windows_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+bool held_accepts(const operation_t *operation, const mpi_call_t *call)
+{
+    const call_args_t *args = &call->args;
+
+    return operation->object && type_bytes(args->target_type, args->target_count) &&
+           args->target_count <= INT_MAX && args->in_count <= INT_MAX &&
+           args->out_count <= INT_MAX && args->peer >= 0 &&
+           __atomic_load_n(&operation->object->window.held_count, __ATOMIC_RELAXED) < MOST_HELD;
+}
+
+static int answer_at_once(const mpi_call_t *call)
+{
+    if (call->args.request) {
+        abi_store(call->args.request, 0, requests_make_complete(NULL));
+    }
+    return MPI_SUCCESS;
+}
+
+void held_add(const operation_t *operation, mpi_call_t *call, const shadow_t *copy)
+{
+    const call_args_t *args = &call->args;
+    window_t *window = &operation->object->window;
+    handle_t type = copy ? args->out_type : args->in_type;
+    queued_t *held = allocate(sizeof(*held));
+
+    *held = (queued_t){.data = copy ? (void *)copy->view.base : args->in,
+                       .count = (int)(copy ? args->out_count : args->in_count),
+                       .peer = args->peer,
+                       .target_count = (int)args->target_count,
+                       .op = args->op,
+                       .window = args->win,
+                       .at = args->at,
+                       .owns_type = !type_is_basic(type),
+                       .owns_target_type = !type_is_basic(args->target_type),
+                       .is_get = !copy};
+    if (copy) {
+        held->copy = *copy;
+    }
+    held->type = held->owns_type ? type_keep(type, 1) : type;
+    held->target_type =
+        held->owns_target_type ? type_keep(args->target_type, 1) : args->target_type;
+    call->make = answer_at_once;
+    call->is_answered = true;
+
+    windows_lock();
+    __typeof__(window->held_gets) *queue = copy ? &window->held_updates : &window->held_gets;
+    *(queue->first ? &queue->last->next : &queue->first) = held;
+    queue->last = held;
+    window->held_count++;
+    window->held_accumulates += held->op != 0;
+    if (copy && held_updates++ == 0) {
+        rank_set_flag(RANK_HOLDS_PUT);
+    }
+    windows_unlock();
+}
+
+static void issue(window_t *window, queued_t *held)
+{
+    if (held->is_get) {
+        mpi.Get(held->data, held->count, held->type, held->peer, held->at, held->target_count,
+                held->target_type, held->window);
+    } else if (held->op) {
+        mpi.Accumulate(held->data, held->count, held->type, held->peer, held->at,
+                       held->target_count, held->target_type, held->op, held->window);
+    } else {
+        mpi.Put(held->data, held->count, held->type, held->peer, held->at, held->target_count,
+                held->target_type, held->window);
+    }
+    window->held_count--;
+    window->held_accumulates -= held->op != 0;
+    if (!held->is_get && --held_updates == 0) {
+        record->head.flags &= ~(uint32_t)RANK_HOLDS_PUT;
+    }
+}
+
+/* Takes the target's accumulates out, or its other operations. The first stay in order, and the
+ * others come last first. */
+static queued_t *take(window_t *window, bool gets, int target, bool accumulates)
+{
+    __typeof__(window->held_gets) *queue = gets ? &window->held_gets : &window->held_updates;
+    queued_t *taken = NULL, **end = &taken;
+
+    queue->last = NULL;
+    for (queued_t **link = &queue->first, *held; (held = *link);) {
+        if ((target != NO_PEER && held->peer != target) || (held->op != 0) != accumulates) {
+            queue->last = held;
+            link = &held->next;
+            continue;
+        }
+        *link = held->next;
+        held->next = *end;
+        *end = held;
+        end = accumulates ? &held->next : end;
+    }
+    return taken;
+}
+
+static void issue_all(window_t *window, queued_t *taken)
+{
+    for (queued_t *held; (held = taken);) {
+        taken = held->next;
+        issue(window, held);
+        held->serial = ++window->accesses;
+        held->next = window->issued;
+        window->issued = held;
+    }
+}
+
+void held_issue_accumulates(object_t *window, int target)
+{
+    windows_lock();
+    if (window->window.held_accumulates) {
+        issue_all(&window->window, take(&window->window, false, target, true));
+    }
+    windows_unlock();
+}
+
+void held_issue(const scope_t *scope)
+{
+    window_t *window = &scope->window->window;
+
+    windows_lock();
+    issue_all(window, take(window, true, scope->target, false));
+    if (!scope->is_local) {
+        issue_all(window, take(window, false, scope->target, false));
+        issue_all(window, take(window, false, scope->target, true));
+    }
+    windows_unlock();
+}
+
+void held_release(const scope_t *scope, uint64_t horizon)
+{
+    for (queued_t **link = &scope->window->window.issued, *held; (held = *link);) {
+        if (held->serial > horizon || (scope->target != NO_PEER && held->peer != scope->target)) {
+            link = &held->next;
+            continue;
+        }
+        *link = held->next;
+        if (held->owns_type) {
+            mpi.Type_free(&held->type);
+        }
+        if (held->owns_target_type) {
+            mpi.Type_free(&held->target_type);
+        }
+        shadow_destroy(&held->copy);
+        free(held);
+    }
+}
