@@ -38,6 +38,8 @@ typedef enum {
     ACTION_COUNT
 } action_t;
 
+_Static_assert(ACTION_COUNT <= 32, "a set of actions is a uint32_t");
+
 #define CAN(action) (1U << ACTION_##action)
 
 enum {

@@ -134,6 +134,10 @@
       ACTIONS_ON_CALL, "", "ibv_dereg_mr") \
     X(UCP_INIT, "ucp/init", POINT_JOINT, \
       CAN(CONFIGURE), "", "UCP starts, with its settings") \
+    X(CALL_ENTER, "call/enter", POINT_AT_SITE, \
+      ACTIONS_ANYWHERE, "", "the program is about to call MPI, OpenSHMEM or UCP; not a poll that follows a failed one") \
+    X(CALL_LEAVE, "call/leave", POINT_AT_SITE, \
+      ACTIONS_ANYWHERE, "", "such a call has returned; not a poll that found nothing") \
     X(MPI_INIT, "mpi/init", POINT_MPI | POINT_JOINT, \
       CAN(CHECK), "", "MPI has started") \
     X(MPI_SEND, "mpi/send", POINT_MPI | POINT_SIZE, \
@@ -160,7 +164,7 @@
       ACTIONS_ANYWHERE | CAN(POSTPONE), "", "a put or an accumulate begins") \
     X(MPI_RMA_SYNC, "mpi/rma/sync", POINT_MPI, \
       ACTIONS_ANYWHERE, "", "a flush, an unlock or a fence is about to complete operations") \
-    X(SHMEM_PUT, "shmem/put", POINT_PEER | POINT_SIZE, \
+    X(SHMEM_PUT, "shmem/put", POINT_AT_SITE | POINT_PEER | POINT_SIZE, \
       ACTIONS_ANYWHERE | CAN(POSTPONE), "", "a put of OpenSHMEM begins") \
     X(SHMEM_LEAVE, "shmem/collective/leave", 0, \
       ACTIONS_ANYWHERE, "", "a collective call of OpenSHMEM is about to return") \
@@ -210,6 +214,7 @@ enum {
     POINT_MPI = 1 << 8,    /* in the MPI wrappers; needs an ABI that we know */
     POINT_JOINT = 1 << 9,  /* all ranks must decide alike there, so no filter may tell them apart */
     POINT_TRAPPED = 1 << 10, /* or else a UCX with debug information, where it is a trap */
+    POINT_AT_SITE = 1 << 11, /* like an MPI point, it is counted for each call site */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 

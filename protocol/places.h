@@ -7,6 +7,7 @@
 
 typedef enum {
     ASK_PLACE,     /* `text`, as gdb would name it */
+    ASK_CALL,      /* does `text` name the call that returns to `offset`? If so, one site */
     ASK_FUNCTIONS, /* the entry of each function whose name matches the globs in `text` */
     ASK_STORES,    /* in each inlined copy of the function `text`: each store of a pointer through
                       another */

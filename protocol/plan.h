@@ -32,6 +32,8 @@ enum {
     MAX_RANKS = 65536,
     MAX_RANK_RANGES = 32,
     SPEC_NAME_SIZE = 96,
+    SITE_LIST_SIZE = 256,
+    MAX_LISTED_NUMBERS = 32,
     ANY_RANK = -1,
     ANY_THREAD = -1,
     UNTIL_NEXT_HIT = 0
@@ -45,6 +47,11 @@ typedef struct {
 } rank_set_t;
 
 typedef struct {
+    uint32_t count;
+    uint64_t items[MAX_LISTED_NUMBERS];
+} number_list_t;
+
+typedef struct {
     uint32_t fault; /* index in the catalogue */
     point_set_t points;
     /* Filters. */
@@ -53,13 +60,17 @@ typedef struct {
     uint64_t min_size, max_size;
     point_set_t since_points;  /* hits count once the rank has been at one */
     char name[SPEC_NAME_SIZE]; /* glob for a pool, or a libfiu point */
+    /* Names of call sites, parted by commas: the only ones where it acts, and those where not. */
+    char sites[SITE_LIST_SIZE], spared[SITE_LIST_SIZE];
     /* Triggers; 0 means not set. */
-    uint64_t nth, every, after, times;
+    number_list_t nth;
+    uint64_t every, after, times;
     double probability;
     /* Parameters. */
     uint64_t duration; /* nanoseconds, or FOREVER */
     int64_t amount;    /* bytes=, by= or offset=; -1 if not set */
     int32_t error_number;
+    number_list_t senders; /* that its wildcards match, one for each hit */
     point_set_t until_points;
     int32_t until_rank, until_thread;
     uint64_t until_hit;
@@ -96,6 +107,16 @@ static inline bool rank_set_has(const rank_set_t *set, int32_t rank)
         }
     }
     return set->count == 0;
+}
+
+static inline bool number_list_has(const number_list_t *list, uint64_t number)
+{
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (list->items[i] == number) {
+            return true;
+        }
+    }
+    return false;
 }
 
 #endif

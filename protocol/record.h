@@ -10,6 +10,7 @@
 
 #include "protocol/board.h"
 #include "protocol/calls.h"
+#include "protocol/sites.h"
 
 #define RECORD_PREFIX "rank-"
 #define COMMS_PREFIX  "comms-" /* an array of comm_entry_t, which grows as needed */
@@ -86,7 +87,8 @@ typedef struct {
     uint64_t tight_time; /* spent polling with no work in between */
     uint64_t work_time;  /* between polls, in gaps too long for a bare loop */
     uint64_t worker;     /* the last that it polled before it parked, counted from 1 */
-    uint64_t unused[4];  /* so that no two threads share a cache line */
+    uint64_t site;       /* of its MPI call */
+    uint64_t unused[3];  /* so that no two threads share a cache line */
 } thread_entry_t;
 
 /* An MPI request that a thread waits for, and that has not completed. */
@@ -249,6 +251,13 @@ typedef enum {
     REMARK_COUNT
 } remark_kind_t;
 
+/* The program's own line above a call that a library makes: one of Python, or else one of the
+ * executable, whose path `script` then holds. With an empty path there is none. */
+typedef struct {
+    script_line_t script;
+    uint64_t offset;
+} origin_t;
+
 /* What a rank holds after a round of main(). */
 typedef enum { HELD_MEMORY, HELD_FILES, HELD_THREADS, HELD_HANDLES, HELD_COUNT } held_t;
 
@@ -280,7 +289,9 @@ typedef struct {
     int32_t first_rank; /* of its job, whose own ranks count from there */
     _Atomic uint32_t worker_count;
     uint64_t held[HELD_COUNT];
-    char open_mpi_version[16]; /* empty under another MPI */
+    char open_mpi_version[16];      /* empty under another MPI */
+    script_line_t script_line;      /* `script` in full */
+    origin_t origins[REMARK_COUNT]; /* of the call that the thread was in, for each remark */
 } record_head_t;
 
 /* The latest pauses of one thread under the fault `preempt`, as a ring. */

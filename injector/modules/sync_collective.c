@@ -1,13 +1,29 @@
 /* The freedom sync_collective: no rank leaves a collective before all have joined. The vote that
  * makes them wait also compares their calls, roots, operations and sizes. Any thread may be in
- * these hooks. */
+ * these hooks.
+ *
+ * Members may make one collective from different sites. So with site= or spare= they all vote in
+ * every collective, and only those at a chosen site wait for the result. */
 #include "injector/mpi/channel.h"
 #include "injector/mpi/module.h"
+#include <pthread.h>
+#include <stdlib.h>
 
 typedef struct {
     vote_t vote;
     handle_t voting; /* the request of a non-blocking collective's vote, until that has ended */
+    bool waits;
 } ballot_t;
+
+/* A vote that this rank does not wait for. */
+typedef struct unheeded {
+    vote_t vote;
+    handle_t request, comm;
+    struct unheeded *next;
+} unheeded_t;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static unheeded_t *unheeded;
 
 /* The same on all ranks for any of the program's own operations, which have no identity. */
 enum { USER_OP = 1000 };
@@ -47,23 +63,65 @@ static bool is_empty_broadcast(const mpi_call_t *call)
            bytes_of(call->args.in_type, call->args.in_count) == 0;
 }
 
-/* All members decide by the collective's number on its communicator. */
+/* Without sites, all members decide by the collective's number on its communicator. */
 static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
 {
     const comm_entry_t *comm = operation->object ? operation->object->entry : NULL;
+    bool has_sites = point_plan_names_sites(ACTION_SYNCHRONISE);
+    ballot_t *ballot = state;
 
-    (void)state;
-    return point_is_armed(POINT_MPI_SYNC) && comm && call->args.comm && !comm->is_inter &&
-                   !comm->has_strangers && call_kind(call->call) == KIND_COLLECTIVE &&
-                   !operation->is_persistent && !is_empty_broadcast(call) &&
-                   point_hit(&(hit_t){.point = POINT_MPI_SYNC,
-                                      .peer = NO_PEER,
-                                      .joint_number = comm->collectives,
-                                      .site = call->site,
-                                      .call = (uint16_t)call->call},
-                             &(firing_t){0})
-               ? ACTED
-               : PASSED;
+    if (!point_is_armed(POINT_MPI_SYNC) || !comm || !call->args.comm || comm->is_inter ||
+        comm->has_strangers || call_kind(call->call) != KIND_COLLECTIVE ||
+        operation->is_persistent || is_empty_broadcast(call)) {
+        return PASSED;
+    }
+    ballot->waits = point_hit(&(hit_t){.point = POINT_MPI_SYNC,
+                                       .peer = NO_PEER,
+                                       .joint_number = has_sites ? 0 : comm->collectives,
+                                       .site = call->site,
+                                       .call = (uint16_t)call->call},
+                              &(firing_t){0});
+    return ballot->waits || has_sites ? ACTED : PASSED;
+}
+
+static void keep_unheeded(unheeded_t *vote)
+{
+    pthread_mutex_lock(&lock);
+    vote->next = unheeded;
+    unheeded = vote;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Frees those that have ended. It waits for those on `comm`, or with `waits_for_all` for each. */
+static void settle_unheeded(handle_t comm, bool waits_for_all)
+{
+    pthread_mutex_lock(&lock);
+    unheeded_t *rest = unheeded;
+
+    unheeded = NULL;
+    pthread_mutex_unlock(&lock);
+    for (unheeded_t *each; (each = rest);) {
+        rest = each->next;
+        if (waits_for_all || each->comm == comm || abi.is_complete(each->request)) {
+            mpi.Wait(&each->request, abi.no_status);
+            free(each);
+        } else {
+            keep_unheeded(each);
+        }
+    }
+}
+
+static void before(mpi_call_t *call)
+{
+    if (call->args.freed && point_plan_names_sites(ACTION_SYNCHRONISE)) {
+        settle_unheeded(call_object(call), false);
+    }
+}
+
+static void finalize(bool has_world)
+{
+    (void)has_world;
+    settle_unheeded(0, true);
 }
 
 static void enter(operation_t *operation, void *state, mpi_call_t *call)
@@ -76,7 +134,24 @@ static void enter(operation_t *operation, void *state, mpi_call_t *call)
                                                     [VOTE_OP] = op_number(call->args.op),
                                                     [VOTE_BYTES] = common_bytes(call, rank)},
                              rank);
-    vote_hold(&ballot->vote, call->args.comm, call->args.request ? &ballot->voting : NULL);
+    if (!ballot->waits) {
+        unheeded_t *vote = allocate(sizeof(*vote));
+
+        settle_unheeded(0, false);
+        *vote = (unheeded_t){.vote = ballot->vote, .comm = call->args.comm};
+        vote_hold(&vote->vote, vote->comm, &vote->request);
+        keep_unheeded(vote);
+        return;
+    }
+
+    /* A blocking vote would not match the others' non-blocking one. */
+    bool may_block = !call->args.request && !point_plan_names_sites(ACTION_SYNCHRONISE);
+
+    vote_hold(&ballot->vote, call->args.comm, may_block ? NULL : &ballot->voting);
+    if (!call->args.request && !may_block) {
+        mpi.Wait(&ballot->voting, abi.no_status);
+        ballot->voting = 0;
+    }
     if (!call->args.request) {
         vote_check(&ballot->vote, call->call, call->site);
     }
@@ -110,4 +185,6 @@ const module_t sync_collective_module = {.fault = "sync_collective",
                                          .post = post,
                                          .enter = enter,
                                          .withholds = withholds,
-                                         .destroy = destroy};
+                                         .destroy = destroy,
+                                         .before = before,
+                                         .finalize = finalize};

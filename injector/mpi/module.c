@@ -4,6 +4,7 @@
 #include "injector/runtime/remark.h"
 
 #include "faults/catalogue.h"
+#include "injector/sites/table.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -46,6 +47,10 @@ void module_violation(call_t call, uint64_t site, const char *remedy, const char
     char message[sizeof(record->head.ending.message)];
     va_list arguments;
 
+    if (point_plan_names_sites(ACTION_CHECK) &&
+        !point_plan_admits(ACTION_CHECK, table_site_at(site))) {
+        return;
+    }
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);

@@ -92,11 +92,12 @@ bool module_fires(const mpi_call_t *call, point_t point, uint64_t size, action_t
 /* Might a fault of the plan do that at this point, as opposed to a survey that only counts? */
 bool module_is_asked(point_t point, action_t action);
 
-/* Ends the rank: the call at `site` has done what the standard forbids. */
-__attribute__((format(printf, 4, 5), noreturn)) void
+/* Ends the rank: the call at `site` has done what the standard forbids. It returns only if the
+ * audits spare that site. */
+__attribute__((format(printf, 4, 5))) void
 module_violation(call_t call, uint64_t site, const char *remedy, const char *format, ...);
 
 /* For a buffer that changed while this operation had it. */
-__attribute__((noreturn)) void module_buffer_written(const operation_t *operation);
+void module_buffer_written(const operation_t *operation);
 
 #endif

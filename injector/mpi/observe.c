@@ -6,6 +6,7 @@
 #include "injector/mpi/vary.h"
 #include "injector/mpi/windows.h"
 #include "injector/runtime/idle.h"
+#include "injector/sites/calls.h"
 
 /* A call that is being watched. It ends also when an error handler throws. */
 typedef struct {
@@ -160,7 +161,7 @@ static int observe_one_sided(mpi_call_t *call)
     return make(call, call->args.win);
 }
 
-int observe_call(mpi_call_t *call)
+static int observe_by_kind(mpi_call_t *call)
 {
     switch (call_kind(call->call)) {
     case KIND_INIT:
@@ -178,4 +179,57 @@ int observe_call(mpi_call_t *call)
     default:
         return observe_operation(call);
     }
+}
+
+static bool is_root(const call_args_t *args)
+{
+    const object_t *comm = abi_is_active && args->root != NO_PEER ? objects_find(args->comm) : NULL;
+
+    return comm && args->root == (comm->entry->is_inter ? abi.root : comm->entry->rank);
+}
+
+static bool has_found(const mpi_call_t *call)
+{
+    const call_args_t *args = &call->args;
+
+    return call_manner(call->call) != MANNER_POLLS ||
+           (args->flag ? *args->flag : args->done && *args->done);
+}
+
+static int observe_at_site(mpi_call_t *call)
+{
+    const call_args_t *args = &call->args;
+    call_kind_t kind = call_kind(call->call);
+    bool is_wildcard = abi_is_active && (kind == KIND_RECEIVE || kind == KIND_PROBE) &&
+                       args->peer == abi.any_source;
+    FOLLOWED site_call_t followed = {.address = call->site,
+                                     .name = call_name(call->call),
+                                     .call = call->call,
+                                     .polls = call_manner(call->call) == MANNER_POLLS,
+                                     .is_choice = (kind == KIND_REQUESTS || kind == KIND_PROBE) &&
+                                                  (args->flag || args->index),
+                                     .is_root = is_root(args),
+                                     .is_wildcard = is_wildcard};
+    const status_t *status = is_wildcard && args->status != abi.no_status ? args->status : NULL;
+
+    call_begin(&followed);
+
+    int result = observe_by_kind(call);
+
+    if (result == MPI_SUCCESS && has_found(call)) {
+        call_succeed(&followed, status ? (uint64_t)status_source(status)
+                                : kind == KIND_REQUESTS && args->index && !args->done
+                                    ? (uint64_t)*args->index
+                                    : 0);
+    }
+    return result;
+}
+
+int observe_call(mpi_call_t *call)
+{
+    if (thread_state.entry->call == CALL_nothing) {
+        thread_state.entry->site = call->site;
+    }
+    return calls_are_followed() && call_kind(call->call) != KIND_ABORT ? observe_at_site(call)
+                                                                       : observe_by_kind(call);
 }

@@ -2,6 +2,7 @@
 
 #include "injector/mpi/completion.h"
 #include "injector/mpi/epochs.h"
+#include "injector/sites/calls.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@ static bool has_started;
 
 static bool plan_wants(const plan_t *plan)
 {
-    bool wants = plan && plan->survey;
+    bool wants = plan && calls_are_followed();
 
     for (point_t point = 0; plan && point < POINT_FIRST_ADDED; point++) {
         wants = wants || (point_info(point)->flags & POINT_MPI && point_is_armed(point));

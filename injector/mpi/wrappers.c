@@ -55,7 +55,7 @@ static ALWAYS_INLINE bool has_short_path(call_kind_t kind, call_manner_t manner,
 }
 
 static ALWAYS_INLINE thread_entry_t *enter(call_t call, call_kind_t kind, call_manner_t manner,
-                                           const call_args_t *args)
+                                           const call_args_t *args, uint64_t site)
 {
     if (manner == MANNER_POSTS) {
         return NULL;
@@ -65,6 +65,9 @@ static ALWAYS_INLINE thread_entry_t *enter(call_t call, call_kind_t kind, call_m
     thread_entry_t *entry = manner == MANNER_POLLS
                                 ? idle_begin_poll(call, comm, args->peer, args->tag)
                                 : thread_enter(call, comm, args->peer, args->tag);
+    if (likely(entry)) {
+        entry->site = site;
+    }
     if (kind == KIND_REQUESTS && entry) {
         requests_note_wait(args->requests, args->count);
     }
@@ -74,15 +77,15 @@ static ALWAYS_INLINE thread_entry_t *enter(call_t call, call_kind_t kind, call_m
 typedef struct {
     call_manner_t manner;
     thread_entry_t *entry;
-} visit_t;
+} watch_t;
 
 /* Also when an error handler throws. */
-static ALWAYS_INLINE void leave(const visit_t *visit)
+static ALWAYS_INLINE void leave(const watch_t *watch)
 {
-    if (visit->manner == MANNER_POLLS) {
-        idle_end_poll(visit->entry);
+    if (watch->manner == MANNER_POLLS) {
+        idle_end_poll(watch->entry);
     } else {
-        thread_leave(visit->entry);
+        thread_leave(watch->entry);
     }
 }
 
@@ -197,8 +200,9 @@ static __attribute__((noinline)) int take_long_path(next_t *next, mpi_call_t *ca
             return LONG_PATH(symbol, name, false, EACH_OF(GATHER, __VA_ARGS__));                   \
         }                                                                                          \
                                                                                                    \
-        __attribute__((cleanup(leave))) visit_t visit = {                                          \
-            MANNER_##manner, enter(CALL_##name, KIND_##kind, MANNER_##manner, &args)};             \
+        __attribute__((cleanup(leave)))                                                            \
+        watch_t watch = {MANNER_##manner,                                                          \
+                         enter(CALL_##name, KIND_##kind, MANNER_##manner, &args, CALL_SITE())};    \
         int result = real(__VA_ARGS__);                                                            \
         if (MANNER_##manner == MANNER_POSTS && abi_is_active && result == MPI_SUCCESS &&           \
             args.request) {                                                                        \

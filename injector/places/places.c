@@ -22,7 +22,7 @@ bool places_is_spent(point_t point)
     for (uint32_t i = 0; spent && i < plan->spec_count; i++) {
         const spec_t *spec = &plan->specs[i];
         bool has_finished = !rank_set_has(&spec->ranks, rank_self) ||
-                            (spec->nth && record->counters[i].fired) ||
+                            (spec->nth.count && record->counters[i].fired >= spec->nth.count) ||
                             (spec->times && record->counters[i].fired >= spec->times);
 
         spent = !point_set_has(&spec->until_points, point) &&

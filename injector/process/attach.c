@@ -10,6 +10,7 @@
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/thread.h"
 #include "injector/runtime/trial.h"
+#include "injector/sites/notes.h"
 #include "injector/ucx/pending.h"
 #include "protocol/hash.h"
 #include "protocol/mapping.h"
@@ -210,6 +211,9 @@ static void attach_once(void)
     places_publish();
     idle_configure(first_plan->may_ease);
     fiu_bridge_open(first_plan);
+    if (first_plan->survey) {
+        notes_open(run_dir);
+    }
     point_activate(first_plan, pending_refresh);
 }
 

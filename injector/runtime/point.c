@@ -6,6 +6,7 @@
 #include "injector/runtime/rest.h"
 #include "injector/runtime/tally.h"
 #include "injector/runtime/thread.h"
+#include "injector/runtime/visit.h"
 #include "protocol/hash.h"
 
 #include <errno.h>
@@ -17,7 +18,9 @@ _Atomic uint8_t point_gates[POINT_MAX];
 
 static const plan_t *_Atomic active_plan;
 static void (*_Atomic refresh_record)(void);
-static _Atomic uint32_t planned_actions, visitors;
+static _Atomic uint32_t planned_actions, sited_actions, visitors;
+/* Do SPECs act at the point, or wait for it? A survey opens every gate, and most have neither. */
+static atomic_bool is_planned[POINT_MAX];
 static atomic_bool needs_queues;
 static _Atomic uint64_t failing_until[MAX_SPECS];
 static atomic_bool has_begun[MAX_SPECS];
@@ -52,24 +55,25 @@ static bool point_obeys_stall(point_t point)
            (point >= POINT_FIRST_RECV && point < POINT_FIRST_ENTER);
 }
 
-static bool plan_opens(const plan_t *plan, point_t point)
+static bool plan_uses(const plan_t *plan, point_t point)
 {
-    bool open = plan->survey;
-    for (uint32_t i = 0; i < plan->spec_count && !open; i++) {
+    bool uses = false;
+
+    for (uint32_t i = 0; i < plan->spec_count && !uses; i++) {
         const spec_t *spec = &plan->specs[i];
-        open = (point_set_has(&spec->points, point) && rank_set_has(&spec->ranks, rank_self)) ||
+        uses = (point_set_has(&spec->points, point) && rank_set_has(&spec->ranks, rank_self)) ||
                point_set_has(&spec->until_points, point) ||
                point_set_has(&spec->since_points, point) ||
                /* A race anywhere may end in a double return, seen there. */
                (fault_at(spec->fault)->action == ACTION_RACE && point == POINT_MPOOL_WINDOW) ||
                (fault_at(spec->fault)->action == ACTION_STALL_PEER && point_obeys_stall(point));
     }
-    return open;
+    return uses;
 }
 
 void point_activate(const plan_t *plan, void (*refresh)(void))
 {
-    uint32_t actions = 0;
+    uint32_t actions = 0, sited = 0;
 
     refresh_record = refresh;
 
@@ -79,16 +83,22 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
         failing_until[i] = 0;
         has_begun[i] = point_set_is_empty(&plan->specs[i].since_points);
         actions |= 1U << fault_at(plan->specs[i].fault)->action;
+        sited |= (uint32_t)(*plan->specs[i].sites || *plan->specs[i].spared)
+                 << fault_at(plan->specs[i].fault)->action;
     }
     if (plan && plan->survey) {
         memset(&record->survey, 0, sizeof(record->survey));
     }
     planned_actions = actions;
+    sited_actions = sited;
+    visits_forget_plan();
     active_plan = plan;
     point_list_added(record->added_points);
     /* A survey also opens the gates of points that the program has yet to name. */
     for (point_t point = 0; point < POINT_NONE; point++) {
-        bool open = plan && plan_opens(plan, point);
+        is_planned[point] = plan && plan_uses(plan, point);
+
+        bool open = plan && (plan->survey || is_planned[point]);
         point_gates[point] = open;
         if (open && point < point_count() && (point_info(point)->flags & POINT_QUEUED)) {
             needs_queues = true;
@@ -113,6 +123,36 @@ const plan_t *point_plan(void)
 bool point_plan_has(action_t action)
 {
     return planned_actions & 1U << action;
+}
+
+bool point_plan_names_sites(action_t action)
+{
+    return RELAXED(sited_actions) & (action == ACTION_COUNT ? ~0U : 1U << action);
+}
+
+bool point_plan_admits(action_t action, site_t *site)
+{
+    bool admits = false;
+
+    visitors++;
+    const plan_t *plan = active_plan;
+
+    for (uint32_t i = 0; plan && i < plan->spec_count && !admits; i++) {
+        admits = fault_at(plan->specs[i].fault)->action == action &&
+                 spec_set_has(site_admitted(site, plan), i);
+    }
+    visitors--;
+    return admits;
+}
+
+void point_retract(const effect_t *effect)
+{
+    record->counters[effect->spec].fired--;
+}
+
+bool point_plan_has_any(void)
+{
+    return planned_actions != 0;
 }
 
 bool point_needs_queues(void)
@@ -148,7 +188,7 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
     if (hit->joint_number) {
         number = hit->joint_number;
         if (!trigger_selects(spec, plan->seed, 0, hit->point, number) ||
-            (spec->times && !spec->nth &&
+            (spec->times && !spec->nth.count &&
              (number - spec->after) / (spec->every ? spec->every : 1) > spec->times)) {
             return 0;
         }
@@ -185,7 +225,8 @@ static void signal_waiters(const plan_t *plan, point_t point)
     }
 }
 
-static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *firing)
+static void act(const plan_t *plan, uint32_t index, const hit_t *hit, uint64_t number,
+                firing_t *firing)
 {
     const spec_t *spec = &plan->specs[index];
     action_t action = fault_at(spec->fault)->action;
@@ -215,8 +256,33 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, firing_t *
         break;
     }
     firing->actions |= 1U << action;
-    firing->effects[action] = (effect_t){spec->duration, spec->amount, spec->error_number,
-                                         (uint16_t)index, spec->until_quiet};
+    firing->effects[action] =
+        (effect_t){spec->duration,  spec->amount,      spec->error_number,
+                   (uint16_t)index, spec->until_quiet, trigger_sender(spec, number)};
+}
+
+static void apply(const plan_t *plan, const hit_t *hit, firing_t *firing)
+{
+    const spec_set_t *admitted = site_admitted(site_visited(), plan);
+
+    if (hit->step != STEP_BEFORE_PACK) {
+        signal_waiters(plan, hit->point);
+        if (point_obeys_stall(hit->point)) {
+            rest_obey_stall(plan, hit->point, refresh_record);
+        }
+    }
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        /* The audits start as MPI does. Their sites say only which violations count. */
+        uint64_t number =
+            spec_set_has(admitted, i) || hit->point == POINT_MPI_INIT ? decide(plan, i, hit) : 0;
+
+        if (number) {
+            tally_firing(plan, i, hit, number);
+            firing->random = hash_mix(
+                trigger_random(&plan->specs[i], plan->seed, rank_self, hit->point, number), 1);
+            act(plan, i, hit, number, firing);
+        }
+    }
 }
 
 bool point_hit(const hit_t *hit, firing_t *firing)
@@ -228,27 +294,12 @@ bool point_hit(const hit_t *hit, firing_t *firing)
     visitors++; /* before the plan is read */
 
     const plan_t *plan = active_plan;
-    if (!plan) {
-        visitors--;
-        return false;
+
+    if (plan && plan->survey && hit->step != STEP_BEFORE_PACK) {
+        tally_hit(hit);
     }
-    if (hit->step != STEP_BEFORE_PACK) {
-        if (plan->survey) {
-            tally_hit(hit);
-        }
-        signal_waiters(plan, hit->point);
-        if (point_obeys_stall(hit->point)) {
-            rest_obey_stall(plan, hit->point, refresh_record);
-        }
-    }
-    for (uint32_t i = 0; i < plan->spec_count; i++) {
-        uint64_t number = decide(plan, i, hit);
-        if (number) {
-            tally_firing(plan, i, hit, number);
-            firing->random = hash_mix(
-                trigger_random(&plan->specs[i], plan->seed, rank_self, hit->point, number), 1);
-            act(plan, i, hit, firing);
-        }
+    if (plan && RELAXED(is_planned[hit->point])) {
+        apply(plan, hit, firing);
     }
     visitors--;
     errno = saved_errno;

@@ -5,6 +5,8 @@
 #include "injector/runtime/rank.h"
 #include "injector/runtime/trigger.h"
 
+struct site;
+
 /* A SPEC's parameters, copied because its plan may be freed once the hit is over. */
 typedef struct {
     uint64_t duration;
@@ -12,6 +14,7 @@ typedef struct {
     int32_t error_number;
     uint16_t spec;
     bool until_quiet;
+    int32_t sender; /* of from=, for this hit; else -1 */
 } effect_t;
 
 /* The actions that the code at a point has to carry out. */
@@ -66,5 +69,16 @@ bool point_plan_has(action_t action);
 
 /* Whether any plan of this run may act through an endpoint's queues. */
 bool point_needs_queues(void);
+
+/* The code at the point could not do what this effect asks, so its SPEC has not fired after all. */
+void point_retract(const effect_t *effect);
+
+/* Has a SPEC with this action site= or spare=? With ACTION_COUNT: has any? */
+bool point_plan_names_sites(action_t action);
+
+/* Does a SPEC with this action act at the site? */
+bool point_plan_admits(action_t action, struct site *site);
+
+bool point_plan_has_any(void);
 
 #endif

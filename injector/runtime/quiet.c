@@ -23,3 +23,8 @@ bool quiet_has_come(uint64_t ticket)
     }
     return last_release >= ticket;
 }
+
+void quiet_withdraw(void)
+{
+    __atomic_store_n(&record->head.quiet_deadline, 0, __ATOMIC_RELAXED);
+}

@@ -11,4 +11,7 @@ uint64_t quiet_await(uint64_t at_most);
 /* Has this rank been let go since the ticket was given? */
 bool quiet_has_come(uint64_t ticket);
 
+/* For a wait that has ended in another way. */
+void quiet_withdraw(void);
+
 #endif

@@ -1,6 +1,7 @@
 #include "injector/runtime/remark.h"
 
 #include "injector/runtime/rank.h"
+#include "injector/runtime/visit.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -31,6 +32,7 @@ void remark_write(remark_kind_t kind, call_t call, uint64_t site, uint32_t spec,
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static uint64_t located[REMARK_COUNT];
+    static const origin_t *origins[REMARK_COUNT];
     remark_t *remark = &record->head.remarks[kind];
     va_list arguments;
 
@@ -38,6 +40,12 @@ void remark_write(remark_kind_t kind, call_t call, uint64_t site, uint32_t spec,
     if (located[kind] != site) {
         located[kind] = site;
         locate(remark, site);
+    }
+    const origin_t *origin = thread_state.visit ? thread_state.visit->origin : NULL;
+
+    if (origin != origins[kind]) {
+        origins[kind] = origin;
+        record->head.origins[kind] = origin ? *origin : (origin_t){0};
     }
     remark->spec = spec;
     strncpy(remark->call, call_name(call), sizeof(remark->call) - 1);

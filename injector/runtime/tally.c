@@ -1,6 +1,7 @@
 #include "injector/runtime/tally.h"
 
 #include "injector/runtime/rank.h"
+#include "injector/runtime/visit.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -26,7 +27,12 @@ static void tally_pool(const char *name)
 
 void tally_hit(const hit_t *hit)
 {
+    site_point_t *at_site = site_point(site_visited(), hit->point);
+
     __atomic_fetch_add(&record->survey.hits[hit->point], 1, __ATOMIC_RELAXED);
+    if (at_site) {
+        (void)SHARED_ADD(at_site->hits, 1);
+    }
     if (hit->point == POINT_MPOOL_GROW && hit->name) {
         tally_pool(hit->name);
     }
@@ -42,7 +48,12 @@ void tally_firing(const plan_t *plan, uint32_t index, const hit_t *hit, uint64_t
     record->firings[position < half ? position : half + position % half] =
         (firing_entry_t){now, number, hit->peer, (uint16_t)index, (uint16_t)hit->point};
     if (plan->survey) {
+        site_point_t *at_site = site_point(site_visited(), hit->point);
+
         point_set_add(&record->survey.fired, hit->point);
+        if (at_site) {
+            at_site->has_fired = true;
+        }
     }
     if (fault_at(plan->specs[index].fault)->action == ACTION_FAIL) {
         record->head.last_failure = now;

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t *wants_probe_tag; /* the next probe only reports its tag and mask here */
     int32_t locked_peer;       /* where its last atomic went */
     uint64_t layer_site;       /* of the call that a profiling layer of the user's is passing on */
+    struct visit *visit;       /* the innermost; see visit.h */
     uint32_t idle_rounds;
     uint64_t last_poll_end, last_sample;
     uint64_t poll_began_at; /* in processor time; 0 where that is not measured */

@@ -45,9 +45,23 @@ bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank, point_t po
         return false;
     }
     uint64_t counted = number - spec->after;
-    if ((spec->nth && counted != spec->nth) || (spec->every && counted % spec->every != 0)) {
+    if ((spec->nth.count && !number_list_has(&spec->nth, counted)) ||
+        (spec->every && counted % spec->every != 0)) {
+        return false;
+    }
+    if (spec->senders.count && !spec->nth.count && counted > spec->senders.count) {
         return false;
     }
     return spec->probability >= 1 ||
            hash_fraction(trigger_random(spec, seed, rank, point, number)) < spec->probability;
+}
+
+int32_t trigger_sender(const spec_t *spec, uint64_t number)
+{
+    uint64_t counted = number - spec->after, position = spec->nth.count ? 0 : counted - 1;
+
+    while (position < spec->nth.count && spec->nth.items[position] != counted) {
+        position++;
+    }
+    return spec->senders.count ? (int32_t)spec->senders.items[position % spec->senders.count] : -1;
 }

@@ -32,4 +32,7 @@ uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank, point_t
 bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,
                      uint64_t number);
 
+/* The rank that from= names for a hit that was selected; -1 if it names none. */
+int32_t trigger_sender(const spec_t *spec, uint64_t number);
+
 #endif

@@ -32,7 +32,7 @@ UNIT(counting_triggers_start_after_the_skipped_hits)
     assert_int_equal(selected(spec, 1, 0), 0xfff0);
     spec->every = 4;
     assert_int_equal(selected(spec, 1, 0), 0x8880);
-    spec->nth = 8;
+    spec->nth = (number_list_t){1, {8}};
     assert_int_equal(selected(spec, 1, 0), 0x0800);
 }
 

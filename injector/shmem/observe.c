@@ -7,6 +7,7 @@
 #include "injector/runtime/point.h"
 #include "injector/shmem/call.h"
 #include "injector/shmem/puts.h"
+#include "injector/sites/calls.h"
 #include "injector/ucx/pending.h"
 #include "protocol/hash.h"
 
@@ -73,14 +74,9 @@ static void note_effects(const shmem_call_t *call, shmem_result_t result)
     }
 }
 
-shmem_result_t shmem_observe(const shmem_call_t *call)
+static shmem_result_t observe(const shmem_call_t *call)
 {
     call_t name = call->row.call;
-
-    if (unlikely(!thread_state.is_caller || call->row.role == ROLE_START)) {
-        attach_rank();
-        rank_set_flag(RANK_USES_SHMEM);
-    }
 
     bool polls = call_manner(name) == MANNER_POLLS ||
                  (thread_state.spinning && call->row.role == ROLE_FETCH);
@@ -112,5 +108,38 @@ shmem_result_t shmem_observe(const shmem_call_t *call)
         pending_park();
     }
     idle_end_poll(entry);
+    return result;
+}
+
+shmem_result_t shmem_observe(const shmem_call_t *call)
+{
+    call_t name = call->row.call;
+
+    if (unlikely(!thread_state.is_caller || call->row.role == ROLE_START)) {
+        attach_rank();
+        rank_set_flag(RANK_USES_SHMEM);
+    }
+
+    bool is_outermost = thread_self()->entry->call == CALL_nothing;
+    bool tests = call_manner(name) == MANNER_POLLS;
+    FOLLOWED site_call_t followed = {.address = call->site,
+                                     .name = call_name(name),
+                                     .call = name,
+                                     .polls = tests || call->row.role == ROLE_FETCH};
+
+    if (is_outermost) {
+        thread_state.entry->site = call->site;
+    }
+    if (is_outermost && calls_are_followed() && call->row.role != ROLE_EXIT) {
+        call_begin(&followed);
+    }
+
+    shmem_result_t result = observe(call);
+
+    /* A test gives 0 if it finds nothing, except that of a lock. */
+    if (tests ? ((int)result.integer == 0) == (call->row.role == ROLE_LOCK)
+              : !thread_state.spinning) {
+        call_succeed(&followed, 0);
+    }
     return result;
 }

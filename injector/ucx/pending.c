@@ -1,8 +1,8 @@
 #include "injector/ucx/pending.h"
 
 #include "injector/mpi/requests.h"
-#include "injector/mpi/script.h"
 #include "injector/runtime/rest.h"
+#include "injector/sites/script.h"
 #include "injector/ucx/link.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/requests.h"

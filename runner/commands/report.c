@@ -84,6 +84,9 @@ int command_report(const options_t *options)
         return complain(&problem, EXIT_USAGE);
     }
     g_assert(run || sweep);
+    if (sweep) {
+        sweep->shows_points |= options->points;
+    }
     format->write(stdout, &(document_t){run, sweep});
     return !run                              ? answer_exit_code(sweep->answer)
            : run->verdict == VERDICT_RUNNING ? EXIT_UNTESTED

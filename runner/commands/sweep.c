@@ -202,6 +202,7 @@ static int run_and_report(const options_t *options, space_t *space, store_t *sto
         .stops_at_first = options->first,
         .may_loop = !options->no_loop,
         .shrinks = !options->no_shrink,
+        .tells_findings = true,
         .shows_progress = isatty(STDERR_FILENO)};
     executor_t executor = executor_create(&(session_options_t){.skips_gdb = options->no_gdb}, NULL);
     problem_t problem;
@@ -226,7 +227,7 @@ int command_sweep(const options_t *options)
     g_autofree char *resumed = options->resume ? find_resumable(options, &definition) : NULL;
     space_t space = {0};
     store_t store = {.log = -1};
-    outcome_t outcome = {0};
+    outcome_t outcome = {.shows_points = options->points};
     problem_t problem;
     int code;
 
@@ -251,6 +252,7 @@ int command_sweep(const options_t *options)
             fprintf(stderr, "chaos: %s has no such sweep to resume, so it starts afresh\n",
                     options->out);
         }
+        outcome.shows_points |= space.cells->schedule.job != NULL;
         code = run_and_report(options, &space, &store, &outcome);
     } else {
         code = complain(&problem, EXIT_UNTESTED);

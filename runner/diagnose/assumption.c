@@ -1,5 +1,6 @@
 #include "runner/diagnose/assumption.h"
 #include "runner/diagnose/collectives.h"
+#include "runner/diagnose/site.h"
 
 static const remark_t *remark_of(const scene_t *scene, int32_t rank, remark_kind_t kind)
 {
@@ -8,15 +9,23 @@ static const remark_t *remark_of(const scene_t *scene, int32_t rank, remark_kind
     return remark->time ? remark : NULL;
 }
 
-static void add_call(const scene_t *scene, const char *lead, const remark_t *remark, int32_t rank,
+static void add_call(const scene_t *scene, const char *lead, remark_kind_t kind, int32_t rank,
                      char **text)
 {
-    g_autofree char *site = scene->name_site && *remark->module
-                                ? scene->name_site(remark->module, remark->offset, false)
-                                : NULL;
+    site_name_t site = {0};
 
-    text_append(text, "\n%s%s of rank %d%s%s", lead, remark->call, rank,
-                site && *site ? ", at " : "", or_empty(site));
+    site_of_remark(scene, rank, kind, &site);
+    text_append(text, "\n%s%s of rank %d", lead, remark_of(scene, rank, kind)->call, rank);
+    if (site_is_named(&site)) {
+        text_append(text, ", at %s", site.place);
+    }
+    if (site_is_named(&site) && !site.line && *site.function) {
+        text_append(text, " (%s)", site.function);
+    }
+    if (*or_empty(site.origin)) {
+        text_append(text, ", called from %s", site.origin);
+    }
+    schema_clear(&site_name_schema, &site);
 }
 
 static bool add_violation(const scene_t *scene, result_t *result)
@@ -28,12 +37,11 @@ static bool add_violation(const scene_t *scene, result_t *result)
         return false;
     }
     if (*violation->module) {
-        add_call(scene, "the standard forbids this; the operation is the ", violation, rank,
+        add_call(scene, "the standard forbids this; the operation is the ", REMARK_VIOLATION, rank,
                  &result->explanation);
     }
     if (remark_of(scene, rank, REMARK_COUNTERPART)) {
-        add_call(scene, "the other is the ", remark_of(scene, rank, REMARK_COUNTERPART), rank,
-                 &result->explanation);
+        add_call(scene, "the other is the ", REMARK_COUNTERPART, rank, &result->explanation);
     }
     text_append(&result->explanation, "\nusual fix: %s", violation->text);
     return true;
@@ -142,7 +150,7 @@ static void add_pause(const scene_t *scene, result_t *result)
 void explain_assumption(const scene_t *scene, result_t *result)
 {
     int32_t rank = most_telling_rank(scene, result);
-    size_t faults = 0;
+    bool has_others = false;
 
     add_free(scene, result);
     add_pause(scene, result);
@@ -150,19 +158,26 @@ void explain_assumption(const scene_t *scene, result_t *result)
         rank == NO_PEER || result->class != CLASS_LEGAL) {
         return;
     }
-    EACH (each, result->faults) {
-        faults += each->fired && fault_at(fault_find(each->name))->action != ACTION_CHECK;
-    }
-
     const remark_t *remark = remark_of(scene, rank, REMARK_FREEDOM);
     const fault_t *fault = fault_of(scene, remark);
-    g_autofree char *lead = g_strdup_printf("%s last acted on the ", fault->name);
+    bool has_site = *scene->plan->specs[remark->spec].sites;
+    g_autofree char *lead =
+        g_strdup_printf("%s %sacted on the ", fault->name, has_site ? "" : "last ");
 
+    /* The matches of several wildcards are one fault. */
+    EACH (each, result->faults) {
+        const fault_t *other = fault_at(fault_find(each->name));
+
+        has_others = has_others || (each->fired && other->action != ACTION_CHECK &&
+                                    each != &result->faults.items[remark->spec] &&
+                                    (other != fault || fault->action != ACTION_STEER));
+    }
     text_append(&result->explanation, "\n%s: %s",
-                faults > 1 ? "a guess at the assumption that broke, since several faults fired"
+                has_others ? "a guess at the assumption that broke, since several faults fired"
                            : "the assumption that broke",
                 fault->assumption);
-    add_call(scene, lead, remark, rank, &result->explanation);
+    site_of_remark(scene, rank, REMARK_FREEDOM, &result->disturbed);
+    add_call(scene, lead, REMARK_FREEDOM, rank, &result->explanation);
     text_append(&result->explanation, "%s%s", *remark->text ? ": " : "", remark->text);
     if (fault->action == ACTION_PAUSE && result->verdict != VERDICT_HANG) {
         add_meanwhile(scene, rank, &result->explanation);

@@ -107,3 +107,25 @@ char *collectives_overlap(const scene_t *scene, int32_t rank)
     }
     return NULL;
 }
+
+char *collectives_counterpart(const scene_t *scene, int32_t rank, const comm_entry_t *comm)
+{
+    const collective_entry_t *ours = comm ? collective_at(comm, comm->collectives) : NULL;
+    size_t count = 0;
+    const member_t *members = ours ? scene_members(scene, comm->id, &count) : NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const collective_entry_t *theirs = collective_at(members[i].comm, comm->collectives);
+        bool has_other_root =
+            theirs && theirs->call == ours->call && theirs->root != ours->root && !comm->is_inter;
+        g_autofree char *made = collective_text(scene, rank, ours, has_other_root);
+        g_autofree char *met =
+            theirs ? collective_text(scene, members[i].rank, theirs, has_other_root) : NULL;
+
+        if (met && strcmp(made, met) != 0) {
+            return g_strdup_printf("the collectives disagree: rank %d called %s, and rank %d %s",
+                                   rank, made, members[i].rank, met);
+        }
+    }
+    return NULL;
+}

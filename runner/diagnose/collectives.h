@@ -30,4 +30,8 @@ char *collectives_overlap(const scene_t *scene, int32_t rank);
 char *collective_text(const scene_t *scene, int32_t rank, const collective_entry_t *call,
                       bool with_root);
 
+/* Names this rank's latest collective on `comm`, and another member's of the same number that is
+ * another call, or is made elsewhere. NULL if there is none. The caller frees it. */
+char *collectives_counterpart(const scene_t *scene, int32_t rank, const comm_entry_t *comm);
+
 #endif

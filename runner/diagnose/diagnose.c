@@ -33,6 +33,22 @@ result_t *result_untested(const schedule_t *schedule, const char *why)
     return result;
 }
 
+static double last_firing(const scene_t *scene, size_t spec)
+{
+    double last = 0;
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        const snapshot_t *snapshot = scene->ranks[rank];
+
+        for (size_t i = 0; i < snapshot->count.firings; i++) {
+            last = snapshot->firings[i].spec == spec
+                       ? MAX(last, snapshot_seconds(snapshot, snapshot->firings[i].time))
+                       : last;
+        }
+    }
+    return last;
+}
+
 static void count_firings(const scene_t *scene, result_t *result)
 {
     for (size_t i = 0; i < scene->plan->spec_count; i++) {
@@ -57,6 +73,7 @@ static void count_firings(const scene_t *scene, result_t *result)
                                       .class = fault->class};
         }
         /* A record that was scribbled on may hold anything. */
+        entry->last_fired = last_firing(scene, i);
         entry->reached = (int64_t)(reached & INT64_MAX);
         entry->fired = (int64_t)(fired & INT64_MAX);
         result->fired = (int64_t)(((uint64_t)result->fired + fired) & INT64_MAX);
@@ -132,6 +149,8 @@ result_t *result_diagnose(const scene_t *scene)
     count_firings(scene, result);
     judge(scene, result);
     result->bug = judge_is_bug(scene, result);
+    /* An end that no rank is known for, as from a script around the ranks. */
+    result->identity.is_general |= result->verdict == VERDICT_ERROR && !result->culprits.count;
     if (result->verdict == VERDICT_HANG && result->bug) {
         qualify_signature(result);
     } else if (result->bug && result->class == CLASS_LEGAL) {

@@ -2,6 +2,7 @@
 #include "runner/base/files.h"
 #include "runner/diagnose/collectives.h"
 #include "runner/diagnose/frames.h"
+#include "runner/diagnose/site.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -70,20 +71,33 @@ static char *without_particulars(const char *message)
     return plain;
 }
 
-static char *signature_of(const scene_t *scene, int32_t rank, const char *verdict,
+static char *signature_of(const scene_t *scene, int32_t rank, const result_t *result,
                           const frames_t *frames)
 {
     const ending_t *ending = ending_of(scene, rank);
     g_autofree char *what = describe(scene, rank);
     bool keeps_number = ending->kind == END_EXIT || ending->kind == END_ABORT;
     g_autofree char *plain = keeps_number ? g_strdup(what) : without_particulars(what);
-    const frame_t *site = frames_call_site(frames);
-    g_autofree char *where =
-        ending->kind == END_SIGNAL
-            ? frames_summary(frames, SIGNATURE_FRAMES)
-            : g_strdup(ending->kind == END_ABORT && site ? site->function : "");
+    const frame_t *site = ending->kind == END_ABORT && !site_is_named(&result->site)
+                              ? frames_call_site(frames)
+                              : NULL;
+    g_autofree char *where = ending->kind == END_SIGNAL ? frames_summary(frames, SIGNATURE_FRAMES)
+                                                        : g_strdup(site ? site->function : "");
 
-    return g_strdup_printf("%s: %s%s%s", verdict, plain, *where ? " in " : "", where);
+    return g_strdup_printf("%s: %s%s%s", verdict_names[result->verdict], plain,
+                           *where ? " in " : "", where);
+}
+
+static const thread_entry_t *ended_thread(const scene_t *scene, int32_t rank)
+{
+    const snapshot_t *snapshot = scene->ranks[rank];
+
+    for (size_t i = 0; i < snapshot->count.threads; i++) {
+        if (snapshot->threads[i].tid == ending_of(scene, rank)->tid) {
+            return &snapshot->threads[i];
+        }
+    }
+    return NULL;
 }
 
 typedef struct {
@@ -256,6 +270,7 @@ void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
     const char *verdict = verdict_names[result->verdict];
     OWNED_FRAMES frames_t frames = frames_of_ending(&scene->stacks[rank]->ending);
     const frame_t *site = frames_call_site(&frames);
+    const thread_entry_t *thread = ended_thread(scene, rank);
     g_autofree char *what = describe(scene, rank);
     char *text = g_strdup_printf("%s: rank %d failed first, at %.3f s%s%s\n%s", verdict, rank,
                                  seconds_of_ending(scene, rank), site ? ", in " : "",
@@ -263,11 +278,24 @@ void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
 
     add_truncation(scene, rank, &text);
     add_overlap(scene, &text);
+    if (thread && ending_is_mpi_error(scene->ranks[rank]) && call_is_collective(thread->call)) {
+        g_autofree char *other =
+            collectives_counterpart(scene, rank, scene_comm(scene, rank, thread->object));
+
+        text_append(&text, "%s%s", other ? "\n" : "", or_empty(other));
+    }
+    if (thread && ending_of(scene, rank)->kind == END_ABORT) {
+        site_of_thread(scene, rank, thread->tid,
+                       thread->call ? call_name(thread->call) : "MPI_Abort", &result->site);
+    }
     add_firings(scene, rank, &text, result);
     add_groups(scene, rank, &result->stacks);
     add_other_failures(&result->stacks, rank, &text);
     *PUSH(result->culprits) = rank;
     result->explanation = text;
-    result->signature = signature_of(scene, rank, verdict, &frames);
+    result->signature = signature_of(scene, rank, result, &frames);
     result->output = last_words(scene, rank);
+    result->identity.is_general = result->verdict != VERDICT_CRASH;
+    result->identity.clue =
+        result->identity.is_general ? text_last_line_shape(result->output) : NULL;
 }

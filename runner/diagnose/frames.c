@@ -4,7 +4,7 @@
 
 static const frame_t *frame_at(const frames_t *frames, size_t index)
 {
-    static const frame_t none = {"", "", "", false};
+    static const frame_t none = {"", "", "", false, "", 0};
 
     return index < frames->count ? &frames->items[index] : &none;
 }
@@ -65,6 +65,12 @@ static frames_t copy_from(const frames_t *raw, size_t first)
                   : i > first)) {
             continue;
         }
+        if (is_ours(&frame) && !call && !is_named(&frame, "ucp_") && !is_named(&frame, "shmem_") &&
+            i + 1 < raw->count) {
+            continue;
+        }
+        /* A wrapper stands for the library's function. */
+        frame.location = is_ours(&frame) ? "" : frame.location;
         frame.function = call ? (char *)call : frame.function;
         frames_add(&frames, &frame);
         if (strcmp(frame.function, "main") == 0) {
@@ -132,6 +138,16 @@ const frame_t *frames_call_site(const frames_t *frames)
         first = first || is_library(frame) ? first : frame;
     }
     return first;
+}
+
+const char *frames_program(const frames_t *frames)
+{
+    const char *module = NULL;
+
+    EACH (frame, *frames) {
+        module = is_library(frame) ? module : frame->module;
+    }
+    return module;
 }
 
 const char *frame_place(const frame_t *frame)

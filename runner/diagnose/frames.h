@@ -26,4 +26,7 @@ stack_group_t *frames_group(stack_groups_t *groups, GHashTable *index, const fra
  * same MPI call join only if they poll from the same place inside it. */
 void frames_set_apart(GHashTable *index, const frames_t *frames);
 
+/* The module of the outermost frame that is no library's; NULL if there is none. */
+const char *frames_program(const frames_t *frames);
+
 #endif

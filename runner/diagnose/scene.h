@@ -3,6 +3,7 @@
 #define CHAOS_DIAGNOSE_SCENE_H
 
 #include "runner/diagnose/model.h"
+#include "runner/model/site.h"
 #include "runner/model/stack.h"
 #include "runner/parse/schedule.h"
 #include "runner/watch/snapshot.h"
@@ -39,6 +40,9 @@ typedef struct {
         *rank_phrase; /* after which the launcher names a rank that a signal killed; may be NULL */
     /* As file:line, after the function if that is asked for. It may be NULL. */
     char *(*name_site)(const char *module, uint64_t offset, bool with_function);
+    /* As in runner/places/call_site.h. Both may be NULL. */
+    void (*describe_site)(const char *module, uint64_t offset, site_name_t *name);
+    void (*describe_script)(const script_line_t *script, site_name_t *name);
     evidence_t evidence; /* from cluster_examine(); the scene owns it */
 
     /* Set by scene_index(). */

@@ -4,6 +4,7 @@
 #include "runner/diagnose/culprit.h"
 #include "runner/diagnose/frames.h"
 #include "runner/diagnose/pending.h"
+#include "runner/diagnose/site.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -146,7 +147,7 @@ static void add_stacks(const blame_t *blame, result_t *result)
     g_free(groups.items);
 }
 
-static char *signature_of(const blame_t *blame, const result_t *result)
+static char *signature_of(const blame_t *blame, result_t *result)
 {
     char *signature =
         g_strdup_printf("%s: %s", verdict_names[result->verdict], cause_name(blame->cause));
@@ -157,6 +158,11 @@ static char *signature_of(const blame_t *blame, const result_t *result)
         /* Where a halted rank or a loss was caught is chance, not identity. */
         if (wait && blame->cause >= CAUSE_EXITED_EARLY) {
             text_append(&signature, " in %s", call_name(wait->call));
+            /* Where a slow rank is at the time limit is chance too. */
+            if (result->verdict == VERDICT_HANG) {
+                site_of_thread(blame->scene, *rank, wait->tid, call_name(wait->call),
+                               &result->site);
+            }
             break;
         }
         if (wait && blame->cause == CAUSE_STARVED_WORKER && blame_polls_no_worker(blame, *rank)) {

@@ -153,7 +153,7 @@ static void configure_open_mpi(const builder_t *builder)
 static bool drives_system_points(const schedule_t *schedule)
 {
     for (size_t i = 0; i < schedule->spec_count; i++) {
-        if (fiu_name_is_system(schedule->specs[i].values[KEY_NAME])) {
+        if (fiu_name_is_system(spec_word(&schedule->specs[i], KEY_NAME))) {
             return true;
         }
     }

@@ -11,7 +11,8 @@ const char *const moment_kind_names[] = {"sent", "received", "fault", "failure",
 /* clang-format off */
 #define SELF fault_report_t
 static const schema_t fault_schema = SCHEMA(
-    VALUE(spec, 0), VALUE(name, 0), ENUM(class, class_names, 0), VALUE(reached, 0), VALUE(fired, 0));
+    VALUE(spec, 0), VALUE(name, 0), ENUM(class, class_names, 0), VALUE(reached, 0), VALUE(fired, 0),
+    VALUE(last_fired, INTERNAL_ONLY));
 #undef SELF
 
 #define SELF wait_report_t
@@ -43,19 +44,17 @@ static const schema_t moment_schema = SCHEMA(
 static const schema_t process_schema = SCHEMA(VALUE(rank, 0), VALUE(host, 0), VALUE(pid, 0));
 #undef SELF
 
-#define SELF named_count_t
-static const schema_t count_schema = SCHEMA(VALUE(name, 0), VALUE(count, 0));
-#undef SELF
-
 #define SELF rank_pair_t
 static const schema_t pair_schema = SCHEMA(VALUE(from, 0), VALUE(to, 0));
 #undef SELF
 
 #define SELF coverage_t
 const schema_t coverage_schema = SCHEMA(
-    STRUCTS(points, count_schema, 0), STRUCTS(pools, count_schema, 0), VALUES(fired, 0),
+    STRUCTS(points, named_count_schema, 0), STRUCTS(pools, named_count_schema, 0), VALUES(fired, 0),
     STRUCTS(links, pair_schema, 0), VALUE(threads, 0), VALUES(preempted, 0), VALUE(preempted_count, 0),
-    VALUE(lacks_freedoms, 0));
+    VALUE(lacks_freedoms, 0),
+    STRUCTS(sites, call_site_schema, 0), STRUCTS(matches, match_schema, 0), VALUE(order, 0),
+    VALUE(lacks_sites, 0));
 #undef SELF
 
 #define SELF repetition_t
@@ -79,7 +78,9 @@ static const schema_t residue_schema = SCHEMA(
 #define SELF result_t
 const schema_t result_schema = SCHEMA(
     ENUM(verdict, verdict_names, 0), VALUE(bug, 0), ENUM(class, class_names, NULLABLE),
-    VALUE(signature, 0), VALUE(explanation, 0), VALUE(cause, OPTIONAL), VALUE(guess, OPTIONAL),
+    VALUE(signature, 0), VALUE(explanation, 0), STRUCT(site, site_name_schema, OPTIONAL), STRUCT(disturbed, site_name_schema, OPTIONAL),
+    STRUCT(identity, identity_schema, INTERNAL_ONLY),
+    VALUE(cause, OPTIONAL), VALUE(guess, OPTIONAL),
     VALUE(known, OPTIONAL), VALUE(job, 0), VALUE(np, 0), VALUE(seed, 0), VALUE(transport, 0),
     VALUE(ucx, 0), VALUE(ucx_version, OPTIONAL), VALUE(seconds, 0), VALUE(report_seconds, OPTIONAL),
     VALUE(eased, 0), VALUE(uses_loop, 0), VALUE(interrupted, OPTIONAL), VALUE(unsaved, OPTIONAL),
@@ -144,43 +145,6 @@ int verdict_exit_code(verdict_t verdict, int expected)
     return (int)verdict == (expected < 0 ? VERDICT_PASS : expected) ? 0 : EXIT_FOUND;
 }
 
-static named_count_t *find_count(const named_counts_t *counts, const char *name)
-{
-    EACH (entry, *counts) {
-        if (strcmp(entry->name, name) == 0) {
-            return entry;
-        }
-    }
-    return NULL;
-}
-
-int64_t count_of(const named_counts_t *counts, const char *name)
-{
-    const named_count_t *entry = find_count(counts, name);
-
-    return entry ? entry->count : 0;
-}
-
-void count_raise(named_counts_t *counts, const char *name, int64_t count)
-{
-    named_count_t *entry = count > 0 ? find_count(counts, name) : NULL;
-
-    if (entry) {
-        entry->count = MAX(entry->count, count);
-    } else if (count > 0) {
-        *PUSH(*counts) = (named_count_t){g_strdup(name), count};
-    }
-}
-
-void counts_clear(named_counts_t *counts)
-{
-    EACH (entry, *counts) {
-        g_free(entry->name);
-    }
-    g_free(counts->items);
-    *counts = (named_counts_t){0};
-}
-
 void result_conclude(result_t *result, verdict_t verdict, const char *why)
 {
     char *explanation = g_strdup_printf("%s: %s", verdict_names[verdict], why);
@@ -190,6 +154,30 @@ void result_conclude(result_t *result, verdict_t verdict, const char *why)
     result->verdict = verdict;
     result->bug = result->bug && verdict_is_bad(verdict);
     text_replace(&result->signature, verdict_is_bad(verdict) ? explanation : "");
+    schema_clear(&identity_schema, &result->identity);
+    result->identity = (identity_t){.what = g_strdup(result->signature), .is_general = true};
+    schema_fill(&identity_schema, &result->identity);
+}
+
+void result_sign(result_t *result, const char *job)
+{
+    text_replace(&result->identity.what, result->signature);
+    text_replace(&result->identity.site, or_empty(result->site.identity));
+    text_replace(&result->identity.job, or_empty(job));
+    g_free(result->signature);
+    result->signature = identity_signature(&result->identity);
+}
+
+identity_t result_identity(const result_t *result)
+{
+    identity_t identity = {0};
+
+    schema_copy(&identity_schema, &identity, &result->identity);
+    if (!*or_empty(identity.what)) {
+        text_replace(&identity.what, result->signature);
+    }
+    schema_fill(&identity_schema, &identity);
+    return identity;
 }
 
 static bool has_link(const coverage_t *coverage, rank_pair_t wanted)
@@ -218,6 +206,14 @@ void coverage_merge(coverage_t *coverage, const coverage_t *more)
             *PUSH(coverage->links) = *link;
         }
     }
+    EACH (site, more->sites) {
+        call_sites_merge(&coverage->sites, NULL, site);
+    }
+    EACH (match, more->matches) {
+        schema_copy(&match_schema, PUSH(coverage->matches), match);
+    }
+    coverage->order ^= more->order;
+    coverage->lacks_sites = coverage->lacks_sites || more->lacks_sites;
     coverage->threads = MAX(coverage->threads, more->threads);
     coverage->lacks_freedoms = coverage->lacks_freedoms || more->lacks_freedoms;
 }

@@ -5,6 +5,8 @@
 
 #include "faults/catalogue.h"
 #include "runner/base/schema.h"
+#include "runner/model/identity.h"
+#include "runner/model/site.h"
 
 #define RESULT_FILE   "result.json"
 #define SCHEDULE_FILE "schedule.chaos"
@@ -33,6 +35,7 @@ typedef struct {
     char *spec, *name;
     fault_class_t class;
     int64_t reached, fired;
+    double last_fired; /* seconds after the launch; 0 if that is not on record */
 } fault_report_t;
 
 /* What a thread waits for, or an operation that is pending. */
@@ -78,13 +81,6 @@ typedef struct {
 } process_report_t;
 
 typedef struct {
-    char *name;
-    int64_t count; /* the most on any one rank */
-} named_count_t;
-
-typedef LIST_OF(named_count_t) named_counts_t;
-
-typedef struct {
     int32_t from, to;
 } rank_pair_t;
 
@@ -97,6 +93,10 @@ typedef struct {
     strings_t preempted;     /* places of the fault `preempt`, the likeliest cause first */
     int32_t preempted_count; /* about how many there were */
     bool lacks_freedoms;     /* it uses an MPI whose calls cannot be varied */
+    call_sites_t sites;      /* in the order in which they were first called */
+    LIST_OF(match_t) matches;
+    int64_t order;    /* a hash of each rank's calls, in their order, with their outcomes */
+    bool lacks_sites; /* a rank had no room to note them */
 } coverage_t;
 
 /* One of several runs of a schedule. */
@@ -128,9 +128,12 @@ typedef struct {
     bool bug;
     fault_class_t class; /* the worst that fired */
     char *signature, *explanation;
-    char *cause; /* of a hang */
-    char *guess; /* why the cause is only a guess; empty if it is not */
-    char *known; /* the scenario of the stack's own bug that this is */
+    identity_t identity;
+    site_name_t site;      /* the call at which it failed */
+    site_name_t disturbed; /* the call on which a freedom acted */
+    char *cause;           /* of a hang */
+    char *guess;           /* why the cause is only a guess; empty if it is not */
+    char *known;           /* the scenario of the stack's own bug that this is */
     char *job, *transport, *ucx, *ucx_version;
     int32_t np;
     int64_t seed, fired;
@@ -184,6 +187,13 @@ result_t *result_load(const char *directory, problem_t *problem);
 /* Sets the verdict, with the explanation and the signature that go with it. */
 void result_conclude(result_t *result, verdict_t verdict, const char *why);
 
+/* Takes the signature so far as the way in which it failed, and prints a new one with its site and
+ * with `job`, which may be NULL. */
+void result_sign(result_t *result, const char *job);
+
+/* A copy, which the caller owns. */
+identity_t result_identity(const result_t *result);
+
 /* Adds what `more` has reached. */
 void coverage_merge(coverage_t *coverage, const coverage_t *more);
 
@@ -200,11 +210,5 @@ static inline bool verdict_is_bad(verdict_t verdict)
 
 /* `expected` is a verdict, or negative if none was given. */
 int verdict_exit_code(verdict_t verdict, int expected);
-
-/* 0 for a name that is not listed. */
-int64_t count_of(const named_counts_t *counts, const char *name);
-void count_raise(named_counts_t *counts, const char *name, int64_t count);
-
-void counts_clear(named_counts_t *counts);
 
 #endif

@@ -3,7 +3,8 @@
 /* clang-format off */
 #define SELF frame_t
 const schema_t frame_schema = SCHEMA(
-    VALUE(function, 0), VALUE(location, 0), VALUE(module, 0), VALUE(is_system, OPTIONAL));
+    VALUE(function, 0), VALUE(location, 0), VALUE(module, 0), VALUE(is_system, OPTIONAL),
+    VALUE(file, OPTIONAL), VALUE(line, OPTIONAL));
 #undef SELF
 
 #define SELF thread_stack_t
@@ -11,7 +12,8 @@ static const schema_t thread_schema = SCHEMA(VALUE(tid, 0), STRUCTS(frames, fram
 #undef SELF
 
 #define SELF site_t
-static const schema_t site_schema = SCHEMA(VALUE(address, 0), VALUE(location, 0));
+static const schema_t site_schema = SCHEMA(
+    VALUE(address, 0), VALUE(location, 0), VALUE(module, 0), VALUE(offset, 0));
 #undef SELF
 
 #define SELF rank_stacks_t
@@ -27,8 +29,9 @@ const schema_t evidence_schema = SCHEMA(STRUCTS(ranks, rank_stacks_schema, 0), V
 
 void frames_add(frames_t *frames, const frame_t *frame)
 {
-    *PUSH(*frames) = (frame_t){g_strdup(frame->function), g_strdup(frame->location),
-                               g_strdup(frame->module), frame->is_system};
+    *PUSH(*frames) =
+        (frame_t){g_strdup(frame->function), g_strdup(frame->location), g_strdup(frame->module),
+                  frame->is_system,          g_strdup(frame->file),     frame->line};
 }
 
 void frames_clear(frames_t *frames)

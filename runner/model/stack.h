@@ -9,6 +9,8 @@ typedef struct {
     char *location; /* file:line, or else the module */
     char *module;
     bool is_system; /* from a header of the compiler or of a library */
+    char *file;     /* the whole path of its source; NULL or empty if that is not known */
+    int32_t line;
 } frame_t;
 
 typedef LIST_OF(frame_t) frames_t; /* innermost first */
@@ -22,6 +24,8 @@ typedef struct {
 typedef struct {
     int64_t address;
     char *location;
+    char *module; /* its path; empty if it is not known */
+    int64_t offset;
 } site_t;
 
 typedef struct {
@@ -35,6 +39,9 @@ typedef struct {
     LIST_OF(rank_stacks_t) ranks;
     strings_t notes; /* what could not be had */
 } evidence_t;
+
+/* How much is taken from the ranks. Each includes those before it. */
+typedef enum { DEPTH_OF_ENDINGS, DEPTH_OF_SITES, DEPTH_OF_THREADS } depth_t;
 
 extern const schema_t frame_schema, rank_stacks_schema, evidence_schema;
 

@@ -26,13 +26,16 @@ const schema_t trial_entry_schema = SCHEMA(
     VALUE(signature, 0), VALUE(known, OPTIONAL), VALUE(dismissed, OPTIONAL), VALUE(fired, 0),
     VALUE(seconds, 0), VALUE(seed, 0), VALUE(looped, 0), VALUE(control, OPTIONAL),
     STRUCTS(faults, logged_fault_schema, OPTIONAL), VALUES(reached, OPTIONAL),
-    VALUES(fired_at, OPTIONAL), VALUE(schedule, OPTIONAL), VALUE(at, 0));
+    VALUES(fired_at, OPTIONAL), VALUE(schedule, OPTIONAL), VALUES(spared, OPTIONAL),
+    VALUE(at, 0));
 #undef SELF
 
 #define SELF finding_t
 const schema_t finding_schema = SCHEMA(
     ENUM(verdict, verdict_names, 0), VALUE(signature, 0), VALUE(explanation, 0),
-    VALUE(known, NULLABLE), ENUM(class, class_names, NULLABLE), VALUE(job, 0), VALUES(specs, 0),
+    STRUCT(site, site_name_schema, OPTIONAL),
+    VALUES(other_signatures, OPTIONAL), VALUES(other_sites, OPTIONAL),
+    STRUCT(identity, identity_schema, OPTIONAL), VALUE(known, NULLABLE), ENUM(class, class_names, NULLABLE), VALUE(job, 0), VALUES(specs, 0),
     VALUE(np, 0), VALUE(runs, 0), VALUE(reproduced, 0), VALUE(control_runs, 0),
     VALUE(control_failures, 0), VALUE(refined, 0), VALUE(shrunk, 0), VALUE(run, 0),
     VALUE(dir, OPTIONAL), VALUE(schedule, OPTIONAL), VALUE(test, 0), VALUE(count, OPTIONAL),
@@ -43,7 +46,8 @@ const schema_t finding_schema = SCHEMA(
 const schema_t outcome_schema = SCHEMA(
     VALUE(untested, 0), VALUE(cut_short, 0), VALUES(left_out, 0), VALUE(budget_needed, 0),
     VALUES(notes, 0), VALUE(ignores_known, 0), VALUES(ignored, 0),
-    VALUES(doubts, OPTIONAL));
+    VALUES(doubts, OPTIONAL),
+    VALUE(shows_points, OPTIONAL));
 #undef SELF
 
 #define TALLY_FIELDS \
@@ -77,7 +81,8 @@ const schema_t summary_schema = SCHEMA(
     VALUE(looped, 0), VALUE(seconds, 0), STRUCTS(findings, finding_schema, 0),
     STRUCTS(unconfirmed, bad_end_schema, 0), STRUCTS(excused, bad_end_schema, 0),
     VALUE(expected, 0), VALUES(left_out, 0), VALUE(budget_needed, OPTIONAL), VALUES(notes, 0),
-    VALUE(mode, 0), VALUE(dir, 0), VALUES(dirs, 0), VALUES(cells, 0), STRUCTS(table, row_schema, 0),
+    VALUE(mode, 0), VALUE(dir, 0), VALUES(unmatched, OPTIONAL), VALUES(dirs, 0), VALUES(cells, 0), STRUCTS(table, row_schema, 0),
+    STRUCT(sites, site_coverage_schema, 0),
     STRUCT(coverage, points_schema, 0));
 #undef SELF
 /* clang-format on */
@@ -123,7 +128,8 @@ bool outcome_ignores(const outcome_t *outcome, const char *signature, const char
 finding_t *finding_with(const findings_t *findings, const char *signature)
 {
     EACH (finding, *findings) {
-        if (strcmp(finding->signature, signature) == 0) {
+        if (strcmp(finding->signature, signature) == 0 ||
+            strings_has(&finding->other_signatures, signature)) {
             return finding;
         }
     }

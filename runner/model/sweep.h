@@ -36,6 +36,8 @@ typedef struct {
     LIST_OF(logged_fault_t) faults;
     strings_t reached, fired_at; /* the points that no earlier line names */
     char *schedule;              /* saved for the first bad end of its kind that is no finding */
+    strings_t
+        spared; /* SPECs with a fault and a site that caused its bad end, and are not tried again */
 } trial_entry_t;
 
 /* finding.json, and in a summary the fields from `dir` on. */
@@ -43,6 +45,10 @@ typedef struct {
     verdict_t verdict;
     fault_class_t class;
     char *signature, *explanation, *known, *job;
+    identity_t identity;
+    site_name_t site;           /* to look at first */
+    strings_t other_signatures; /* of the same failure, when other sites bring it about */
+    strings_t other_sites;      /* and those sites, as reports name them */
     strings_t specs;
     int32_t np, runs, reproduced;
     int32_t control_runs, control_failures; /* with no fault */
@@ -64,6 +70,7 @@ typedef struct {
     double budget_needed; /* seconds, to try those left out too */
     bool ignores_known;
     strings_t ignored; /* signatures */
+    bool shows_points;
 } outcome_t;
 
 typedef struct {
@@ -108,8 +115,11 @@ typedef struct {
     findings_t findings;
     bad_ends_t unconfirmed, excused;
     LIST_OF(fault_row_t) table;
+    site_coverage_t sites;
     point_summary_t coverage;
+    bool shows_points; /* in the text report */
     strings_t cells, left_out, notes, dirs;
+    strings_t unmatched; /* lines of --ignore files that match nothing */
 } summary_t;
 
 extern const schema_t definition_schema, sweep_header_schema, trial_entry_schema, finding_schema,
@@ -124,7 +134,7 @@ void findings_clear(findings_t *findings);
 /* With `any_shard`, two shards of one sweep are equal. */
 bool definitions_are_equal(const definition_t *a, const definition_t *b, bool any_shard);
 bool outcome_ignores(const outcome_t *outcome, const char *signature, const char *known);
-/* NULL if there is none. */
+/* By any of its signatures. NULL if there is none. */
 finding_t *finding_with(const findings_t *findings, const char *signature);
 
 #endif

@@ -37,29 +37,6 @@ static bool find_place(const char *place, point_set_t *set, problem_t *problem)
     return true;
 }
 
-static bool compile_part(const char *text, spec_t *spec, problem_t *problem)
-{
-    g_auto(GStrv) numbers = g_strsplit(text, "/", 2);
-    uint64_t part = 0, parts = 0;
-    bool is_valid = numbers[1] ? parse_count(numbers[1], 1, INT32_MAX, &parts, problem) &&
-                                     parse_count(numbers[0], 1, parts, &part, problem)
-                               : fail(problem, "write it as I/N, such as 2/8");
-
-    spec->part = (uint32_t)part;
-    spec->parts = (uint32_t)parts;
-    return is_valid;
-}
-
-static bool compile_returned(const char *text, spec_t *spec, problem_t *problem)
-{
-    char *rest = "";
-
-    spec->amount = strcmp(text, "null") == 0
-                       ? 0
-                       : g_ascii_strtoll(text, &rest, g_str_has_prefix(text, "0x") ? 16 : 10);
-    return !*rest || fail(problem, "it must be a whole number, or NULL");
-}
-
 static bool find_messages(const char *list, point_set_t *set, problem_t *problem)
 {
     g_autofree char *copy = g_strdup(list);
@@ -107,115 +84,96 @@ static bool narrow_to_flag(spec_t *spec, unsigned flag, problem_t *problem)
            fail(problem, "the points that this SPEC selects do not know it");
 }
 
-static bool compile_ranks(const char *text, int np, rank_set_t *set, problem_t *problem)
+static bool is_in_job(uint64_t rank, int np, problem_t *problem)
 {
-    if (!parse_ranks(text, set, problem)) {
-        return false;
-    }
-    for (uint32_t i = 0; np > 0 && i < set->count; i++) {
-        if (set->ranges[i].last >= np) {
-            return fail(problem, "rank %d is out of range: the job has ranks 0 to %d",
-                        set->ranges[i].last, np - 1);
+    return np <= 0 || rank < (uint64_t)np ||
+           fail(problem, "rank %d is out of range: the job has ranks 0 to %d", (int)rank, np - 1);
+}
+
+static bool compile_ranks(const rank_set_t *given, int np, rank_set_t *set, problem_t *problem)
+{
+    *set = *given;
+    for (uint32_t i = 0; i < set->count; i++) {
+        if (!is_in_job((uint64_t)set->ranges[i].last, np, problem)) {
+            return false;
         }
     }
     return true;
 }
 
-static bool compile_index(const char *text, int count, int32_t *index, problem_t *problem)
+static bool compile_until(const spec_value_t *value, spec_t *spec, problem_t *problem)
 {
-    uint64_t value;
-    bool is_valid =
-        parse_count(text, 0, (uint64_t)(count > 0 ? count : MAX_RANKS) - 1, &value, problem);
-    *index = (int32_t)value;
-    return is_valid;
+    spec->until_quiet = value->is_quiet;
+    return value->is_quiet || (spec_takes(spec->fault, KEY_UNTIL_HIT)
+                                   ? (value->is_place ? find_place : find_points)(
+                                         value->text, &spec->until_points, problem)
+                                   : fail(problem, "this fault takes only until=quiet"));
 }
 
-static bool compile_amount(const char *text, uint64_t least, spec_t *spec, problem_t *problem)
+/* Those values that are right for any job. */
+static void copy_value(spec_key_t key, const spec_value_t *value, spec_t *spec)
 {
-    uint64_t low, high;
-    if (!parse_size_range(text, &low, &high, problem)) {
-        return false;
+    /* clang-format off */
+    switch (key) {
+    case KEY_SITE:         g_strlcpy(spec->sites, value->text, sizeof(spec->sites)); break;
+    case KEY_SPARE:        g_strlcpy(spec->spared, value->text, sizeof(spec->spared)); break;
+    case KEY_INSIDE:       g_strlcpy(spec->inside, value->text, sizeof(spec->inside)); break;
+    case KEY_NAME:
+    case KEY_POOL:         g_strlcpy(spec->name, value->text, sizeof(spec->name)); break;
+    case KEY_THREAD:       spec->thread = (int32_t)value->number; break;
+    case KEY_SIZE:         spec->min_size = value->low, spec->max_size = value->high; break;
+    case KEY_NTH:          spec->nth = value->list; break;
+    case KEY_FROM:         spec->senders = value->list; break;
+    case KEY_EVERY:        spec->every = value->number; break;
+    case KEY_AFTER:        spec->after = value->number; break;
+    case KEY_TIMES:        spec->times = value->number; break;
+    case KEY_PROB:         spec->probability = value->probability; break;
+    case KEY_FOR:          spec->duration = value->number; break;
+    case KEY_UNTIL_RANK:   spec->until_rank = (int32_t)value->number; break;
+    case KEY_UNTIL_THREAD: spec->until_thread = (int32_t)value->number; break;
+    case KEY_UNTIL_HIT:    spec->until_hit = value->number; break;
+    case KEY_ERRNO:        spec->error_number = (int32_t)value->number; break;
+    case KEY_PART:         spec->part = (uint32_t)value->low, spec->parts = (uint32_t)value->high; break;
+    case KEY_BYTES:
+    case KEY_BY:
+    case KEY_OFFSET:
+    case KEY_VALUE:        spec->amount = value->amount; break;
+    default:               break;
     }
-    spec->amount = (int64_t)low;
-    return (low == high && low >= least) ||
-           fail(problem, "it must be one number, at least %d", (int)least);
+    /* clang-format on */
 }
 
-static bool compile_name(const char *text, spec_t *spec, problem_t *problem)
-{
-    return snprintf(spec->name, sizeof(spec->name), "%s", text) < SPEC_NAME_SIZE ||
-           fail(problem, "a name has at most %d characters", SPEC_NAME_SIZE - 1);
-}
-
-static bool compile_value(spec_key_t key, const char *text, int np, spec_t *spec,
+static bool compile_value(spec_key_t key, const spec_value_t *value, int np, spec_t *spec,
                           problem_t *problem)
 {
     point_set_t points;
 
-    if (spec_names_place(key, text)) {
-        return key == KEY_AT ? find_place(text, &points, problem) && narrow(spec, &points, problem)
-               : key == KEY_SINCE ? find_place(text, &spec->since_points, problem)
-               : spec_takes(spec->fault, KEY_UNTIL_HIT)
-                   ? find_place(text, &spec->until_points, problem)
-                   : fail(problem, "this fault takes only until=quiet");
-    }
+    copy_value(key, value, spec);
     switch (key) {
-    case KEY_VALUE:
-        return compile_returned(text, spec, problem);
-    case KEY_PART:
-        return compile_part(text, spec, problem);
-    case KEY_INSIDE:
-        return snprintf(spec->inside, sizeof(spec->inside), "%s", text) < SPEC_NAME_SIZE ||
-               fail(problem, "it has at most %d characters", SPEC_NAME_SIZE - 1);
+    case KEY_AT:
+        return find_place(value->text, &points, problem) && narrow(spec, &points, problem);
     case KEY_POINT:
-        return find_points(text, &points, problem) && narrow(spec, &points, problem);
+        return find_points(value->text, &points, problem) && narrow(spec, &points, problem);
     case KEY_MSG:
-        return find_messages(text, &points, problem) && narrow(spec, &points, problem);
+        return find_messages(value->text, &points, problem) && narrow(spec, &points, problem);
     case KEY_RANK:
-        return compile_ranks(text, np, &spec->ranks, problem);
+        return compile_ranks(&value->ranks, np, &spec->ranks, problem);
     case KEY_PEER:
-        return compile_ranks(text, np, &spec->peers, problem) &&
+        return compile_ranks(&value->ranks, np, &spec->peers, problem) &&
                narrow_to_flag(spec, POINT_PEER, problem);
-    case KEY_THREAD:
-        return compile_index(text, 0, &spec->thread, problem);
     case KEY_SIZE:
-        return parse_size_range(text, &spec->min_size, &spec->max_size, problem) &&
-               narrow_to_flag(spec, POINT_SIZE, problem);
+        return narrow_to_flag(spec, POINT_SIZE, problem);
     case KEY_SINCE:
-        return find_points(text, &spec->since_points, problem);
-    case KEY_NTH:
-        return parse_count(text, 1, INT64_MAX, &spec->nth, problem);
-    case KEY_EVERY:
-        return parse_count(text, 1, INT64_MAX, &spec->every, problem);
-    case KEY_AFTER:
-        return parse_count(text, 0, INT64_MAX, &spec->after, problem);
-    case KEY_TIMES:
-        return parse_count(text, 1, INT64_MAX, &spec->times, problem);
-    case KEY_PROB:
-        return parse_probability(text, &spec->probability, problem);
+        return (value->is_place ? find_place : find_points)(value->text, &spec->since_points,
+                                                            problem);
     case KEY_POOL:
-        return compile_name(text, spec, problem) && narrow_to_flag(spec, POINT_POOL, problem);
-    case KEY_NAME:
-        return compile_name(text, spec, problem);
-    case KEY_FOR:
-        return parse_duration(text, &spec->duration, problem);
+        return narrow_to_flag(spec, POINT_POOL, problem);
     case KEY_UNTIL:
-        spec->until_quiet = strcmp(text, "quiet") == 0;
-        return spec->until_quiet || (spec_takes(spec->fault, KEY_UNTIL_HIT)
-                                         ? find_points(text, &spec->until_points, problem)
-                                         : fail(problem, "this fault takes only until=quiet"));
+        return compile_until(value, spec, problem);
     case KEY_UNTIL_RANK:
-        return compile_index(text, np, &spec->until_rank, problem);
-    case KEY_UNTIL_THREAD:
-        return compile_index(text, 0, &spec->until_thread, problem);
-    case KEY_UNTIL_HIT:
-        spec->until_hit = UNTIL_NEXT_HIT;
-        return strcmp(text, "next") == 0 ||
-               parse_count(text, 1, INT64_MAX, &spec->until_hit, problem);
-    case KEY_ERRNO:
-        return parse_errno(text, &spec->error_number, problem);
+        return is_in_job(value->number, np, problem);
     default:
-        return compile_amount(text, key != KEY_OFFSET, spec, problem);
+        return true;
     }
 }
 
@@ -237,9 +195,9 @@ static bool narrow_to_action(spec_t *spec, problem_t *problem)
 bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem)
 {
     point_set_t named =
-        point_set_matching(words->values[KEY_POINT]); /* so that they are registered */
+        point_set_matching(spec_word(words, KEY_POINT)); /* so that they are registered */
 
-    if (spec_has(words, KEY_AT) && !find_place(words->values[KEY_AT], &named, problem)) {
+    if (spec_has(words, KEY_AT) && !find_place(spec_word(words, KEY_AT), &named, problem)) {
         return false;
     }
     *spec = (spec_t){.fault = (uint32_t)words->fault,
@@ -257,7 +215,7 @@ bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *pr
             continue;
         }
         if (!compile_value(key, words->values[key], np, spec, problem)) {
-            return fail_within(problem, "%s=%s", spec_key_names[key], words->values[key]);
+            return fail_within(problem, "%s=%s", spec_key_names[key], spec_word(words, key));
         }
         if (!spec_key_fits(words->fault, key)) {
             return fail(problem, "%s must act alike on all ranks, so it takes no %s=",

@@ -15,7 +15,7 @@ typedef struct {
     /* For sweeps. */
     strings_t jobs, rank_counts, transports, classes, ignored;
     uint64_t budget, deadline, trials, parallel, shard, shard_count;
-    bool first, resume, exhaustive, matrix, no_shrink, no_loop;
+    bool first, resume, exhaustive, matrix, no_shrink, no_loop, points;
 } options_t;
 
 typedef enum {

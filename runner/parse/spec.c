@@ -16,10 +16,24 @@
 
 void spec_set(spec_words_t *words, spec_key_t key, const char *format, ...)
 {
+    char text[MAX_VALUE_LENGTH + 1];
     va_list arguments;
+
     va_start(arguments, format);
-    vsnprintf(words->values[key], sizeof(words->values[key]), format, arguments);
+    vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
+    words->values[key] = *text ? spec_value_parse(key, text, CANNOT_FAIL) : NULL;
+}
+
+void spec_set_list(spec_words_t *words, spec_key_t key, const number_list_t *list)
+{
+    g_autofree char *text = NULL;
+
+    for (uint32_t i = 0; i < list->count; i++) {
+        text_append(&text, "%s%" G_GUINT64_FORMAT, i ? "," : "", list->items[i]);
+    }
+    g_assert(text && strlen(text) <= MAX_VALUE_LENGTH);
+    spec_set(words, key, "%s", text);
 }
 
 static bool find_fault(const char *text, size_t *fault, problem_t *problem)
@@ -75,7 +89,8 @@ static char *tightened(const char *text)
 static void normalise_value(spec_key_t key, char *value)
 {
     bool is_name = key == KEY_MSG || key == KEY_POINT || key == KEY_UNTIL || key == KEY_SINCE;
-    if (key == KEY_NAME || key == KEY_POOL || key == KEY_INSIDE || spec_names_place(key, value)) {
+    if (key == KEY_NAME || key == KEY_POOL || key == KEY_INSIDE || key == KEY_SITE ||
+        key == KEY_SPARE || spec_names_place(key, value)) {
         return;
     }
     for (char *c = value; *c; c++) {
@@ -96,9 +111,10 @@ static char *next_word(char **rest)
     }
 
     size_t length = strcspn(word, SEPARATORS);
-    bool may_be_place = g_ascii_strncasecmp(word, "at=", 3) == 0 ||
-                        g_ascii_strncasecmp(word, "until=", 6) == 0 ||
-                        g_ascii_strncasecmp(word, "since=", 6) == 0;
+    bool may_be_place =
+        g_ascii_strncasecmp(word, "at=", 3) == 0 || g_ascii_strncasecmp(word, "until=", 6) == 0 ||
+        g_ascii_strncasecmp(word, "site=", 5) == 0 || g_ascii_strncasecmp(word, "spare=", 6) == 0 ||
+        g_ascii_strncasecmp(word, "since=", 6) == 0;
     while (may_be_place && word[length] == ':' && word[length + 1] &&
            word[length + 1 + strcspn(word + length + 1, SEPARATORS "=")] != '=') {
         length += 1 + strcspn(word + length + 1, SEPARATORS);
@@ -130,7 +146,9 @@ static bool add_pairs(spec_words_t *words, char *rest, problem_t *problem)
                         MAX_VALUE_LENGTH);
         }
         normalise_value(key, word);
-        spec_set(words, key, "%s", word);
+        if (!(words->values[key] = spec_value_parse(key, word, problem))) {
+            return false;
+        }
     }
     return true;
 }
@@ -163,7 +181,7 @@ static void add_missing(spec_words_t *words, const char *pairs)
     add_pairs(&extra, copy, &problem);
     for (spec_key_t key = 0; key < KEY_COUNT; key++) {
         if (!spec_has(words, key) && !(key == KEY_POINT && spec_has(words, KEY_AT))) {
-            spec_set(words, key, "%s", extra.values[key]);
+            words->values[key] = extra.values[key];
         }
     }
 }
@@ -178,15 +196,19 @@ void spec_complete(spec_words_t *words, bool typical)
     if (spec_has(words, KEY_UNTIL)) {
         add_missing(words, "for=" DEFAULT_PATIENCE);
     }
+    if (spec_has(words, KEY_SITE) && *fault->points == '*') {
+        add_missing(words, "point=call/enter");
+    }
+    if (spec_has(words, KEY_FROM)) {
+        add_missing(words, "until=quiet for=" DEFAULT_PATIENCE);
+    }
     add_missing(words, typical ? fault->typical : NULL);
     add_missing(words, fault->defaults);
 }
 
 uint64_t spec_duration(const spec_words_t *words)
 {
-    uint64_t duration;
-
-    return parse_duration(words->values[KEY_FOR], &duration, &(problem_t){0}) ? duration : 0;
+    return spec_has(words, KEY_FOR) ? words->values[KEY_FOR]->number : 0;
 }
 
 fault_class_t spec_class(const spec_words_t *words)
@@ -200,7 +222,7 @@ char *spec_text(const spec_words_t *words)
     char *text = g_strdup(fault_at(words->fault)->name);
     for (spec_key_t key = 0; key < KEY_COUNT; key++) {
         if (spec_has(words, key)) {
-            text_append(&text, ":%s=%s", spec_key_names[key], words->values[key]);
+            text_append(&text, ":%s=%s", spec_key_names[key], spec_word(words, key));
         }
     }
     return text;

@@ -10,6 +10,8 @@ typedef enum {
     /* Every fault takes these. */
     KEY_POINT,
     KEY_AT,
+    KEY_SITE,
+    KEY_SPARE,
     KEY_RANK,
     KEY_PEER,
     KEY_THREAD,
@@ -36,15 +38,36 @@ typedef enum {
     KEY_VALUE,
     KEY_INSIDE,
     KEY_PART,
+    KEY_FROM,
     KEY_COUNT
 } spec_key_t;
 
 enum { MAX_VALUE_LENGTH = 255 };
 
+/* Each value is parsed once, and lasts as long as the process. Its key says which member it has. */
+typedef struct {
+    const char *text;
+    bool is_place; /* it names a place in the code, and not points */
+    union {
+        uint64_t number; /* a count, an index, a time or an errno */
+        int64_t amount;
+        double probability;
+        struct {
+            uint64_t low, high; /* of sizes; I and N of a part */
+        };
+        rank_set_t ranks;
+        number_list_t list;
+        bool is_quiet;
+    };
+} spec_value_t;
+
 typedef struct {
     size_t fault;
-    char values[KEY_COUNT][MAX_VALUE_LENGTH + 1]; /* empty: not given */
+    const spec_value_t *values[KEY_COUNT]; /* NULL: not given. Equal values are one object. */
 } spec_words_t;
+
+/* NULL if the text is no value of this key. */
+const spec_value_t *spec_value_parse(spec_key_t key, const char *text, problem_t *problem);
 
 extern const char *const spec_key_names[KEY_COUNT];
 
@@ -58,16 +81,25 @@ void spec_complete(spec_words_t *words, bool typical);
 /* For words that are complete. `np` is 0 where the rank count is unknown. */
 bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *problem);
 
+/* For a value that is known to be valid. An empty one takes the key away. */
 PRINTF(3) void spec_set(spec_words_t *words, spec_key_t key, const char *format, ...);
+
+void spec_set_list(spec_words_t *words, spec_key_t key, const number_list_t *list);
 
 static inline bool spec_has(const spec_words_t *words, spec_key_t key)
 {
-    return words->values[key][0] != '\0';
+    return words->values[key] != NULL;
 }
 
 static inline void spec_unset(spec_words_t *words, spec_key_t key)
 {
-    words->values[key][0] = '\0';
+    words->values[key] = NULL;
+}
+
+/* Empty if it is not given. */
+static inline const char *spec_word(const spec_words_t *words, spec_key_t key)
+{
+    return spec_has(words, key) ? words->values[key]->text : "";
 }
 
 /* Its `for`: FOREVER, a time, or 0 if it has none. */

@@ -185,6 +185,23 @@ static void scan_lines(const search_t *search, Dwarf_Die *unit, int *line)
     for (Dwarf_Die *unit = NULL;                                                                   \
          (module)->dwfl && (unit = dwfl_module_nextcu((module)->dwfl, unit, &(Dwarf_Addr){0}));)
 
+bool place_names_frame(const char *text, const frame_t *frame)
+{
+    place_t place = place_parse(text);
+
+    return place.line
+               ? place.line == frame->line && is_file(frame->file, place.name)
+               : !place.is_return && !place.has_offset && is_called(frame->function, place.name);
+}
+
+bool place_names_file(const char *glob, const char *path)
+{
+    g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
+
+    return g_pattern_match_simple(strchr(glob, '/') ? in_any_folder : glob,
+                                  strchr(glob, '/') ? path : text_base_name(path));
+}
+
 void place_find(const module_t *module, const char *text, code_sites_t *sites)
 {
     place_t place = place_parse(text);

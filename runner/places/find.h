@@ -3,6 +3,7 @@
 #define CHAOS_PLACES_FIND_H
 
 #include "protocol/places.h"
+#include "runner/model/stack.h"
 #include "runner/places/module.h"
 
 typedef LIST_OF(code_site_t) code_sites_t;
@@ -16,5 +17,10 @@ void place_find_member(const module_t *module, const char *member, code_sites_t 
 
 /* Why it is in none of these modules, with the nearest names. The caller frees it. */
 char *place_explain(const char *place, char *const *modules);
+
+/* Is this FILE:LINE or FUNCTION that of the frame? */
+bool place_names_frame(const char *text, const frame_t *frame);
+/* A glob with a slash matches the end of the path, and one with none its last part. */
+bool place_names_file(const char *glob, const char *path);
 
 #endif

@@ -1,6 +1,7 @@
 #include "runner/places/server.h"
 
 #include "protocol/plan.h"
+#include "runner/places/call_site.h"
 #include "runner/places/decode.h"
 #include "runner/places/find.h"
 #include "runner/watch/symbols.h"
@@ -60,6 +61,12 @@ static void append_line(const char *run_dir, const char *name, const char *line)
     }
 }
 
+static void answer(const code_site_t *sites, uint32_t count)
+{
+    send(STDIN_FILENO, &count, sizeof(count), MSG_NOSIGNAL);
+    send(STDIN_FILENO, sites, count * sizeof(*sites), MSG_NOSIGNAL);
+}
+
 int places_serve(const char *run_dir)
 {
     g_autoptr(GHashTable) modules =
@@ -74,6 +81,11 @@ int places_serve(const char *run_dir)
         module_t *module = g_hash_table_lookup(modules, question.module);
         code_sites_t sites = {0};
 
+        if (question.kind == ASK_CALL) {
+            answer(&(code_site_t){.offset = question.offset},
+                   call_site_has_name(question.module, question.offset, question.text));
+            continue;
+        }
         if (!module) {
             module = module_open(question.module);
             g_hash_table_insert(modules, g_strdup(question.module), module);
@@ -94,8 +106,7 @@ int places_serve(const char *run_dir)
             append_line(run_dir, UNDECODED_FILE, *symbol);
         }
         strings_clear(&undecoded_functions);
-        send(STDIN_FILENO, &(uint32_t){(uint32_t)sites.count}, sizeof(uint32_t), MSG_NOSIGNAL);
-        send(STDIN_FILENO, sites.items, sites.count * sizeof(code_site_t), MSG_NOSIGNAL);
+        answer(sites.items, (uint32_t)sites.count);
         g_free(sites.items);
     }
     return 0;

@@ -34,6 +34,7 @@ static void add_sweep_cases(cases_t *cases, const summary_t *sweep)
 
         attach_run(entry, finding->verdict, finding->schedule,
                    *finding->dir ? result_load(finding->dir, &ignored) : NULL);
+        entry->finding = finding;
         entry->fails_with_no_fault = finding->control_failures > 0;
         if (finding->ignored) {
             text_replace(&entry->message, "a finding that --ignore names");

@@ -10,8 +10,9 @@ typedef struct {
     case_status_t status;
     verdict_t verdict;
     char *name, *message;
-    char *schedule, *replay; /* NULL where it stands for no run */
-    result_t *result;        /* may be NULL */
+    char *schedule, *replay;  /* NULL where it stands for no run */
+    result_t *result;         /* may be NULL */
+    const finding_t *finding; /* the document's; may be NULL */
     bool fails_with_no_fault;
 } case_t;
 

@@ -26,6 +26,7 @@ static const char head[] =
     "\n"
     ".key{padding:0 "
     ".5em;border-radius:3px;--heat:.5}.stacks{display:flex;flex-wrap:wrap;gap:.6em}\n"
+    ".sites td,.sites th{text-align:left}\n"
     "svg{max-width:100%;height:auto;font:12px system-ui,sans-serif}\n"
     "</style></head><body>\n";
 
@@ -149,6 +150,63 @@ static void print_run(FILE *out, const case_t *entry)
     fputs("</section>\n", out);
 }
 
+static void print_site(FILE *out, const site_row_t *row)
+{
+    g_autofree char *hits = g_strdup_printf("%lld", (long long)row->hits);
+    const strings_t *lists[] = {&row->callers, row->covered ? &row->disturbed : &row->missing};
+
+    fprintf(out, "<tr class=\"%s\" style=\"--heat:.18\">", row->covered ? "pass" : "excused");
+    print_element(out, "td", row->name.function);
+    print_element(out, "td", row->name.place);
+    print_element(out, "td", row->name.call);
+    print_element(out, "td", row->ranks);
+    print_element(out, "td", hits);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_autofree char *text = lists[i]->count ? g_strjoinv(", ", lists[i]->items) : NULL;
+
+        print_element(out, "td", or_empty(text));
+    }
+    fputs("</tr>\n", out);
+}
+
+static const char *file_of(const site_row_t *row)
+{
+    return *row->name.file ? row->name.file : row->name.module;
+}
+
+/* One table for each file, open if a site of it is not covered. */
+static void print_sites(FILE *out, const site_coverage_t *sites)
+{
+    const site_row_t *rows = sites->rows.items;
+    g_autofree char *coverage = report_coverage(sites);
+
+    print_element(out, "h2", coverage);
+    for (size_t first = 0, end; first < sites->rows.count; first = end) {
+        size_t covered = 0;
+
+        for (end = first;
+             end < sites->rows.count && strcmp(file_of(&rows[end]), file_of(&rows[first])) == 0;
+             end++) {
+            covered += rows[end].covered;
+        }
+
+        g_autofree char *title =
+            g_strdup_printf("%s: %zu of %zu", file_of(&rows[first]), covered, end - first);
+
+        fprintf(out, "<details class=\"sites\"%s>", covered < end - first ? " open" : "");
+        print_element(out, "summary", title);
+        fputs("<div "
+              "class=\"scroll\"><table><thead><tr><th>function</th><th>place</th><th>call</"
+              "th><th>ranks</th>"
+              "<th>hits</th><th>called from</th><th>faults</th></tr></thead><tbody>\n",
+              out);
+        for (size_t i = first; i < end; i++) {
+            print_site(out, &rows[i]);
+        }
+        fputs("</tbody></table></div></details>\n", out);
+    }
+}
+
 static void print_sweep(FILE *out, const summary_t *sweep)
 {
     static const char *const answers[] = {
@@ -161,6 +219,9 @@ static void print_sweep(FILE *out, const summary_t *sweep)
             sweep->coverage.fired.count, sweep->coverage.reached.count);
     EACH (doubt, sweep->doubts) {
         print_element(out, "pre", *doubt);
+    }
+    if (sweep->sites.total) {
+        print_sites(out, &sweep->sites);
     }
     print_matrix(out, sweep);
 }

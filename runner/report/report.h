@@ -17,6 +17,8 @@ void report_junit(FILE *out, const document_t *document);
 void report_html(FILE *out, const document_t *document);
 void report_trace(FILE *out, const document_t *document);
 void report_bats(FILE *out, const document_t *document);
+void report_sarif(FILE *out, const document_t *document);
+void report_ignore(FILE *out, const document_t *document);
 
 typedef struct {
     const char *name; /* the value of --format */
@@ -31,5 +33,8 @@ extern const size_t report_format_count;
 char *report_summary(const result_t *result);
 /* The caller frees it. */
 char *report_replay_command(const char *schedule);
+
+/* 57 of 57 call sites disturbed; 12 of 12 other matches forced. The caller frees it. */
+char *report_coverage(const site_coverage_t *sites);
 
 #endif

@@ -3,7 +3,14 @@
 
 #include <string.h>
 
-enum { FAILURE_FRAMES = 10, WAITING_FRAMES = 4, SHOWN_GROUPS = 3, SHOWN_FAULTS = 3, WIDTH = 78 };
+enum {
+    FAILURE_FRAMES = 10,
+    WAITING_FRAMES = 4,
+    SHOWN_GROUPS = 3,
+    SHOWN_FAULTS = 3,
+    SHOWN_SITES = 10,
+    WIDTH = 78
+};
 
 char *report_replay_command(const char *schedule)
 {
@@ -180,6 +187,14 @@ static void add_finding(char **text, const finding_t *finding, size_t number)
                     finding->control_failures, finding->control_runs,
                     finding->specs.count ? "" : ", and no schedule made it reliable");
     }
+    if (site_is_named(&finding->site)) {
+        g_autofree char *site = site_name_text(&finding->site);
+
+        text_append(text, "  site:   %s\n", site);
+    }
+    EACH (site, finding->other_sites) {
+        text_append(text, "  also:   %s\n", *site);
+    }
     EACH (spec, finding->specs) {
         text_append(text, "  fault:  %s\n", *spec);
     }
@@ -191,15 +206,47 @@ static void add_finding(char **text, const finding_t *finding, size_t number)
     }
 }
 
+char *report_coverage(const site_coverage_t *sites)
+{
+    char *text = g_strdup_printf("%lld of %lld call sites disturbed", (long long)sites->covered,
+                                 (long long)sites->total);
+
+    if (sites->other_matches) {
+        text_append(&text, "; %lld of %lld other matches forced", (long long)sites->forced_matches,
+                    (long long)sites->other_matches);
+    }
+    return text;
+}
+
+static void add_sites(const site_coverage_t *sites, bool follows_findings, char **text)
+{
+    g_autofree char *coverage = report_coverage(sites);
+    int64_t shown = 0;
+
+    text_append(text, "%s%s\n", follows_findings ? "\n" : "", coverage);
+    EACH (row, sites->rows) {
+        if (!row->covered && shown++ < (follows_findings ? 0 : SHOWN_SITES)) {
+            g_autofree char *site = site_name_text(&row->name);
+
+            text_append(text, "  not %s: %s%s\n", site, *row->missing.items,
+                        row->missing.count > 1 ? ", and more" : "");
+        }
+    }
+    if (shown > SHOWN_SITES && !follows_findings) {
+        text_append(text, "  and %lld more, which the JSON and HTML reports list\n",
+                    (long long)shown - SHOWN_SITES);
+    }
+}
+
 static void print_sweep(FILE *out, const summary_t *sweep)
 {
     size_t count = sweep->findings.count;
     g_autofree char *text = NULL;
 
-    if (sweep->trials) {
+    if (sweep->trials && (sweep->shows_points || !sweep->sites.total)) {
         add_table(sweep, &text);
     }
-    if (count == 0 && sweep->trials) {
+    if (count == 0 && sweep->trials && sweep->shows_points) {
         add_names(&text, "points where faults fired", &sweep->coverage.fired);
         add_names(&text, "points reached, with no firing", &sweep->coverage.only_reached);
         add_names(&text, "points never reached", &sweep->coverage.never_reached);
@@ -211,11 +258,23 @@ static void print_sweep(FILE *out, const summary_t *sweep)
     for (size_t i = 0; i < count; i++) {
         add_finding(&text, &sweep->findings.items[i], i + 1);
     }
+    if (sweep->sites.total) {
+        add_sites(&sweep->sites, count > 0, &text);
+    }
+    EACH (signature, sweep->unmatched) {
+        text_append(&text, "note: this line of --ignore matches nothing: %s\n", *signature);
+    }
     EACH (doubt, sweep->doubts) {
         text_append(&text, "%s: %s\n", sweep->answer == ANSWER_CANNOT_TELL ? "cannot tell" : "note",
                     *doubt);
     }
-    if (sweep->left_out.count && sweep->answer != ANSWER_RED) {
+    if (sweep->left_out.count && sweep->answer != ANSWER_RED && !sweep->shows_points &&
+        sweep->sites.total) {
+        text_append(&text,
+                    "%zu faults inside UCX were left out, which --points lists; to try each, give "
+                    "--budget %.0fs or more\n",
+                    sweep->left_out.count, sweep->budget_needed + 1);
+    } else if (sweep->left_out.count && sweep->answer != ANSWER_RED) {
         add_names(&text, "reachable faults left out", &sweep->left_out);
         text_append(&text, "to try each, give --budget %.0fs or more\n", sweep->budget_needed + 1);
     }

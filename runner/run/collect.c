@@ -6,10 +6,13 @@
 #include "runner/diagnose/history.h"
 #include "runner/diagnose/known.h"
 #include "runner/diagnose/numbering.h"
+#include "runner/diagnose/site.h"
 #include "runner/launch/launcher.h"
+#include "runner/places/call_site.h"
 #include "runner/places/find.h"
 #include "runner/run/oracle.h"
 #include "runner/run/residue.h"
+#include "runner/run/site_notes.h"
 #include "runner/run/state.h"
 #include "runner/watch/gdb.h"
 #include "runner/watch/records.h"
@@ -256,14 +259,11 @@ static void note_undecoded(const scene_t *scene, result_t *result)
     }
 }
 
-/* The same failure in two jobs of a suite is two findings. */
 static void name_inner_job(const schedule_t *schedule, result_t *result)
 {
-    g_autofree char *title = schedule_title(schedule);
-
     text_append(&result->failure, "%s in %s", result->signature,
                 text_base_name(schedule->argv.items[launcher_program(schedule)]));
-    text_append(&result->signature, ", in the job %s", title);
+
     text_append(&result->explanation, "\nthe job: %s\nin %s, started by %s", result->job,
                 schedule->directory, schedule->started_by);
 }
@@ -294,19 +294,38 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
                   result);
     if (verdict_is_bad(result->verdict)) {
         text_replace(&result->known, or_empty(known_bug(scene, result)));
+        explain_sites(scene, result);
         explain_assumption(scene, result);
         explain_numbering(scene, result);
         if (session->schedule->started_by) {
             name_inner_job(session->schedule, result);
         }
+        g_autofree char *job =
+            session->schedule->started_by ? schedule_title(session->schedule) : NULL;
+
+        result_sign(result, job);
     }
     if (session->options->survey) {
         result_add_coverage(scene, result);
+        if (session->round == 0) {
+            site_notes_read(scene, &result->coverage);
+        }
         result->residue = residue_find(scene);
         result->coverage.lacks_freedoms = lacks_freedoms(scene);
         result->residue.start_seconds = (double)session->start_time / SECOND;
     }
     return result;
+}
+
+/* The other ranks' calls may then be what it disagrees with. */
+static bool has_mpi_error(const snapshots_t *snapshots)
+{
+    bool has = false;
+
+    EACH (snapshot, *snapshots) {
+        has = has || ending_is_mpi_error(snapshot);
+    }
+    return has;
 }
 
 result_t *collect_result(session_t *session, stop_t stop, const char *directory)
@@ -327,6 +346,8 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
                      .has_launcher = !launcher_of(session->schedule)->is_none,
                      .guard_was_lost = session->guard.was_lost,
                      .name_site = file_name_site,
+                     .describe_site = call_site_describe,
+                     .describe_script = call_site_describe_script,
                      .rank_phrase = launcher_of(session->schedule)->rank_phrase};
     size_t np;
 
@@ -344,10 +365,14 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
     if (is_being_ended(session, &snapshots)) {
         scene.stop = stop = STOP_INTERRUPTED;
     }
-    if (stop == STOP_BAD_ENDING ||
-        (is_waiting && stop != STOP_INTERRUPTED &&
-         (!options->is_trial || (np <= MOST_RANKS_WITH_STACKS && !options->is_hasty)))) {
-        cluster_examine(session->cluster, &(examination_t){.all_stacks = is_waiting}, directory,
+    if (stop == STOP_BAD_ENDING || (is_waiting && stop != STOP_INTERRUPTED)) {
+        bool wants_threads = is_waiting && (!options->is_trial ||
+                                            (np <= MOST_RANKS_WITH_STACKS && !options->is_hasty));
+        depth_t depth = wants_threads                             ? DEPTH_OF_THREADS
+                        : is_waiting || has_mpi_error(&snapshots) ? DEPTH_OF_SITES
+                                                                  : DEPTH_OF_ENDINGS;
+
+        cluster_examine(session->cluster, &(examination_t){.depth = depth}, directory,
                         &scene.evidence);
     }
     scene_index(&scene, &snapshots, (int32_t)np);

@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 /* A look takes a core from a rank for a moment, so a long run gets few. */
-#define SHORTEST_LOOK_GAP (100 * MICROSECOND)
-#define LONGEST_LOOK_GAP  (50 * MILLISECOND)
-#define HOLDING_LOOK_GAP  (2 * MILLISECOND)
-#define CHORE_PERIOD      (200 * MILLISECOND)
+#define SHORTEST_LOOK_GAP    (100 * MICROSECOND)
+#define LONGEST_LOOK_GAP     (50 * MILLISECOND)
+#define HOLDING_LOOK_GAP     (500 * MICROSECOND) /* while a fault may wait for until=quiet */
+#define HOLDING_GAP_PER_RANK (20 * MICROSECOND)
+#define CHORE_PERIOD         (200 * MILLISECOND)
 
 /* Other ranks that fail on their own get this long to do so. */
 #define FAILURE_GRACE (60 * MILLISECOND)
@@ -123,14 +124,20 @@ static stop_t watch(session_t *session)
 {
     uint64_t timeout = session->schedule->timeout ? session->schedule->timeout : DEFAULT_TIMEOUT;
     uint64_t stop_at = FOREVER;
+    bool awaits_quiet = false;
+    size_t np = 0;
+
+    for (uint32_t i = 0; i < session->plan->spec_count; i++) {
+        awaits_quiet = awaits_quiet || session->plan->specs[i].until_quiet;
+    }
 
     for (;;) {
         uint64_t elapsed = clock_now() - session->started;
-        bool has_ended = guard_wait(
-            &session->guard, session->quiet.has_holders
-                                 ? HOLDING_LOOK_GAP
-                                 : look_gap(session->round ? elapsed : elapsed + 80 * MILLISECOND));
-        size_t np;
+        uint64_t gap = look_gap(session->round ? elapsed : elapsed + 80 * MILLISECOND);
+        bool has_ended =
+            guard_wait(&session->guard, awaits_quiet && session->start_time
+                                            ? MIN(gap, HOLDING_LOOK_GAP + np * HOLDING_GAP_PER_RANK)
+                                            : gap);
         const pulse_t *pulses = cluster_sample(session->cluster, &np);
         tally_t tally = count_ranks(session, pulses, np);
         uint64_t now = clock_now();

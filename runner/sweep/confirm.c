@@ -5,6 +5,8 @@
 #include "runner/parse/values.h"
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
+#include "runner/sweep/isolate.h"
+#include "runner/sweep/rates.h"
 #include "runner/sweep/reduce.h"
 #include "runner/sweep/rounds.h"
 
@@ -15,11 +17,20 @@ enum {
     RERUNS = 3,
     STRONGEST = 16,
     RUNS_TO_BE_RELIABLE = 6,
+    MOST_RUNS_TO_ISOLATE = 48,
+    MOST_TIMEOUTS_TO_ISOLATE = 4,
     /* After this many tries, an end that did not come again is tried at each power of two. */
     EAGER_TRIES = 4,
     /* A timeout is far beyond the job's own time and the injected delay at this many times both. */
     FAR_BEYOND = 3
 };
+
+/* For a job that fails by itself: the chance of that alone which one step of a split may have, and
+ * that which the schedule at its end may have. */
+#define CHANCE_OF_STEP  0.05
+#define CHANCE_OF_CAUSE 0.002
+/* About what a hold lasts whose limit is never reached. */
+#define USUAL_HOLD (20 * MILLISECOND)
 
 typedef struct {
     sweep_t *sweep;
@@ -27,6 +38,7 @@ typedef struct {
     const result_t *result;
     schedule_t schedule; /* as it is saved */
     trial_entry_t *entry;
+    const call_site_t *cause; /* whose disturbance alone brings it about; else NULL */
 } suspect_t;
 
 static bool is_unexplained_timeout(const sweep_t *sweep, const trial_t *trial,
@@ -36,7 +48,11 @@ static bool is_unexplained_timeout(const sweep_t *sweep, const trial_t *trial,
 
     for (size_t i = 0; i < trial->schedule.spec_count && i < result->faults.count; i++) {
         seconds += (double)result->faults.items[i].fired *
-                   (double)spec_duration(&trial->schedule.specs[i]) / SECOND;
+                   (double)(spec_has(&trial->schedule.specs[i], KEY_SITE) &&
+                                    spec_has(&trial->schedule.specs[i], KEY_UNTIL)
+                                ? USUAL_HOLD
+                                : spec_duration(&trial->schedule.specs[i])) /
+                   SECOND;
     }
     return result->verdict == VERDICT_TIMEOUT && result->class <= CLASS_LEGAL &&
            result->seconds > FAR_BEYOND * seconds;
@@ -48,10 +64,28 @@ static void dismiss(const suspect_t *suspect, bool is_doubt, const char *why)
     text_replace(&suspect->entry->dismissed, why);
 }
 
+/* A finding that the result would make. The caller owns it. */
+static finding_t identify(const suspect_t *suspect, const result_t *result)
+{
+    finding_t finding = {.identity = result_identity(result)};
+
+    if (suspect->cause && finding.identity.is_general) {
+        text_append(&finding.identity.trigger, "%s from %s", suspect->cause->name.call,
+                    suspect->cause->name.identity);
+    }
+    if (suspect->cause) {
+        site_name_set(&finding.site, &suspect->cause->name);
+    }
+    finding.signature = identity_signature(&finding.identity);
+    return finding;
+}
+
 static void credit(const suspect_t *suspect, const char *signature)
 {
-    g_hash_table_insert(suspect->sweep->aliases, g_strdup(suspect->result->signature),
-                        g_strdup(signature));
+    if (!suspect->cause) {
+        g_hash_table_insert(suspect->sweep->aliases, g_strdup(suspect->result->signature),
+                            g_strdup(signature));
+    }
     text_replace(&suspect->entry->signature, signature);
 }
 
@@ -70,14 +104,15 @@ static bool comes_again(const suspect_t *suspect, int32_t runs)
         directory_remove(home);
         return false;
     }
+    finding_t finding = identify(suspect, result);
+
+    finding.dir = g_steal_pointer(&home);
+    finding.runs = runs;
+    finding.reproduced = 1 + !suspect->result->looped;
     /* Each try at shrinking a timeout would take as long again. */
-    sweep_add_finding(sweep,
-                      (finding_t){.dir = g_steal_pointer(&home),
-                                  .runs = runs,
-                                  .reproduced = 1 + !suspect->result->looped,
-                                  .refined = result->verdict == VERDICT_TIMEOUT},
-                      &suspect->schedule, result);
-    credit(suspect, result->signature);
+    finding.refined = result->verdict == VERDICT_TIMEOUT;
+    credit(suspect, finding.signature);
+    sweep_add_finding(sweep, finding, &suspect->schedule, result);
     return true;
 }
 
@@ -116,6 +151,12 @@ static void investigate(const suspect_t *suspect, bool had_company)
         if (comes_again(suspect, ++runs)) {
             return;
         }
+        /* What does not come at once may not be the schedule's doing. */
+        if (rerun == 0 && !result->looped && result->verdict != VERDICT_TIMEOUT &&
+            result->class == CLASS_LEGAL &&
+            control_shows(sweep, suspect->trial->cell, result->signature)) {
+            return;
+        }
     }
     if (result->looped && comes_when_stronger(suspect, runs)) {
         return;
@@ -128,8 +169,12 @@ static void investigate(const suspect_t *suspect, bool had_company)
     } else if (result->looped || result->verdict == VERDICT_TIMEOUT) {
         dismiss(suspect, true, "a fresh launch did not show it again");
     } else {
-        sweep_add_finding(sweep, (finding_t){.runs = runs, .reproduced = 1}, &suspect->schedule,
-                          result);
+        finding_t finding = identify(suspect, result);
+
+        finding.runs = runs;
+        finding.reproduced = 1;
+        credit(suspect, finding.signature);
+        sweep_add_finding(sweep, finding, &suspect->schedule, result);
     }
 }
 
@@ -138,6 +183,9 @@ static void try_to_make_reliable(const suspect_t *suspect, finding_t *finding)
 {
     OWNED_SCHEDULE schedule_t stronger = schedule_copy(&suspect->schedule);
     const schedule_t *candidates[] = {&suspect->schedule, &stronger};
+    int32_t needed =
+        MAX(RUNS_TO_BE_RELIABLE,
+            rate_runs_needed(finding->control_failures, finding->control_runs, CHANCE_OF_CAUSE));
 
     reduce_strengthen(&stronger, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
@@ -145,7 +193,7 @@ static void try_to_make_reliable(const suspect_t *suspect, finding_t *finding)
 
         schedule_limit_as_trial(&limited,
                                 suspect->sweep->space->cells[suspect->trial->cell].seconds);
-        for (int32_t run = 1; run <= RUNS_TO_BE_RELIABLE; run++) {
+        for (int32_t run = 1; run <= needed; run++) {
             g_autoptr(result_t) result =
                 sweep_run_alone(suspect->sweep, &(request_t){.schedule = &limited});
             problem_t stays_as_it_was;
@@ -153,7 +201,7 @@ static void try_to_make_reliable(const suspect_t *suspect, finding_t *finding)
             if (!result || !result->fired || strcmp(result->signature, finding->signature) != 0) {
                 break;
             }
-            if (run == RUNS_TO_BE_RELIABLE) {
+            if (run == needed) {
                 finding->runs = finding->reproduced = run;
                 finding->refined = false;
                 finding_save(finding, candidates[i], result, &stays_as_it_was);
@@ -176,26 +224,149 @@ static void save_excused(const suspect_t *suspect)
     }
 }
 
-void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *result, bool had_company,
+/* The finding of the job's own failures with this signature, or NULL. */
+static finding_t *own_failure_of(const sweep_t *sweep, const result_t *result)
+{
+    finding_t *finding = finding_with(&sweep->findings, result->signature);
+
+    return finding && finding->control_failures ? finding : NULL;
+}
+
+static result_t *try_part(void *context, const schedule_t *candidate)
+{
+    const suspect_t *suspect = context;
+    const finding_t *own = own_failure_of(suspect->sweep, suspect->result);
+    OWNED_SCHEDULE schedule_t limited = schedule_copy(candidate);
+    g_autoptr(result_t) result = NULL;
+
+    schedule_limit_as_trial(&limited, suspect->sweep->space->cells[suspect->trial->cell].seconds);
+    for (int32_t runs =
+             own ? rate_runs_needed(own->control_failures, own->control_runs, CHANCE_OF_STEP) : 1;
+         runs > 0; runs--) {
+        result_free(result);
+        result =
+            sweep_run_alone(suspect->sweep, &(request_t){.schedule = &limited, .is_hasty = true});
+        /* One cause may end a job in several ways, and any bug will do. */
+        if (!result || !(result->bug || result->verdict == suspect->result->verdict) ||
+            (own_failure_of(suspect->sweep, result) != own)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&result);
+}
+
+static const call_site_t *site_of(const suspect_t *suspect, const char *id)
+{
+    EACH (site, suspect->sweep->space->cells[suspect->trial->cell].coverage.sites) {
+        if (strcmp(site->name.id, id) == 0) {
+            return site;
+        }
+    }
+    return NULL;
+}
+
+/* Names what later trials must leave out to get past this failure, and the site to blame. That is
+ * the one on which the report says that a freedom acted, or else the likeliest. */
+static void blame(suspect_t *suspect)
+{
+    const schedule_t *schedule = &suspect->schedule;
+    const result_t *result = suspect->result;
+    const spec_words_t *chosen = NULL;
+    int best = -1;
+
+    for (const spec_words_t *words = schedule->specs;
+         words < schedule->specs + schedule->spec_count; words++) {
+        bool is_audit = fault_at(words->fault)->action == ACTION_CHECK;
+        int rank = is_audit
+                       ? 3 * (site_is_named(&result->site) && result->verdict == VERDICT_CORRUPT)
+                       : spec_has(words, KEY_SITE) +
+                             (*spec_word(words, KEY_SITE) &&
+                              strcmp(spec_word(words, KEY_SITE), result->disturbed.id) == 0);
+
+        chosen = rank > best ? words : chosen;
+        best = MAX(best, rank);
+    }
+    g_assert(chosen);
+
+    spec_words_t spared = {.fault = chosen->fault};
+    bool is_audit = fault_at(chosen->fault)->action == ACTION_CHECK;
+
+    spared.values[KEY_POINT] = chosen->values[KEY_POINT];
+    spec_set(&spared, KEY_SITE, "%s",
+             is_audit && !spec_has(chosen, KEY_SITE) ? result->site.id
+                                                     : spec_word(chosen, KEY_SITE));
+    suspect->cause = site_of(suspect, spec_word(chosen, KEY_SITE));
+
+    g_autofree char *text = spec_text(&spared);
+
+    strings_add(&suspect->entry->spared, text);
+}
+
+/* Several sites may bring one failure about. They share a finding, unless --ignore accepts only
+ * some of them: it must not hide a site that it does not name. */
+static finding_t *find_finding(const suspect_t *suspect)
+{
+    sweep_t *sweep = suspect->sweep;
+    finding_t sought = identify(suspect, suspect->result);
+    const char *alias =
+        suspect->cause ? NULL : g_hash_table_lookup(sweep->aliases, sought.signature);
+    finding_t *found = finding_with(&sweep->findings, alias ? alias : sought.signature);
+    bool is_ignored = outcome_ignores(sweep->outcome, sought.signature, suspect->result->known);
+
+    found = found ? found : own_failure_of(sweep, suspect->result);
+    EACH (finding, sweep->findings) {
+        if (found || !identities_fail_alike(&finding->identity, &sought.identity) ||
+            (suspect->cause &&
+             is_ignored != outcome_ignores(sweep->outcome, finding->signature, finding->known))) {
+            continue;
+        }
+        found = finding;
+        if (suspect->cause) {
+            g_autofree char *site = site_name_text(&suspect->cause->name);
+            problem_t stays_as_it_was;
+
+            strings_add(&finding->other_signatures, sought.signature);
+            strings_add_once(&finding->other_sites, site);
+            finding_amend(finding, &stays_as_it_was);
+        }
+    }
+    schema_clear(&finding_schema, &sought);
+    return found;
+}
+
+void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *seen, bool had_company,
                      trial_entry_t *entry)
 {
     const schedule_t *plain = &sweep->space->cells[trial->cell].schedule;
-    const char *alias = g_hash_table_lookup(sweep->aliases, result->signature);
-    finding_t *finding = finding_with(&sweep->findings, alias ? alias : result->signature);
-    suspect_t suspect = {sweep, trial, result, schedule_copy(&trial->schedule), entry};
+    suspect_t suspect = {sweep, trial, seen, schedule_copy(&trial->schedule), entry, NULL};
+    bool is_timeout = seen->verdict == VERDICT_TIMEOUT;
 
     /* The sweep's own short time limits are not saved, unless one is what failed. */
     suspect.schedule.hang_timeout = plain->hang_timeout;
-    suspect.schedule.timeout =
-        result->verdict == VERDICT_TIMEOUT ? trial->schedule.timeout : plain->timeout;
-    entry->bug = result->bug || is_unexplained_timeout(sweep, trial, result);
+    suspect.schedule.timeout = is_timeout ? trial->schedule.timeout : plain->timeout;
+    entry->bug = seen->bug || is_unexplained_timeout(sweep, trial, seen);
 
+    g_autoptr(result_t) isolated =
+        entry->bug && trial_is_aimed(trial->index)
+            ? isolate_cause(
+                  (isolation_t){try_part, &suspect,
+                                is_timeout ? MOST_TIMEOUTS_TO_ISOLATE : MOST_RUNS_TO_ISOLATE},
+                  &suspect.schedule, seen)
+            : NULL;
+    const result_t *result = suspect.result = isolated ? isolated : seen;
+
+    if (isolated) {
+        blame(&suspect);
+    }
+
+    finding_t *finding = find_finding(&suspect);
     g_autofree char *key = g_strdup_printf("%d %s", entry->bug, result->signature);
     int64_t tries = count_of(&sweep->seen, key);
     count_raise(&sweep->seen, key, tries + 1);
     if (entry->bug && finding) {
         credit(&suspect, finding->signature);
-        if (finding->specs.count == 0 && result->fired && result->class == CLASS_LEGAL) {
+        if (finding->specs.count == 0 && result->fired && result->class == CLASS_LEGAL &&
+            (isolated || !trial_is_aimed(trial->index))) {
             try_to_make_reliable(&suspect, finding);
         }
     } else if (entry->bug &&
@@ -203,6 +374,11 @@ void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *resul
         investigate(&suspect, had_company);
     } else if (entry->bug) {
         dismiss(&suspect, true, "a fresh launch did not show it again");
+    }
+    /* A failure of the job's own is no reason to leave anything out. */
+    finding = own_failure_of(sweep, result);
+    if (finding && finding->specs.count == 0) {
+        strings_clear(&entry->spared);
     }
     if (tries == 0 && (!entry->bug || *entry->dismissed)) {
         save_excused(&suspect);

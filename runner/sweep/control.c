@@ -184,7 +184,13 @@ void control_survey(sweep_t *sweep, size_t index)
     if (*first->unseen_changes) {
         look_for_leftovers(sweep, index, first);
     }
-    rounds_survey(sweep, index, passed);
+    if (passed->coverage.lacks_sites) {
+        strings_add_format(
+            &sweep->outcome->doubts,
+            "not all call sites of %s are known: a rank had no room to note them in %s",
+            cell->title, sweep->store->directory);
+    }
+    cell->control = g_steal_pointer(&passed);
 }
 
 char *control_again(sweep_t *sweep, size_t cell)
@@ -201,6 +207,21 @@ char *control_again(sweep_t *sweep, size_t cell)
         result_free(measure(sweep, cell, result));
     }
     return g_strdup(result->signature);
+}
+
+bool control_shows(sweep_t *sweep, size_t cell, const char *signature)
+{
+    uint64_t deadline = clock_after(TIME_TO_RATE);
+
+    for (int run = 0;
+         run < MOST_RUNS && (run == 0 || clock_now() < deadline) && !sweep_is_over(sweep); run++) {
+        g_autofree char *own = control_again(sweep, cell);
+
+        if (g_strcmp0(own, signature) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool control_collides(sweep_t *sweep, size_t index)

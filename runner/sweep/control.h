@@ -12,6 +12,9 @@ void control_survey(sweep_t *sweep, size_t cell);
  * all, the sweep ends. The caller frees it. */
 char *control_again(sweep_t *sweep, size_t cell);
 
+/* Does it fail in this way with no fault, in up to 20 runs? That is then a finding. */
+bool control_shows(sweep_t *sweep, size_t cell, const char *signature);
+
 /* Do its runs fail beside each other? From then on, trials run one at a time. */
 bool control_collides(sweep_t *sweep, size_t cell);
 

@@ -143,7 +143,7 @@ static void draw_preemption(dice_t *dice, const draw_t *draw, spec_words_t *word
 void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
 {
     point_set_t points = cell_reaches(draw->cell, words);
-    uint64_t grown = (uint64_t)count_of(&draw->cell->coverage.pools, words->values[KEY_POOL]);
+    uint64_t grown = (uint64_t)count_of(&draw->cell->coverage.pools, spec_word(words, KEY_POOL));
     uint64_t hits =
         grown && point_set_has(&points, POINT_MPOOL_GROW) ? grown : cell_hits(draw->cell, &points);
 

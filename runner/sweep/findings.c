@@ -6,6 +6,7 @@
 #include "runner/sweep/store.h"
 
 #include "protocol/board.h"
+#include "runner/sweep/rates.h"
 
 #include <string.h>
 
@@ -48,7 +49,12 @@ static bool take_run(finding_t *finding, const schedule_t *schedule, const resul
 {
     finding->verdict = result->verdict;
     finding->class = result->class;
-    text_replace(&finding->signature, result->signature);
+    if (site_is_named(&result->disturbed) &&
+        (result->identity.is_general || !site_is_named(&result->site))) {
+        site_name_set(&finding->site, &result->disturbed);
+    } else if (site_is_named(&result->site)) {
+        site_name_set(&finding->site, &result->site);
+    }
     text_replace(&finding->explanation, result->explanation);
     text_replace(&finding->known, result->known);
     text_replace(&finding->job, result->job);
@@ -59,6 +65,40 @@ static bool take_run(finding_t *finding, const schedule_t *schedule, const resul
     return run &&
            (*result->dir || (save_schedule(run, SCHEDULE_FILE, schedule, problem) &&
                              schema_save(run, RESULT_FILE, &result_schema, result, problem)));
+}
+
+bool finding_amend(const finding_t *finding, problem_t *problem)
+{
+    finding_t stored = *finding;
+
+    stored.dir = NULL;
+    return schema_save(finding->dir, FINDING_FILE, &finding_schema, &stored, problem);
+}
+
+/* A job may fail so by itself. The schedule is named as the cause only if it raises that rate. */
+static void compare_with_control(executor_t *executor, finding_t *finding, const char *signature,
+                                 schedule_t *schedule)
+{
+    OWNED_SCHEDULE schedule_t control = schedule_control(schedule);
+    int32_t runs = 0, failures = 0;
+
+    schedule_limit_as_trial(&control, 0);
+    for (; runs < finding->runs && !must_stop(); runs++) {
+        g_autoptr(result_t) result = executor_try(executor, &control);
+
+        failures += strcmp(result->signature, signature) == 0;
+    }
+    finding->control_runs += runs;
+    finding->control_failures += failures;
+    if (finding->control_failures &&
+        !rate_is_raised(finding->reproduced, finding->runs, finding->control_failures,
+                        finding->control_runs)) {
+        schedule->spec_count = 0;
+        finding->runs = finding->control_runs;
+        finding->reproduced = finding->control_failures;
+        schema_clear(&site_name_schema, &finding->site);
+        text_replace(&finding->explanation, signature);
+    }
 }
 
 /* finding.json goes last: a finding is whole once it exists. */
@@ -79,15 +119,11 @@ bool finding_save(finding_t *finding, const schedule_t *schedule, const result_t
     }
     schema_fill(&finding_schema, finding);
 
-    finding_t stored = *finding;
-    stored.dir = NULL;
-
     bool is_saved = has_run &&
                     (file_exists(finding->dir, "original.chaos") ||
                      save_schedule(finding->dir, "original.chaos", schedule, problem)) &&
                     save_schedule(finding->dir, SCHEDULE_FILE, schedule, problem) &&
-                    save_test(finding, problem) &&
-                    schema_save(finding->dir, FINDING_FILE, &finding_schema, &stored, problem);
+                    save_test(finding, problem) && finding_amend(finding, problem);
     if (is_saved && earlier_run) {
         directory_remove(earlier_run);
     }
@@ -98,7 +134,8 @@ static void refine(executor_t *executor, const space_t *space, finding_t *findin
                    shrink_manner_t manner)
 {
     g_autofree char *path = g_build_filename(finding->dir, SCHEDULE_FILE, NULL);
-    g_autofree char *signature = g_strdup(finding->signature);
+    g_autofree char *signature = *finding->identity.what ? identity_symptom(&finding->identity)
+                                                         : g_strdup(finding->signature);
     OWNED_SCHEDULE schedule_t schedule;
     shrink_t shrink = {.executor = executor,
                        .deadline = clock_after(time),
@@ -124,7 +161,13 @@ static void refine(executor_t *executor, const space_t *space, finding_t *findin
         fails && shrink.reproduced ? (int32_t)shrink.reproduced : finding->reproduced;
     finding->refined = true;
     finding->shrunk = fails && manner != SHRINK_NOT;
-    finding_save(finding, &schedule, result, &stays_as_it_was);
+    if (finding->reproduced < finding->runs && schedule.spec_count &&
+        finding->class == CLASS_LEGAL) {
+        compare_with_control(executor, finding, signature, &schedule);
+    }
+    finding_save(finding, &schedule,
+                 schedule.spec_count || !finding->control_failures ? result : NULL,
+                 &stays_as_it_was);
 }
 
 void findings_refine(executor_t *executor, const space_t *space, findings_t *findings,

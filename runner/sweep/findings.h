@@ -14,6 +14,9 @@ char *finding_new_home(const char *sweep_dir);
 bool finding_save(finding_t *finding, const schedule_t *schedule, const result_t *result,
                   problem_t *problem);
 
+/* Writes only finding.json again. */
+bool finding_amend(const finding_t *finding, problem_t *problem);
+
 /* Shrinks and rates each finding that has not been yet, within about `time`. */
 void findings_refine(executor_t *executor, const space_t *space, findings_t *findings,
                      uint64_t time, shrink_manner_t manner);

@@ -25,7 +25,7 @@ static schedule_t with_pause(const reducer_t *reducer, const spec_words_t *preem
     uint64_t delay = spec_duration(preempt);
 
     spec_set(&pause, KEY_AT, "%s", place);
-    spec_set(&pause, KEY_RANK, "%s", preempt->values[KEY_RANK]);
+    pause.values[KEY_RANK] = preempt->values[KEY_RANK];
     spec_set(&pause, KEY_SINCE, "%s", point_info(POINT_THREAD_START)->name);
     spec_set(&pause, KEY_FOR, "%s", text_duration(MAX(2 * delay, LEAST_PAUSE)).text);
     spec_set(&pause, KEY_TIMES, "%d", PAUSES_AT_PLACE);
@@ -68,10 +68,8 @@ static bool try_latest_places(reducer_t *reducer, const spec_words_t *preempt, s
 /* A place that is in part I of N is in part I or I + N of 2N. */
 static bool halve(reducer_t *reducer, spec_words_t *preempt)
 {
-    char *rest = "/1";
-    uint64_t part =
-        spec_has(preempt, KEY_PART) ? g_ascii_strtoull(preempt->values[KEY_PART], &rest, 10) : 1;
-    uint64_t parts = g_ascii_strtoull(rest + 1, NULL, 10);
+    const spec_value_t *given = preempt->values[KEY_PART];
+    uint64_t part = given ? given->low : 1, parts = given ? given->high : 1;
 
     for (uint64_t i = 0;
          i < (uint64_t)2 * TRIES_PER_HALF && parts < MOST_PARTS && reducer_has_time(reducer); i++) {

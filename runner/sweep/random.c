@@ -1,7 +1,7 @@
 #include "runner/sweep/random.h"
 
 #include "protocol/board.h"
-#include "runner/sweep/openings.h"
+
 #include "runner/sweep/strategy.h"
 
 /* Changing cell costs a launch, so a cell keeps its lane for this many rounds. */
@@ -9,7 +9,7 @@ enum { ROUNDS_PER_VISIT = 64 };
 
 typedef struct {
     targets_t targets;
-    LIST_OF(schedule_t) openings;
+
     uint64_t position;
 } progress_t;
 
@@ -25,12 +25,7 @@ chooser_t *chooser_create(const space_t *space, bool gives_rounds)
 
     *chooser = (chooser_t){space, gives_rounds, g_new0(progress_t, space->cell_count)};
     for (size_t i = 0; i < space->cell_count; i++) {
-        progress_t *own = &chooser->cells[i];
-
-        own->targets = targets_find(space, &space->cells[i]);
-        if (!gives_rounds) {
-            own->openings.items = openings_find(space, &space->cells[i], &own->openings.count);
-        }
+        chooser->cells[i].targets = targets_find(space, &space->cells[i]);
     }
     return chooser;
 }
@@ -39,10 +34,6 @@ void chooser_destroy(chooser_t *chooser)
 {
     for (size_t i = 0; i < chooser->space->cell_count; i++) {
         targets_clear(&chooser->cells[i].targets);
-        EACH (opening, chooser->cells[i].openings) {
-            schedule_clear(opening);
-        }
-        g_free(chooser->cells[i].openings.items);
     }
     g_free(chooser->cells);
     g_free(chooser);
@@ -61,37 +52,6 @@ static uint64_t draw_delay_budget(dice_t *dice, const cell_t *cell, bool is_laun
                                    dice_chance(dice, 20) ? 30 * MILLISECOND : 3 * MILLISECOND);
 }
 
-static void take_opening(const schedule_t *opening, targets_t *targets, trial_t *trial)
-{
-
-    trial->needs_launch = true;
-    schedule_merge(&trial->schedule, opening, &(problem_t){0}); /* as many faults as fit */
-    for (size_t i = 0; i < targets->space->fault_count; i++) {
-        for (size_t j = 0; j < opening->spec_count; j++) {
-            targets->fault_tries[i] += targets->space->faults[i].fault == opening->specs[j].fault;
-        }
-    }
-}
-
-/* Shards divide the openings among them. */
-static uint64_t count_own_openings(const space_t *space, const progress_t *cell)
-{
-    return (cell->openings.count + space->shard_count - space->shard) / space->shard_count;
-}
-
-void chooser_list_openings(const chooser_t *chooser, GArray *indices)
-{
-    const space_t *space = chooser->space;
-
-    for (size_t cell = 0; cell < space->cell_count; cell++) {
-        for (uint64_t i = 0; i < count_own_openings(space, &chooser->cells[cell]); i++) {
-            uint64_t index = (i * space->cell_count + cell) * space->shard_count + space->shard - 1;
-
-            g_array_append_val(indices, index);
-        }
-    }
-}
-
 bool chooser_choose(chooser_t *chooser, trial_t *trial)
 {
     const space_t *space = chooser->space;
@@ -104,9 +64,9 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
 
     const cell_t *cell = &space->cells[trial->cell];
     progress_t *own = &chooser->cells[trial->cell];
-    uint64_t opening = own->position * space->shard_count + space->shard - 1;
+
     choice_t choice = {.targets = &own->targets,
-                       .position = own->position++ - count_own_openings(space, own),
+                       .position = own->position++,
                        .draw = {.cell = cell},
                        .dice = {hash_mix(hash_mix(0, space->seed), trial->index)},
                        .trial = trial};
@@ -116,10 +76,6 @@ bool chooser_choose(chooser_t *chooser, trial_t *trial)
     }
     trial->schedule = schedule_copy(&cell->schedule);
     trial->schedule.seed = (int64_t)dice_below(&choice.dice, 1000000);
-    if (opening < own->openings.count) {
-        take_opening(&own->openings.items[opening], &own->targets, trial);
-        return true;
-    }
     trial->needs_launch = !chooser->gives_rounds;
     choice.draw.delay_budget = draw_delay_budget(&choice.dice, cell, trial->needs_launch);
     choice.draw.may_hold_long = trial->needs_launch;

@@ -8,13 +8,10 @@
 
 typedef struct chooser chooser_t;
 
-/* It gives either launches, which start with the openings, or rounds of the cells that have them.
+/* It gives either launches, or rounds of the cells that have them.
  */
 chooser_t *chooser_create(const space_t *space, bool gives_rounds);
 void chooser_destroy(chooser_t *chooser);
-
-/* Adds the indices of the openings that fall to this shard. */
-void chooser_list_openings(const chooser_t *chooser, GArray *indices);
 
 /* Fills in the trial that has this index; false if its cell reaches no fault. Indices must rise. */
 bool chooser_choose(chooser_t *chooser, trial_t *trial);

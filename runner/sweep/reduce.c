@@ -4,7 +4,9 @@
 #include "runner/launch/launcher.h"
 #include "runner/model/result.h"
 #include "runner/parse/values.h"
+#include "runner/sweep/isolate.h"
 #include "runner/sweep/localise.h"
+#include "runner/sweep/matches.h"
 #include "runner/sweep/space.h"
 
 #include <inttypes.h>
@@ -14,7 +16,7 @@
 /* A shorter delay is lost whenever the other rank is not on a core. */
 #define RELIABLE_DELAY (4 * MILLISECOND)
 
-enum { MOST_RANKS_TRIED = 8 };
+enum { MOST_RANKS_TRIED = 8, MOST_RUNS_FOR_SITE = 16 };
 
 void reduce_strengthen(schedule_t *schedule, uint64_t factor)
 {
@@ -22,7 +24,9 @@ void reduce_strengthen(schedule_t *schedule, uint64_t factor)
         spec_words_t *words = &schedule->specs[i];
         uint64_t delay = spec_duration(words);
 
-        if (spec_class(words) != CLASS_LEGAL || fault_at(words->fault)->action == ACTION_PREEMPT) {
+        /* A hold of one site until all is quiet is as strong as it gets. */
+        if (spec_class(words) != CLASS_LEGAL || fault_at(words->fault)->action == ACTION_PREEMPT ||
+            (spec_has(words, KEY_SITE) && spec_has(words, KEY_UNTIL))) {
             continue;
         }
         for (spec_key_t key = KEY_NTH; key <= KEY_PROB; key++) {
@@ -195,8 +199,118 @@ static void end_at_needed_firing(reducer_t *reducer, size_t index)
     }
 }
 
+static result_t *try_part(void *context, const schedule_t *candidate)
+{
+    reducer_t *reducer = context;
+
+    return reducer_has_time(reducer) && reducer_fails_once(reducer, candidate)
+               ? result_copy(reducer->last_failure)
+               : NULL;
+}
+
+/* From a freedom that acts anywhere to the site where it matters, which need not be its last. */
+static void narrow_site(reducer_t *reducer, size_t index)
+{
+    OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+    spec_words_t words = candidate.specs[index];
+    spec_t spec;
+
+    if (spec_has(&words, KEY_SITE) || !fault_at(words.fault)->assumption ||
+        !spec_key_fits(words.fault, KEY_SITE) || !reducer_has_time(reducer) ||
+        !reducer_fails_once(reducer, &candidate)) {
+        return;
+    }
+    spec_compile(&words, 0, &spec, CANNOT_FAIL);
+    schedule_remove(&candidate, index);
+    for (spec_key_t key = KEY_NTH; key <= KEY_PROB; key++) {
+        spec_unset(&words, key);
+    }
+    spec_unset(&words, KEY_SPARE);
+    EACH (site, reducer->last_failure->coverage.sites) {
+        bool has_fired = false;
+
+        EACH (point, site->fired) {
+            has_fired = has_fired || point_set_has(&spec.points, point_find(*point));
+        }
+        if (has_fired) {
+            spec_set(&words, KEY_SITE, "%s", site->name.id);
+            schedule_add_if_room(&candidate, &words);
+        }
+    }
+
+    g_autoptr(result_t) whole = candidate.spec_count >= reducer_current(reducer)->spec_count
+                                    ? try_part(reducer, &candidate)
+                                    : NULL;
+    g_autoptr(result_t) part =
+        whole && candidate.spec_count > 1
+            ? isolate_cause((isolation_t){try_part, reducer, MOST_RUNS_FOR_SITE}, &candidate, whole)
+            : NULL;
+
+    if (whole && candidate.spec_count <= reducer_current(reducer)->spec_count) {
+        reducer_try(reducer, &candidate);
+    }
+}
+
+static void narrow_hits(reducer_t *reducer, size_t index)
+{
+    const spec_value_t *hits = reducer_current(reducer)->specs[index].values[KEY_NTH];
+
+    for (uint32_t i = 0; hits && hits->list.count > 1 && i < hits->list.count; i++) {
+        g_autofree char *hit = g_strdup_printf("%" PRIu64, hits->list.items[i]);
+
+        if (try_value(reducer, index, KEY_NTH, hit)) {
+            return;
+        }
+    }
+}
+
+/* A line outlasts a rebuild, as an offset does not. */
+static void prefer_lines(reducer_t *reducer)
+{
+    OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+
+    for (spec_words_t *words = candidate.specs; words < candidate.specs + candidate.spec_count;
+         words++) {
+        EACH (site, reducer->last_failure->coverage.sites) {
+            if (strcmp(spec_word(words, KEY_SITE), site->name.id) == 0 && site->name.line &&
+                !strpbrk(site->name.place, " #=,*?")) {
+                spec_set(words, KEY_SITE, "%s", site->name.place);
+            }
+        }
+    }
+    reducer_try(reducer, &candidate);
+}
+
+static bool has_fault(const schedule_t *schedule, const char *name)
+{
+    bool has = false;
+
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        has = has || schedule->specs[i].fault == fault_find(name);
+    }
+    return has;
+}
+
+/* So that the replay does not rest on the order in which messages come. */
+static void pin_matches(reducer_t *reducer)
+{
+    OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+
+    if (has_fault(&candidate, "steer_wildcard") && reducer_has_time(reducer) &&
+        reducer_fails_once(reducer, &candidate) &&
+        matches_pin(&candidate, &reducer->last_failure->coverage)) {
+        reducer_try(reducer, &candidate);
+    }
+}
+
+static bool is_one_rank(const rank_set_t *ranks)
+{
+    return ranks->count == 1 && ranks->ranges->first == ranks->ranges->last;
+}
+
 static void narrow(reducer_t *reducer, size_t index)
 {
+    narrow_hits(reducer, index);
     if (spec_has(&reducer_current(reducer)->specs[index], KEY_PROB)) {
         try_value(reducer, index, KEY_PROB, "");
     }
@@ -206,7 +320,7 @@ static void narrow(reducer_t *reducer, size_t index)
     for (int rank = 0; rank < reducer_current(reducer)->np && rank < MOST_RANKS_TRIED; rank++) {
         const spec_words_t *words = &reducer_current(reducer)->specs[index];
         g_autofree char *value = g_strdup_printf("%d", rank);
-        if ((spec_has(words, KEY_RANK) && !strpbrk(words->values[KEY_RANK], ",-")) ||
+        if ((spec_has(words, KEY_RANK) && is_one_rank(&words->values[KEY_RANK]->ranks)) ||
             try_value(reducer, index, KEY_RANK, value)) {
             break;
         }
@@ -272,7 +386,14 @@ void reduce_all(reducer_t *reducer)
     if (reducer->is_reliable) {
         lower_rank_count(reducer);
         for (size_t i = 0; i < reducer_current(reducer)->spec_count; i++) {
-            narrow(reducer, i);
+            narrow_site(reducer, i);
+        }
+        for (size_t i = 0; i < reducer_current(reducer)->spec_count; i++) {
+            if (!spec_has(&reducer_current(reducer)->specs[i], KEY_FROM)) {
+                narrow(reducer, i);
+            }
         }
     }
+    pin_matches(reducer);
+    prefer_lines(reducer);
 }

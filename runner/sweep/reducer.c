@@ -10,7 +10,7 @@
 #define QUICK_RUN    0.7
 #define TIME_TO_RATE (8 * SECOND)
 
-enum { RUNS_TO_RATE = 20, FEWEST_RUNS_TO_RATE = 3 };
+enum { RUNS_TO_RATE = 20, RUNS_TO_RATE_EXACT = 5, FEWEST_RUNS_TO_RATE = 3 };
 
 const schedule_t *reducer_current(const reducer_t *reducer)
 {
@@ -137,14 +137,30 @@ bool reducer_try(reducer_t *reducer, const schedule_t *candidate)
     return holds;
 }
 
+/* None of its faults is a matter of time or of chance. */
+static bool is_exact(const schedule_t *schedule)
+{
+    bool is = true;
+
+    for (const spec_words_t *words = schedule->specs;
+         words < schedule->specs + schedule->spec_count; words++) {
+        is = is && (spec_has(words, KEY_SITE) || fault_at(words->fault)->action == ACTION_CHECK) &&
+             (spec_has(words, KEY_UNTIL) || !spec_has(words, KEY_FOR)) &&
+             !spec_has(words, KEY_PROB);
+    }
+    return is;
+}
+
 void reducer_rate(reducer_t *reducer, const schedule_t *schedule, bool stops_at_miss)
 {
     shrink_t *shrink = reducer->shrink;
     uint64_t deadline = clock_after(TIME_TO_RATE);
 
     for (shrink->runs = shrink->reproduced = 0;
-         shrink->runs < RUNS_TO_RATE && !must_stop() &&
-         (shrink->runs < FEWEST_RUNS_TO_RATE || clock_now() < deadline) &&
+         shrink->runs < (is_exact(schedule) && shrink->reproduced == shrink->runs
+                             ? RUNS_TO_RATE_EXACT
+                             : RUNS_TO_RATE) &&
+         !must_stop() && (shrink->runs < FEWEST_RUNS_TO_RATE || clock_now() < deadline) &&
          (!stops_at_miss || shrink->reproduced == shrink->runs);
          shrink->runs++) {
         shrink->reproduced += reducer_fails_once(reducer, schedule);

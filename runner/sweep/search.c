@@ -1,8 +1,10 @@
 #include "runner/sweep/search.h"
 
+#include "runner/sweep/mixes.h"
 #include "runner/sweep/random.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,8 +14,7 @@ enum { MOST_TRIALS_AHEAD = 100000 };
 /* Only launches can search for races, so a threaded job gets runs of them, whatever they cost. */
 enum { LAUNCHES_IN_A_RUN = 32, TRIALS_PER_RUN = 128 };
 
-/* The indices of rounds start here, and those of launches at 0. */
-#define FIRST_ROUND (UINT64_C(1) << 40)
+enum { STRATEGY_COUNT = 4 };
 
 typedef struct {
     chooser_t *chooser;
@@ -23,7 +24,12 @@ typedef struct {
 struct search {
     const space_t *space;
     sequence_t launches, rounds; /* the second has no chooser if no cell has rounds */
-    GArray *openings;            /* their indices */
+    agenda_t agenda;
+    corpus_t corpus;
+    uint64_t aimed; /* how many trials have aimed at sites */
+    struct {
+        uint64_t given, new_orders;
+    } strategies[STRATEGY_COUNT];
     bool has_threads;
     uint64_t given_since_first_pass;
     GHashTable *done;   /* indices of the trials in the log */
@@ -36,14 +42,14 @@ static size_t pair_count(const space_t *space)
     return space->cell_count * space->fault_count;
 }
 
-search_t *search_create(const space_t *space, bool may_loop)
+search_t *search_create(const space_t *space)
 {
     search_t *search = g_malloc0_n(1, sizeof(*search));
 
     *search = (search_t){.space = space,
                          .launches = {chooser_create(space, false), 0},
                          .rounds = {NULL, FIRST_ROUND},
-                         .openings = g_array_new(false, false, sizeof(uint64_t)),
+                         .agenda = agenda_create(space),
                          .done = g_hash_table_new(NULL, NULL),
                          .is_wanting = g_new0(bool, pair_count(space)),
                          .last_nth = g_malloc0_n(pair_count(space), sizeof(uint64_t))};
@@ -56,16 +62,31 @@ search_t *search_create(const space_t *space, bool may_loop)
         search->is_wanting[pair] = search->last_nth[pair] > 0;
     }
     for (const cell_t *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
-        if (may_loop && cell->loops && !search->rounds.chooser) {
-            search->rounds.chooser = chooser_create(space, true);
-        }
-        search->has_threads |=
-            cell->reenters && count_of(&cell->coverage.points, point_info(POINT_THREAD_CODE)->name);
-    }
-    if (space->mode == MODE_RANDOM) {
-        chooser_list_openings(search->launches.chooser, search->openings);
+        corpus_learn(&search->corpus, NULL, cell->coverage.order);
     }
     return search;
+}
+
+const agenda_t *search_agenda(const search_t *search)
+{
+    return &search->agenda;
+}
+
+static bool has_threads(const cell_t *cell)
+{
+    return count_of(&cell->coverage.points, point_info(POINT_THREAD_CODE)->name);
+}
+
+void search_allow_rounds(search_t *search)
+{
+    const space_t *space = search->space;
+
+    for (const cell_t *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
+        if (cell->loops && !search->rounds.chooser) {
+            search->rounds.chooser = chooser_create(space, true);
+        }
+        search->has_threads |= cell->reenters && has_threads(cell);
+    }
 }
 
 void search_destroy(search_t *search)
@@ -73,7 +94,8 @@ void search_destroy(search_t *search)
     if (search) {
         chooser_destroy(search->launches.chooser);
         g_clear_pointer(&search->rounds.chooser, chooser_destroy);
-        g_array_unref(search->openings);
+        agenda_clear(&search->agenda);
+        corpus_clear(&search->corpus);
         g_hash_table_unref(search->done);
         free(search->is_wanting);
         free(search->last_nth);
@@ -139,37 +161,145 @@ static bool next_of(search_t *search, sequence_t *sequence, trial_t *trial)
     return false;
 }
 
-static bool is_freedom_or_audit(size_t fault)
+/* A freedom or an audit that the user named, and that no task stands for, must be tried too. A
+ * shard cannot tell who else tries it. */
+static uint64_t count_named_freedoms(const search_t *search)
 {
-    return fault_family_title(fault) == fault_family_title(fault_find("audit_mpi"));
+    const space_t *space = search->space;
+    uint64_t count = 0;
+
+    for (size_t pair = 0; pair < pair_count(space) && space->shard_count == 1; pair++) {
+        size_t fault = space->faults[pair % space->fault_count].fault;
+
+        count += search->is_wanting[pair] &&
+                 !space->cells[pair / space->fault_count].schedule.inside &&
+                 (pair % space->fault_count < space->named_count || space->mode != MODE_RANDOM) &&
+                 fault_family_title(fault) == fault_family_title(fault_find("audit_mpi"));
+    }
+    return count;
 }
 
 uint64_t search_first_pass(const search_t *search)
 {
-    const space_t *space = search->space;
-    uint64_t openings = 0, others = 0;
+    uint64_t packs = agenda_first_pass(&search->agenda);
 
-    for (unsigned i = 0; i < search->openings->len; i++) {
-        openings += !g_hash_table_contains(
-            search->done, GSIZE_TO_POINTER(g_array_index(search->openings, uint64_t, i)));
+    return packs ? packs : count_named_freedoms(search);
+}
+
+static dice_t dice_for_aimed(const search_t *search)
+{
+    return (dice_t){hash_mix(hash_mix(search->space->seed, search->space->shard), search->aimed)};
+}
+
+static bool at_other_callers(search_t *search, trial_t *trial)
+{
+    return agenda_pack(&search->agenda, false, trial);
+}
+
+static bool at_pairs(search_t *search, trial_t *trial)
+{
+    dice_t dice = dice_for_aimed(search);
+
+    return mix_pairs(&search->agenda, &dice, trial);
+}
+
+static bool at_new_orders(search_t *search, trial_t *trial)
+{
+    dice_t dice = dice_for_aimed(search);
+
+    return mix_new_order(&search->agenda, &search->corpus, &dice, trial);
+}
+
+static bool at_points(search_t *search, trial_t *trial)
+{
+    return next_of(search, &search->launches, trial);
+}
+
+/* The launches after the first pass. Each strategy gets its share of them, and up to twice that
+ * while its trials show new orders of calls. A built-in job is there to test UCX, and threads race
+ * between calls, so those have other shares. */
+static const struct {
+    bool (*propose)(search_t *search, trial_t *trial);
+    unsigned share, threaded_share, built_in_share;
+} strategies[STRATEGY_COUNT] = {
+    {at_other_callers, 200, 30, 0}, /* and the other matches of wildcards; these run out */
+    {at_pairs, 25, 8, 0},
+    {at_new_orders, 15, 4, 0},
+    {at_points, 60, 88, 100}, /* strategy.c has the ways in which those are drawn */
+};
+
+/* The lower, the sooner it is due. */
+static double turn_of(const search_t *search, size_t strategy)
+{
+    const cell_t *cell = search->space->cells;
+    double given = (double)search->strategies[strategy].given + 1;
+    double share = cell->schedule.job  ? strategies[strategy].built_in_share
+                   : has_threads(cell) ? strategies[strategy].threaded_share
+                                       : strategies[strategy].share;
+
+    return share ? given / (share * (1 + (double)search->strategies[strategy].new_orders / given))
+                 : INFINITY;
+}
+
+static bool next_launch(search_t *search, trial_t *trial)
+{
+    bool has_declined[STRATEGY_COUNT] = {0};
+
+    for (;;) {
+        size_t due = STRATEGY_COUNT;
+
+        for (size_t i = 0; i < STRATEGY_COUNT; i++) {
+            due = !has_declined[i] && turn_of(search, i) <
+                                          (due < STRATEGY_COUNT ? turn_of(search, due) : INFINITY)
+                      ? i
+                      : due;
+        }
+        if (due == STRATEGY_COUNT) {
+            return false;
+        }
+        *trial = (trial_t){.index = FIRST_AIMED};
+        if (strategies[due].propose(search, trial)) {
+            trial->strategy = due;
+            search->strategies[due].given++;
+            return true;
+        }
+        has_declined[due] = true;
     }
-    /* One to which the user gave keys is in no opening. A shard cannot tell who else tries it. */
-    for (size_t pair = 0; pair < pair_count(space) && space->shard_count == 1; pair++) {
-        others += search->is_wanting[pair] &&
-                  !space->cells[pair / space->fault_count].schedule.inside &&
-                  is_freedom_or_audit(space->faults[pair % space->fault_count].fault);
+}
+
+static bool propose(search_t *search, bool prefers_round, trial_t *trial)
+{
+    *trial = (trial_t){.index = FIRST_AIMED, .strategy = STRATEGY_COUNT};
+    if (agenda_first_pass(&search->agenda) > 0) {
+        return agenda_pack(&search->agenda, true, trial);
     }
-    return openings ? openings : others;
+    if (count_named_freedoms(search) > 0 ||
+        (search->has_threads &&
+         search->given_since_first_pass++ % TRIALS_PER_RUN < LAUNCHES_IN_A_RUN) ||
+        !search->rounds.chooser || !prefers_round || !next_of(search, &search->rounds, trial)) {
+        return next_launch(search, trial);
+    }
+    trial->strategy = STRATEGY_COUNT;
+    return true;
 }
 
 bool search_next(search_t *search, bool prefers_round, trial_t *trial)
 {
-    bool needs_launch = !search->rounds.chooser || search_first_pass(search) > 0 ||
-                        (search->has_threads &&
-                         search->given_since_first_pass++ % TRIALS_PER_RUN < LAUNCHES_IN_A_RUN);
+    const space_t *space = search->space;
 
-    return (prefers_round && !needs_launch && next_of(search, &search->rounds, trial)) ||
-           next_of(search, &search->launches, trial);
+    for (uint64_t tries = 0; tries < MOST_TRIALS_AHEAD && propose(search, prefers_round, trial);
+         tries++) {
+        if (trial_is_aimed(trial->index)) {
+            trial->index = FIRST_AIMED + search->aimed++ * space->shard_count + space->shard - 1;
+            trial->needs_launch = true;
+        }
+        agenda_spare(&search->agenda, &trial->schedule);
+        if (trial->schedule.spec_count > 0) {
+            return true;
+        }
+        schedule_clear(&trial->schedule);
+    }
+    return false;
 }
 
 /* Returns whether it was wanting. */
@@ -187,12 +317,22 @@ static bool mark_tried(search_t *search, size_t cell, size_t fault)
     return was_wanting;
 }
 
-void search_learn(search_t *search, const trial_entry_t *entry)
+void search_learn(search_t *search, const trial_entry_t *entry, const trial_t *trial,
+                  const result_t *result)
 {
     const space_t *space = search->space;
     uint64_t index = (uint64_t)entry->index;
 
     g_hash_table_add(search->done, GSIZE_TO_POINTER(index));
+    agenda_learn(&search->agenda, entry, result);
+    if (trial_is_aimed(index)) {
+        search->aimed = MAX(search->aimed, (index - FIRST_AIMED) / space->shard_count + 1);
+    }
+    if (result && verdict_is_good(result->verdict) && !result->looped &&
+        corpus_learn(&search->corpus, trial, result->coverage.order) &&
+        trial->strategy < STRATEGY_COUNT) {
+        search->strategies[trial->strategy].new_orders++;
+    }
     for (size_t cell = 0; cell < space->cell_count; cell++) {
         EACH (fault, entry->faults) {
             g_autofree char *name = g_strndup(fault->spec, strcspn(fault->spec, ":"));

@@ -13,7 +13,7 @@
 
 #define TRIAL_QUIET_PERIOD SECOND
 
-enum { POLLS_PER_MESSAGE = 16, EXACT_HITS = 8 };
+enum { POLLS_PER_MESSAGE = 16, EXACT_HITS = 8, HOLD_SHARE = 16 };
 
 const char *const sweep_mode_names[MODE_COUNT] = {"random", "exhaustive", "matrix"};
 
@@ -183,6 +183,7 @@ bool space_build(const definition_t *definition, space_t *space, problem_t *prob
         return false;
     }
     space->mode = (sweep_mode_t)mode;
+    space->named_count = space->fault_count;
     space->seed = (uint64_t)space->cells[0].schedule.seed;
     EACH (class, definition->classes) {
         if (!add_class(*class, space, problem)) {
@@ -198,6 +199,7 @@ void space_clear(space_t *space)
     for (size_t i = 0; i < space->cell_count; i++) {
         schedule_clear(&space->cells[i].schedule);
         free(space->cells[i].title);
+        result_free(space->cells[i].control);
         schema_clear(&coverage_schema, &space->cells[i].coverage);
     }
     free(space->cells);
@@ -226,6 +228,18 @@ bool space_has(const space_t *space, size_t fault)
 {
     for (size_t i = 0; i < space->fault_count; i++) {
         if (space->faults[i].fault == fault) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool space_has_bare(const space_t *space, size_t fault)
+{
+    spec_words_t bare = {.fault = fault};
+
+    for (size_t i = 0; i < space->fault_count; i++) {
+        if (memcmp(&space->faults[i], &bare, sizeof(bare)) == 0) {
             return true;
         }
     }
@@ -313,5 +327,15 @@ void schedule_limit_as_trial(schedule_t *schedule, double seconds)
     }
     if (!schedule->timeout && seconds > 0) {
         schedule->timeout = 15 * SECOND + (uint64_t)(10 * seconds * SECOND);
+        /* Where the other ranks never fall quiet, holds last a share of their limit. */
+        for (size_t i = 0; i < schedule->spec_count; i++) {
+            const spec_words_t *words = &schedule->specs[i];
+
+            if (spec_has(words, KEY_SITE) && spec_has(words, KEY_NTH) &&
+                spec_duration(words) != FOREVER) {
+                schedule->timeout += words->values[KEY_NTH]->list.count * spec_duration(words) /
+                                     (spec_has(words, KEY_UNTIL) ? HOLD_SHARE : 1);
+            }
+        }
     }
 }

@@ -15,6 +15,7 @@ typedef struct {
     char *title;
     /* From its runs with no fault. */
     coverage_t coverage;
+    result_t *control;       /* until its rounds have been surveyed */
     point_set_t loop_points; /* those reached in a later round of a live job */
     bool loops, reenters;    /* it has such rounds; each is one of main(), not of chaos_loop() */
     bool fails_anyway;       /* a suite, some of whose jobs never pass */
@@ -28,12 +29,15 @@ typedef struct {
     size_t cell_count;
     spec_words_t *faults; /* keys that one has are kept in every trial */
     size_t fault_count;
+    size_t named_count; /* the first so many were given with --fault */
 } space_t;
 
 bool space_build(const definition_t *definition, space_t *space, problem_t *problem);
 void space_clear(space_t *space);
 
 bool space_has(const space_t *space, size_t fault);
+/* With no key, so that the sweep may choose them all. */
+bool space_has_bare(const space_t *space, size_t fault);
 /* Does the schedule's program run in rounds, in each cell that has it? */
 bool space_loops(const space_t *space, const schedule_t *schedule);
 

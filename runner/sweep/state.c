@@ -113,17 +113,38 @@ void sweep_log(sweep_t *sweep, trial_entry_t *entry)
     }
 }
 
+static void tell(const sweep_t *sweep, const finding_t *finding)
+{
+    g_autofree char *site = site_is_named(&finding->site) ? site_name_text(&finding->site) : NULL;
+    g_autofree char *text =
+        g_strdup_printf("chaos: found after %.1f s: %s\n",
+                        (double)(clock_now() - sweep->started) / SECOND, finding->signature);
+
+    if (site) {
+        text_append(&text, "  %s\n", site);
+    }
+    fputs(sweep->limits->shows_progress ? "\r\033[K" : "", stderr);
+    text_print_safely(stderr, text);
+}
+
 void sweep_add_finding(sweep_t *sweep, finding_t finding, const schedule_t *schedule,
                        const result_t *result)
 {
     problem_t problem;
 
     finding.dir = finding.dir ? finding.dir : finding_new_home(sweep->store->directory);
-    if (finding_with(&sweep->findings, result->signature)) {
+    if (!finding.signature) {
+        finding.signature = g_strdup(result->signature);
+        finding.identity = result_identity(result);
+    }
+    if (finding_with(&sweep->findings, finding.signature)) {
         directory_remove(finding.dir);
         schema_clear(&finding_schema, &finding);
         return;
     }
+    bool is_ignored = outcome_ignores(sweep->outcome, finding.signature, result->known);
+
+    finding.refined |= is_ignored;
     if (!finding_save(&finding, schedule, result, &problem)) {
         /* The room that this frees may let the log record it. */
         directory_remove(finding.dir);
@@ -132,4 +153,7 @@ void sweep_add_finding(sweep_t *sweep, finding_t finding, const schedule_t *sche
                         problem.text);
     }
     *PUSH(sweep->findings) = finding;
+    if (!is_ignored && sweep->limits->tells_findings) {
+        tell(sweep, &finding);
+    }
 }

@@ -26,6 +26,8 @@ typedef struct {
     double earlier_seconds;
     double launch_seconds, round_seconds; /* that its trials have taken */
     uint64_t launches;
+    uint64_t confirming; /* the time spent on bad ends */
+    bool has_surveyed_rounds;
     findings_t findings;
     GHashTable *aliases;      /* from a trial's signature to that of the finding that it led to */
     named_counts_t seen;      /* how often each signature that is no finding has come */
@@ -48,7 +50,8 @@ result_t *sweep_run_alone(sweep_t *sweep, const request_t *request);
 trial_entry_t sweep_entry(sweep_t *sweep, size_t cell, const result_t *result);
 void sweep_log(sweep_t *sweep, trial_entry_t *entry);
 
-/* Stores the finding, which it takes over, unless one has the result's signature. */
+/* Stores the finding, which it takes over, and says so, unless one has its signature. Without a
+ * signature and an identity of its own, it gets the result's. */
 void sweep_add_finding(sweep_t *sweep, finding_t finding, const schedule_t *schedule,
                        const result_t *result);
 

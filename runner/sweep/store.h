@@ -3,6 +3,7 @@
  *     sweep.json          its definition
  *     programs.json       the build that it tests
  *     trials.jsonl        a line for each trial, appended as it ends
+ *     sites.json          the call sites, and what each has had
  *     outcome.json        how the latest command ended; absent while one runs, or after a kill
  *     findings/N/         finding.json, its schedules, runs and bats test
  *     excused/N.chaos     one schedule for each bad end that is no finding
@@ -17,6 +18,7 @@
 #define TRIALS_FILE   "trials.jsonl"
 #define OUTCOME_FILE  "outcome.json"
 #define PROGRAMS_FILE "programs.json"
+#define SITES_FILE    "sites.json"
 #define FINDING_FILE  "finding.json"
 #define FINDINGS_DIR  "findings"
 #define TEST_FILE     "test.bats"

@@ -8,7 +8,7 @@
 /* One trial in the making. */
 typedef struct {
     targets_t *targets;
-    uint64_t position; /* how many its cell has had since the openings */
+    uint64_t position; /* how many its cell has had */
     draw_t draw;
     dice_t dice;
     trial_t *trial;

@@ -166,6 +166,9 @@ static void add_finding(fold_t *fold, const finding_t *stored)
     text_replace(&finding->dir, run);
     text_replace(&finding->test, file_exists(stored->dir, TEST_FILE) ? test : "");
     finding->ignored = outcome_ignores(fold->outcome, finding->signature, finding->known);
+    EACH (signature, finding->other_signatures) {
+        finding->ignored &= outcome_ignores(fold->outcome, *signature, finding->known);
+    }
     if (!*finding->explanation) {
         g_autoptr(result_t) result = result_load(run, &only_the_signature);
 
@@ -189,6 +192,7 @@ static void add_ending(summary_t *summary, const outcome_t *outcome)
         strings_add_once(&summary->notes, *note);
     }
     summary->budget_needed = MAX(summary->budget_needed, outcome->budget_needed);
+    summary->shows_points |= outcome->shows_points;
 }
 
 typedef struct {
@@ -354,6 +358,21 @@ static bool is_named_again(const part_t *part, const part_t *end)
     return is_named;
 }
 
+/* Such a line may be of a bug that is mended, or of an earlier release. */
+static void list_unmatched(const fold_t *fold, const outcome_t *outcome)
+{
+    EACH (signature, outcome->ignored) {
+        bool is_matched = finding_with(&fold->summary->findings, *signature);
+
+        EACH (other, fold->others) {
+            is_matched = is_matched || strcmp(other->signature, *signature) == 0;
+        }
+        if (!is_matched) {
+            strings_add_once(&fold->summary->unmatched, *signature);
+        }
+    }
+}
+
 static void read_log(fold_t *fold, const part_t *part)
 {
     fold->outcome = &part->outcome;
@@ -361,6 +380,16 @@ static void read_log(fold_t *fold, const part_t *part)
     fold->seconds = 0;
 
     size_t damaged = store_read_trials(fold->directory, visit, fold);
+    site_coverage_t sites = {0};
+    problem_t unreadable;
+
+    /* A sweep of release 0.2 or earlier has none. */
+    if (!schema_load(fold->directory, SITES_FILE, &site_coverage_schema, &sites, &unreadable) &&
+        file_exists(fold->directory, SITES_FILE)) {
+        strings_add(&fold->summary->doubts, unreadable.text);
+    }
+    site_coverage_merge(&fold->summary->sites, &sites);
+    schema_clear(&site_coverage_schema, &sites);
     if (damaged) {
         strings_add_format(&fold->summary->doubts, "%zu lines of %s/" TRIALS_FILE " are damaged",
                            damaged, fold->directory);
@@ -397,6 +426,10 @@ summary_t *summarise(const strings_t *directories, const outcome_t *outcome, pro
     sort(summary->table.items, summary->table.count, sizeof(fault_row_t), compare_rows);
     list_left_out(summary, parts, directories->count);
     list_points(&fold);
+    site_coverage_sort(&summary->sites);
+    for (size_t i = 0; i < directories->count; i++) {
+        list_unmatched(&fold, &parts[i].outcome);
+    }
     answer(&fold);
     schema_fill(&summary_schema, summary);
     for (size_t i = 0; i < directories->count; i++) {

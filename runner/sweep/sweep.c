@@ -8,6 +8,8 @@
 #include "runner/sweep/confirm.h"
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
+#include "runner/sweep/rounds.h"
+#include "runner/sweep/site_rows.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -74,7 +76,7 @@ static void recall_trial(const trial_entry_t *entry, void *context)
     sweep_t *sweep = context;
 
     if (!entry->control) {
-        search_learn(sweep->search, entry);
+        search_learn(sweep->search, entry, NULL, NULL);
         sweep->trials_begun = ++sweep->trials_done;
     }
 }
@@ -106,10 +108,13 @@ static void log_result(sweep_t *sweep, const slot_t *slot, const result_t *resul
 
     entry.index = (int64_t)slot->trial.index;
     if (verdict_is_bad(result->verdict)) {
+        uint64_t began = clock_now();
+
         confirm_bad_end(sweep, &slot->trial, result, sweep->open_slots > 1 || slot != sweep->slots,
                         &entry);
+        sweep->confirming += clock_now() - began;
     }
-    search_learn(sweep->search, &entry);
+    search_learn(sweep->search, &entry, &slot->trial, result);
     sweep_log(sweep, &entry);
     schema_clear(&trial_entry_schema, &entry);
 }
@@ -159,7 +164,9 @@ static void take_result(sweep_t *sweep, slot_t *slot)
             (double)(clock_now() - slot->began) / SECOND;
         sweep->launches += !result->looped;
         log_result(sweep, slot, result);
-        pass_failed_jobs(sweep, slot, result);
+        if (!trial_is_aimed(slot->trial.index)) {
+            pass_failed_jobs(sweep, slot, result);
+        }
         sweep->trials_done++;
     }
 }
@@ -167,10 +174,29 @@ static void take_result(sweep_t *sweep, slot_t *slot)
 static bool may_begin(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
+    /* So that one bug does not use up the time for the next, confirming is free, up to one budget.
+     */
+    uint64_t searched =
+        clock_now() - sweep->started -
+        (interrupts_deadline() == FOREVER ? MIN(sweep->confirming, limits->budget) : 0);
 
-    return (!limits->budget || clock_now() - sweep->started < limits->budget ||
-            (limits->ends_first_pass && search_first_pass(sweep->search) > 0)) &&
+    return (!limits->budget || searched < limits->budget ||
+            (limits->ends_first_pass && !has_sought_finding(sweep) &&
+             search_first_pass(sweep->search) > 0)) &&
            (!limits->trials || sweep->trials_begun < limits->trials);
+}
+
+/* It waits for the end of the first pass, which has no use for rounds. */
+static void survey_rounds(sweep_t *sweep)
+{
+    if (sweep->has_surveyed_rounds || !may_begin(sweep) || search_first_pass(sweep->search) > 0) {
+        return;
+    }
+    sweep->has_surveyed_rounds = true;
+    for (size_t i = 0; i < sweep->space->cell_count && !sweep_is_over(sweep); i++) {
+        rounds_survey(sweep, i, sweep->space->cells[i].control);
+    }
+    search_allow_rounds(sweep->search);
 }
 
 static void begin_trial(sweep_t *sweep, slot_t *slot)
@@ -228,6 +254,12 @@ static void run_trials(sweep_t *sweep)
 
     while (!is_satisfied(sweep)) {
         size_t busy = 0;
+
+        survey_rounds(sweep);
+        take_results(sweep);
+        if (is_satisfied(sweep)) {
+            break;
+        }
 
         for (size_t i = 0; i < sweep->slot_count; i++) {
             slot_t *slot = &sweep->slots[i];
@@ -305,7 +337,7 @@ static void account_for_rest(sweep_t *sweep)
     }
     if (first_pass && !is_satisfied(sweep)) {
         strings_add_format(&outcome->doubts,
-                           "not every freedom and audit was tried: the first pass lacks %" PRIu64
+                           "not every call site was disturbed: the first pass lacks %" PRIu64
                            " trial%s. It needs --budget %.0fs, or neither --budget nor --trials",
                            first_pass, first_pass == 1 ? "" : "s",
                            sweep->earlier_seconds + seconds_for(sweep, first_pass) + 1);
@@ -319,9 +351,27 @@ static void account_for_rest(sweep_t *sweep)
                 sweep->space->cells[i].title);
         }
     }
+    if (site_rows_given_up(search_agenda(sweep->search))) {
+        strings_add_format(&outcome->doubts,
+                           "%zu disturbances of the first pass were given up, since their trials "
+                           "kept failing for another cause",
+                           site_rows_given_up(search_agenda(sweep->search)));
+    }
     if (!input_was_whole(&problem)) {
         strings_add(&outcome->doubts, problem.text);
     }
+}
+
+static void save_sites(sweep_t *sweep)
+{
+    site_coverage_t coverage = site_rows_find(search_agenda(sweep->search));
+    problem_t problem;
+
+    if (!schema_save(sweep->store->directory, SITES_FILE, &site_coverage_schema, &coverage,
+                     &problem)) {
+        sweep_cut_short(sweep, "%s", problem.text);
+    }
+    schema_clear(&site_coverage_schema, &coverage);
 }
 
 static void explore(sweep_t *sweep)
@@ -333,11 +383,13 @@ static void explore(sweep_t *sweep)
     if (sweep_is_over(sweep)) {
         return;
     }
-    sweep->search = search_create(sweep->space, sweep->limits->may_loop);
+    sweep->search = search_create(sweep->space);
     store_read_trials(sweep->store->directory, recall_trial, sweep);
 
     announce(sweep);
     run_trials(sweep);
+    save_sites(sweep);
+
     account_for_rest(sweep);
     search_destroy(sweep->search);
 }

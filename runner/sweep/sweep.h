@@ -11,7 +11,7 @@ typedef struct {
     bool ends_first_pass; /* even past the budget */
     uint64_t trials;      /* in all, with those already stored; 0 for no limit */
     size_t lanes;         /* 0: as the cores allow */
-    bool stops_at_first, may_loop, shrinks, shows_progress;
+    bool stops_at_first, may_loop, shrinks, shows_progress, tells_findings;
 } sweep_limits_t;
 
 /* What it finds goes to the store. It completes `outcome`, which says what to ignore, and stores

@@ -193,7 +193,7 @@ void host_examine(host_t *host, const examination_t *examination, const char *di
     size_t count = 0;
 
     for (size_t i = 0; examination->gdb_count == 0 && i < host->count; i++) {
-        member_take_stacks(&host->members[i], &host->pulses[i], examination->all_stacks, evidence);
+        member_take_stacks(&host->members[i], &host->pulses[i], examination->depth, evidence);
     }
     for (uint32_t i = 0; i < examination->gdb_count && i < MAX_GDB_RANKS; i++) {
         size_t index = index_of(host, examination->gdb_ranks[i]);

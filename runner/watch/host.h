@@ -12,7 +12,7 @@ enum { MAX_GDB_RANKS = 8 };
 
 /* What to take from the ranks, beyond their records. */
 typedef struct {
-    bool all_stacks;                /* otherwise only those of ranks that ended badly */
+    depth_t depth;
     uint32_t gdb_count, core_count; /* cores of the first `core_count` */
     int32_t gdb_ranks[MAX_GDB_RANKS];
 } examination_t;

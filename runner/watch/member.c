@@ -87,10 +87,12 @@ void member_read(const member_t *member, pulse_t *pulse, uint64_t now)
     pulse->is_idle = pulse->is_starting = false;
     pulse->fired = head->firing_count;
     pulse->activity = head->ending.kind;
+    pulse->polls = 0;
     for (uint32_t i = 0; i < head->thread_count && i < MAX_THREADS; i++) {
         const thread_entry_t *thread = &record->threads[i];
 
         pulse->activity += thread->activity;
+        pulse->polls += thread->polls;
         pulse->is_idle = pulse->is_idle || thread->polled_call ||
                          (thread->paused_until ? pulse->awaits_quiet : thread->call != 0);
         pulse->is_starting =
@@ -163,6 +165,9 @@ static GHashTable *sites_of(const member_t *member, const pulse_t *pulse)
     snapshots_t own = {0};
 
     member_snapshot(member, pulse, 0, true, &own);
+    for (size_t i = 0; i < own.items->count.threads; i++) {
+        g_hash_table_add(sites, GSIZE_TO_POINTER(own.items->threads[i].site));
+    }
     for (size_t i = 0; i < own.items->count.awaited; i++) {
         g_hash_table_add(sites, GSIZE_TO_POINTER(own.items->awaited[i].site));
     }
@@ -199,7 +204,7 @@ static void take_threads(const member_t *member, tracee_t *tracee, rank_stacks_t
     stacks->threads.count = kept;
 }
 
-void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all,
+void member_take_stacks(const member_t *member, const pulse_t *pulse, depth_t depth,
                         evidence_t *evidence)
 {
     const ending_t *ending = &member->record->head.ending;
@@ -207,7 +212,7 @@ void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all,
     bool has_ending =
         !pulse->is_damaged && ending->complete && frame_count > 0 && frame_count <= MAX_FRAMES;
 
-    if (!(all || has_ending) || !member_lives(member, pulse)) {
+    if ((depth == DEPTH_OF_ENDINGS && !has_ending) || !member_lives(member, pulse)) {
         return;
     }
 
@@ -221,10 +226,9 @@ void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all,
         stacks->ending = tracee_name_frames(tracee, ending->frames, frame_count);
     }
     for (void **address = addresses; *address; address++) {
-        *PUSH(stacks->sites) =
-            (site_t){(int64_t)(intptr_t)*address, tracee_name_site(tracee, (uintptr_t)*address)};
+        *PUSH(stacks->sites) = tracee_name_site(tracee, (uintptr_t)*address);
     }
-    if (all) {
+    if (depth == DEPTH_OF_THREADS) {
         take_threads(member, tracee, stacks, evidence);
     }
     tracee_close(tracee);

@@ -34,7 +34,7 @@ bool member_lives(const member_t *member, const pulse_t *pulse);
 void member_snapshot(const member_t *member, const pulse_t *pulse, uint32_t spec_count,
                      bool with_history, snapshots_t *list);
 /* As host_examine() describes. */
-void member_take_stacks(const member_t *member, const pulse_t *pulse, bool all,
+void member_take_stacks(const member_t *member, const pulse_t *pulse, depth_t depth,
                         evidence_t *evidence);
 
 #endif

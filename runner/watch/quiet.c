@@ -4,27 +4,49 @@
  * delay shorter. */
 #define STILL_TIME          (8 * MILLISECOND)
 #define STILL_TIME_PER_RANK MILLISECOND
+/* For the last message to arrive, and for a rank that was let go to wake. */
+#define FLIGHT_TIME MILLISECOND
 
 /* In MPI_Init a rank shows no activity, whether it works or waits at the launcher's fence. */
 enum { PATIENCE_WITH_START = 20 };
 
+/* A rank that has polled this often has had its core, and has looked at each of its workers. */
+enum { POLLS_AS_PROOF = 512 };
+
+static void restart(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now)
+{
+    quiet->still_since = now;
+    for (size_t i = 0; i < count; i++) {
+        quiet->polls.items[i] = pulses[i].polls;
+    }
+}
+
 void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now, board_t *board)
 {
     uint64_t movement = 0, signal = board->quiet, patience = 1;
-    bool is_still = true;
+    bool is_still = true, has_holders = false, is_proven = true;
 
-    quiet->has_holders = false;
+    while (quiet->polls.count < count) {
+        PUSH(quiet->polls);
+    }
     for (size_t i = 0; i < count; i++) {
+        bool is_halted = state_is_halted(pulses[i].state);
+
         movement += pulses[i].activity;
-        is_still = is_still && (pulses[i].is_idle || state_is_halted(pulses[i].state));
-        quiet->has_holders = quiet->has_holders || pulses[i].awaits_quiet;
+        is_still = is_still && (pulses[i].is_idle || is_halted);
+        is_proven = is_proven && (is_halted || pulses[i].awaits_quiet ||
+                                  pulses[i].polls - quiet->polls.items[i] >= POLLS_AS_PROOF);
+        has_holders = has_holders || pulses[i].awaits_quiet;
         patience = pulses[i].is_starting ? PATIENCE_WITH_START : patience;
     }
-    if (!is_still || !quiet->has_holders || movement != quiet->movement) {
+    if (!is_still || !has_holders || movement != quiet->movement) {
         quiet->movement = movement;
-        quiet->still_since = now;
+        restart(quiet, pulses, count, now);
+        return;
     }
-    if (now - quiet->still_since < patience * (STILL_TIME + count * STILL_TIME_PER_RANK)) {
+    if (now - quiet->still_since < (is_proven && patience == 1
+                                        ? FLIGHT_TIME
+                                        : patience * (STILL_TIME + count * STILL_TIME_PER_RANK))) {
         return;
     }
     /* The one that was let go last comes first, so that it runs as far ahead as it can. */
@@ -33,7 +55,7 @@ void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t 
 
         if (pulses[rank].awaits_quiet) {
             board->quiet = (signal / MAX_RANKS + 1) * MAX_RANKS + rank;
-            quiet->still_since = now;
+            restart(quiet, pulses, count, now);
             return;
         }
     }

@@ -2,11 +2,12 @@
 #ifndef CHAOS_WATCH_QUIET_H
 #define CHAOS_WATCH_QUIET_H
 
+#include "runner/base/memory.h"
 #include "runner/watch/pulse.h"
 
 typedef struct {
     uint64_t movement, still_since;
-    bool has_holders;
+    LIST_OF(uint64_t) polls; /* by rank, at that time; the owner frees the items */
 } quiet_t;
 
 void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now,

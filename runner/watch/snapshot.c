@@ -85,10 +85,14 @@ void snapshot_adopt(snapshot_t *snapshot, const numbering_t *numbering)
     renumber(snapshot, numbering);
     END_TEXT(head->host);
     END_TEXT(head->script);
+    END_TEXT(head->script_line.path);
+    END_TEXT(head->script_line.function);
     for (size_t i = 0; i < REMARK_COUNT; i++) {
         END_TEXT(head->remarks[i].call);
         END_TEXT(head->remarks[i].module);
         END_TEXT(head->remarks[i].text);
+        END_TEXT(head->origins[i].script.path);
+        END_TEXT(head->origins[i].script.function);
     }
     END_TEXT(head->ucx_version);
     END_TEXT(head->ending.message);

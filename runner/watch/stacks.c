@@ -106,7 +106,7 @@ frames_t tracee_name_frames(tracee_t *tracee, const uint64_t *addresses, size_t 
     return frames;
 }
 
-char *tracee_name_site(tracee_t *tracee, uint64_t address)
+static char *place_of(tracee_t *tracee, uint64_t address)
 {
     OWNED_FRAMES frames_t frames = tracee_name_frames(tracee, &address, 1);
 
@@ -120,6 +120,18 @@ char *tracee_name_site(tracee_t *tracee, uint64_t address)
     return g_strdup("");
 }
 
+site_t tracee_name_site(tracee_t *tracee, uint64_t address)
+{
+    Dwfl_Module *module = tracee->process ? dwfl_addrmodule(tracee->process, address) : NULL;
+    Dwarf_Addr bias = 0;
+    const char *path = module && dwfl_module_getelf(module, &bias)
+                           ? dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
+                           : "";
+
+    return (site_t){(int64_t)address, place_of(tracee, address), g_strdup(path),
+                    (int64_t)(address - bias)};
+}
+
 char *file_name_site(const char *path, uint64_t offset, bool with_function)
 {
     g_autoptr(module_t) module =
@@ -130,5 +142,5 @@ char *file_name_site(const char *path, uint64_t offset, bool with_function)
     return !file.process || !frames.count ? g_strdup("")
            : with_function
                ? g_strdup_printf("%s (%s)", frames.items->function, frames.items->location)
-               : tracee_name_site(&file, offset);
+               : place_of(&file, offset);
 }

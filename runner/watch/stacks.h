@@ -16,10 +16,10 @@ void tracee_close(tracee_t *tracee);
 bool tracee_take_threads(tracee_t *tracee, rank_stacks_t *stacks, problem_t *problem);
 /* These name return addresses that the process took itself, and need no ptrace. */
 frames_t tracee_name_frames(tracee_t *tracee, const uint64_t *addresses, size_t count);
-/* file:line, or the function where there is no line. The caller frees it. */
-char *tracee_name_site(tracee_t *tracee, uint64_t address);
+/* Its location is file:line, or the function where there is no line. The caller owns it. */
+site_t tracee_name_site(tracee_t *tracee, uint64_t address);
 
-/* The same for an offset in a program or library on disk. */
+/* Such a location for an offset in a program or library on disk. The caller frees it. */
 char *file_name_site(const char *path, uint64_t offset, bool with_function);
 
 #endif

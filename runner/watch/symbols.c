@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 typedef struct {
-    const char *file, *module;
+    const char *file, *module, *directory; /* the last is where it was compiled */
     int line;
 } place_t;
 
@@ -34,7 +34,11 @@ static void add_frame(frames_t *frames, const char *symbol, place_t place)
         .module = g_strdup(place.module),
         .is_system = g_str_has_prefix(file, "/usr/include/") || strstr(file, "/include/c++/") ||
                      strstr(file, "/include/boost/") || strstr(file, "/ompi/mpi/cxx/") ||
-                     strcmp(text_base_name(file), "chaos.h") == 0};
+                     strcmp(text_base_name(file), "chaos.h") == 0,
+        .file = *file && g_path_is_absolute(or_empty(place.directory))
+                    ? g_canonicalize_filename(file, place.directory)
+                    : g_strdup(file),
+        .line = *file ? place.line : 0};
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
@@ -104,6 +108,7 @@ static void look_up(frames_t *frames, Dwfl_Module *module, Dwarf_Addr address, c
 
     place.file = source ? dwfl_lineinfo(source, NULL, &place.line, NULL, NULL, NULL) : NULL;
 
+    place.directory = source ? dwfl_line_comp_dir(source) : NULL;
     const char *symbol =
         unit && place.file ? add_inlined(frames, unit, address - bias, &place) : NULL;
     symbol =

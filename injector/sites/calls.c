@@ -1,0 +1,81 @@
+#include "injector/sites/calls.h"
+
+#include "injector/sites/notes.h"
+#include "injector/sites/table.h"
+#include "protocol/hash.h"
+
+#include <errno.h>
+
+static void pass(const site_call_t *call, point_t point)
+{
+    if (point_is_armed(point)) {
+        point_hit(&(hit_t){.point = point,
+                           .peer = NO_PEER,
+                           .site = call->visit.site->note->address,
+                           .call = (uint16_t)call->call},
+                  &(firing_t){0});
+    }
+}
+
+void call_begin(site_call_t *call)
+{
+    int saved_errno = errno;
+
+    /* Inside another call, the library itself is the caller. */
+    if (thread_state.is_service || (thread_state.visit && table_is_mpi_code(call->address))) {
+        return;
+    }
+    table_find(&call->visit, call->address, call->name);
+    errno = saved_errno;
+    if (!call->visit.site) {
+        return;
+    }
+
+    site_t *site = call->visit.site;
+
+    call->visit.outer = thread_state.visit;
+    thread_state.visit = &call->visit;
+    site->note->is_choice |= call->is_choice;
+    site->note->is_root |= call->is_root;
+    site->note->is_wildcard |= call->is_wildcard;
+    /* A run of polls counts once, so that the count does not depend on timing. */
+    if (!call->polls || !atomic_exchange(&site->is_polled, true)) {
+        (void)SHARED_ADD(site->note->calls, 1);
+        if (call_kind(call->call) != KIND_INIT) {
+            pass(call, POINT_CALL_ENTER);
+        }
+    }
+}
+
+void call_succeed(site_call_t *call, uint64_t outcome)
+{
+    site_t *site = call->visit.site;
+
+    if (site) {
+        atomic_store_explicit(&site->is_polled, false, memory_order_relaxed);
+        notes_head->order = hash_mix(notes_head->order ^ outcome, site->hash);
+        if (call_kind(call->call) != KIND_FINALIZE) {
+            pass(call, POINT_CALL_LEAVE);
+        }
+    }
+}
+
+void call_end(site_call_t *call)
+{
+    if (call->visit.site) {
+        thread_state.visit = call->visit.outer;
+    }
+}
+
+void call_note_match(match_note_t *match, bool is_steered)
+{
+    static _Atomic uint32_t counts[2];
+    const site_point_t *wildcards = site_point(site_visited(), POINT_MPI_WILDCARD);
+
+    if (wildcards && notes_are_kept() &&
+        counts[is_steered]++ < (is_steered ? MAX_STEERED_MATCHES : MAX_PLAIN_MATCHES)) {
+        match->site = notes_offset(site_visited()->note);
+        match->hit = wildcards->hits;
+        notes_add(NOTE_MATCH, match, sizeof(*match));
+    }
+}

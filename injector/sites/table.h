@@ -1,0 +1,18 @@
+/* The one owner of the rank's call sites, and of the chains of callers that lead to them. Nothing
+ * is ever freed. Any thread may call these. */
+#ifndef CHAOS_SITES_TABLE_H
+#define CHAOS_SITES_TABLE_H
+
+#include "injector/runtime/visit.h"
+
+/* Fills in the site and the origin of a call that returns to `address`. The site is the first frame
+ * outside MPI and UCX, and is NULL if there is none. `call` must be a constant. */
+void table_find(visit_t *visit, uint64_t address, const char *call);
+
+/* The site that was last visited at this address, or NULL. */
+site_t *table_site_at(uint64_t address);
+
+/* Is this code part of an MPI library, or of one of its plug-ins? */
+bool table_is_mpi_code(uint64_t address);
+
+#endif

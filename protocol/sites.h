@@ -1,0 +1,126 @@
+/* What a rank notes of its call sites in a survey: one file in the run's directory, which it maps.
+ * It lives only as long as a run, between a runner and a runtime of one build.
+ *
+ * The file is a sites_head_t and then notes, each of which starts with a note_t. Only the rank
+ * writes. A note's kind is written last, and a kind of 0 ends the file. */
+#ifndef CHAOS_PROTOCOL_SITES_H
+#define CHAOS_PROTOCOL_SITES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#define SITES_PREFIX "sites-" /* and the rank, a dot and the process id */
+
+enum {
+    MAX_SITES_BYTES = 64 << 20,
+    SITE_ID_SIZE = 120,
+    MAX_SITE_POINTS = 10,
+    MAX_CALLERS = 32, /* frames above a site */
+    MAX_CHAINS = 256, /* different chains of callers of one site */
+    MAX_STEERED_MATCHES = 1024,
+    MAX_PLAIN_MATCHES = 256,
+    MAX_OTHER_SENDERS = 8
+};
+
+typedef struct {
+    uint64_t
+        order; /* a hash of the calls that have returned, in their order, with their outcomes */
+    uint64_t is_cut; /* there was no room for some note */
+} sites_head_t;
+
+typedef enum { NOTE_END, NOTE_MODULE, NOTE_SITE, NOTE_CALLERS, NOTE_MATCH } note_kind_t;
+
+typedef struct {
+    uint32_t kind, size; /* the size is a multiple of 8, and includes this */
+} note_t;
+
+/* A line of a Python program. */
+typedef struct {
+    char path[208], function[48];
+    int32_t line, first_line; /* the second is that of the function; both are 0 if there is none */
+} script_line_t;
+
+/* A program or library. It comes before the first note with an address in it. */
+typedef struct {
+    note_t note;
+    uint64_t bias, start, end;
+    uint64_t is_program;
+    char path[];
+} module_note_t;
+
+typedef struct {
+    uint64_t hits;
+    uint16_t point;
+    bool has_fired;
+} site_point_t;
+
+typedef struct {
+    note_t note;
+    uint64_t address; /* the return address of its calls */
+    char id[SITE_ID_SIZE], call[48];
+    uint64_t calls;
+    bool is_root;   /* of some collective here */
+    bool is_choice; /* a test, a probe or a wait for any, whose answer depends on timing */
+    bool is_wildcard;
+    site_point_t points[MAX_SITE_POINTS]; /* those in use come first */
+    script_line_t script[];               /* one, if the site is a line of Python */
+} site_note_t;
+
+/* One way by which a site is reached. Only a run with no fault notes these. */
+typedef struct {
+    note_t note;
+    uint32_t site, depth; /* the offset of its site's note; how many `callers` there are */
+    uint64_t first_call;  /* which of the site's calls first came this way, counted from 1 */
+    script_line_t script;
+    uint64_t callers[];
+} callers_note_t;
+
+/* A wildcard of a run that steers some. Only one that was steered has others. Ranks are those of
+ * its communicator. */
+typedef struct {
+    note_t note;
+    uint32_t site, other_count;
+    uint64_t hit;                               /* of the wildcards at its site, counted from 1 */
+    int32_t matched, others[MAX_OTHER_SENDERS]; /* the others' messages would have matched too */
+} match_note_t;
+
+/* A SPEC must be able to hold an id, so its separators are replaced. */
+static inline void site_id_write(char id[SITE_ID_SIZE], const char *path, const char *suffix)
+{
+    const char *slash = strrchr(path, '/');
+    int length = snprintf(id, SITE_ID_SIZE, "%.96s", slash ? slash + 1 : path);
+
+    for (int i = 0; i < length; i++) {
+        id[i] = (char)((unsigned char)id[i] <= ' ' || strchr(":,=#\"", id[i]) ? '_' : id[i]);
+    }
+    snprintf(id + length, SITE_ID_SIZE - (size_t)length, "%s", suffix);
+}
+
+/* MODULE+0xOFFSET, which names a site with no need for symbols. */
+static inline void site_id_of_code(char id[SITE_ID_SIZE], const char *module, uint64_t offset)
+{
+    char suffix[24];
+
+    snprintf(suffix, sizeof(suffix), "+0x%llx", (unsigned long long)offset);
+    site_id_write(id, module, suffix);
+}
+
+static inline void site_id_of_script(char id[SITE_ID_SIZE], const script_line_t *script)
+{
+    char suffix[16];
+
+    snprintf(suffix, sizeof(suffix), ":%d", script->line);
+    site_id_write(id, script->path, suffix);
+}
+
+/* mpi4py makes all calls of one kind from one place, so there a site is the line of Python. */
+static inline bool module_is_script_binding(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return strncmp(slash ? slash + 1 : path, "MPI.", strlen("MPI.")) == 0;
+}
+
+#endif

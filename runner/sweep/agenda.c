@@ -1,0 +1,267 @@
+#include "runner/sweep/agenda.h"
+
+#include "runner/sweep/disturbances.h"
+#include "runner/sweep/matches.h"
+
+#include <string.h>
+
+/* A job that fails by itself may spoil a few trials by chance. A timeout counts twice. */
+enum { MOST_FAILURES = 4 };
+
+agenda_t agenda_create(const space_t *space)
+{
+    agenda_t agenda = {.space = space};
+
+    for (size_t cell = 0; space->mode == MODE_RANDOM && cell < space->cell_count; cell++) {
+        disturbances_plan(space, cell, &agenda.tasks);
+    }
+    return agenda;
+}
+
+void agenda_clear(agenda_t *agenda)
+{
+    g_free(agenda->tasks.items);
+    g_free(agenda->spared.items);
+}
+
+static bool is_open(const task_t *task)
+{
+    return task->state == TASK_WANTED || task->state == TASK_RUNNING;
+}
+
+/* A companion alone is worth no launch, except the audit. */
+static bool leads(const task_t *task)
+{
+    return !task->is_companion || fault_at(task->words.fault)->action == ACTION_CHECK;
+}
+
+/* False if its list of spared sites would be too long, or if it may act nowhere. */
+static bool apply_spared(const agenda_t *agenda, spec_words_t *words)
+{
+    g_autofree char *sites = g_strdup(spec_word(words, KEY_SPARE));
+
+    EACH (spared, agenda->spared) {
+        if (spared->fault != words->fault) {
+            continue;
+        }
+        if (spared->values[KEY_SITE] == words->values[KEY_SITE] &&
+            spared->values[KEY_POINT] == words->values[KEY_POINT]) {
+            return false;
+        }
+        if (spec_has(spared, KEY_SITE) && !spec_has(words, KEY_SITE) &&
+            !spec_has(spared, KEY_POINT)) {
+            text_append(&sites, "%s%s", *sites ? "," : "", spec_word(spared, KEY_SITE));
+        }
+    }
+    if (strlen(sites) <= MAX_VALUE_LENGTH) {
+        spec_set(words, KEY_SPARE, "%s", sites);
+    }
+    return strlen(sites) <= MAX_VALUE_LENGTH;
+}
+
+void agenda_spare(const agenda_t *agenda, schedule_t *schedule)
+{
+    for (size_t i = schedule->spec_count; i-- > 0;) {
+        if (!apply_spared(agenda, &schedule->specs[i])) {
+            schedule_remove(schedule, i);
+        }
+    }
+}
+
+static bool go_together(const task_t *lead, const task_t *task)
+{
+
+    return task->cell == lead->cell && task->pack == lead->pack &&
+           (task->is_companion ||
+            (task->rank == lead->rank && task->is_required == lead->is_required));
+}
+
+typedef LIST_OF(size_t) indices_t;
+
+/* One match that is forced changes those right after it, and needs those right before it. */
+static bool fits(const agenda_t *agenda, const indices_t *packed, const task_t *task)
+{
+    size_t specs = 1 + task->pin_count;
+
+    EACH (index, *packed) {
+        const task_t *other = &agenda->tasks.items[*index];
+
+        specs += 1 + other->pin_count;
+        if (task->pack == PACK_MATCHES &&
+            MAX(task->position, other->position) - MIN(task->position, other->position) <=
+                MOST_PINS) {
+            return false;
+        }
+    }
+    return specs <= MAX_SPECS;
+}
+
+/* The tasks of the next launch, of those for which `is_waiting` is set. */
+static indices_t choose(const agenda_t *agenda, const bool *is_waiting)
+{
+    const task_t *tasks = agenda->tasks.items, *lead = NULL;
+    indices_t packed = {0};
+
+    for (size_t i = 0; i < agenda->tasks.count; i++) {
+        lead = is_waiting[i] && leads(&tasks[i]) && (!lead || tasks[i].pack < lead->pack)
+                   ? &tasks[i]
+                   : lead;
+    }
+    for (int companions = 1; lead && companions >= 0; companions--) {
+        for (size_t i = 0; i < agenda->tasks.count; i++) {
+            if (tasks[i].is_companion == companions &&
+                (companions ? tasks[i].state < TASK_SPARED : is_waiting[i]) &&
+                go_together(lead, &tasks[i]) && fits(agenda, &packed, &tasks[i])) {
+                *PUSH(packed) = i;
+            }
+        }
+    }
+    return packed;
+}
+
+bool agenda_pack(agenda_t *agenda, bool of_first_pass, trial_t *trial)
+{
+    g_autofree bool *is_waiting = g_new0(bool, agenda->tasks.count + 1);
+
+    for (size_t i = 0; i < agenda->tasks.count; i++) {
+        is_waiting[i] = agenda->tasks.items[i].state == TASK_WANTED &&
+                        agenda->tasks.items[i].is_required == of_first_pass;
+    }
+
+    indices_t packed = choose(agenda, is_waiting);
+
+    EACH (index, packed) {
+        task_t *task = &agenda->tasks.items[*index];
+
+        if (index == packed.items) {
+            trial->cell = task->cell;
+            trial->schedule = schedule_copy(&agenda->space->cells[task->cell].schedule);
+        }
+        task->state = task->state == TASK_WANTED ? TASK_RUNNING : task->state;
+        for (size_t pin = task->pin_count; pin-- > 0;) {
+            schedule_add(&trial->schedule, &task->pins[pin], CANNOT_FAIL);
+        }
+        schedule_add(&trial->schedule, &task->words, CANNOT_FAIL);
+    }
+    g_free(packed.items);
+    return packed.count > 0;
+}
+
+uint64_t agenda_first_pass(const agenda_t *agenda)
+{
+    g_autofree bool *is_waiting = g_new0(bool, agenda->tasks.count + 1);
+
+    for (size_t i = 0; i < agenda->tasks.count; i++) {
+        is_waiting[i] = is_open(&agenda->tasks.items[i]) && agenda->tasks.items[i].is_required;
+    }
+    for (uint64_t trials = 0;; trials++) {
+        indices_t packed = choose(agenda, is_waiting);
+
+        EACH (index, packed) {
+            is_waiting[*index] = false;
+        }
+        g_free(packed.items);
+        if (packed.count == 0) {
+            return trials;
+        }
+    }
+}
+
+static void take_spared(agenda_t *agenda, const char *text)
+{
+    spec_words_t spared;
+    problem_t damaged;
+
+    if (!spec_parse(text, &spared, &damaged)) {
+        return;
+    }
+    *PUSH(agenda->spared) = spared;
+    EACH (task, agenda->tasks) {
+        spec_words_t words = task->words;
+
+        if (task->state < TASK_SPARED && words.fault == spared.fault &&
+            !apply_spared(agenda, &words)) {
+            task->state =
+                words.values[KEY_SITE] == spared.values[KEY_SITE] ? TASK_SPARED : TASK_GIVEN_UP;
+        }
+    }
+}
+
+static void settle(task_t *task, const trial_entry_t *entry, bool has_fired, bool is_live)
+{
+    if (task->state > TASK_RUNNING) {
+        return;
+    }
+    if (verdict_is_good(entry->verdict)) {
+        /* The log does not say which other senders a wildcard saw. */
+        task->state = task->pack == PACK_WILDCARDS && !is_live ? TASK_WANTED
+                      : has_fired                              ? TASK_FIRED
+                                                               : TASK_MISSED;
+    } else {
+        task->failures += entry->spared.count ? 0 : entry->verdict == VERDICT_TIMEOUT ? 2 : 1;
+        task->state = task->failures < MOST_FAILURES ? TASK_WANTED : TASK_GIVEN_UP;
+    }
+}
+
+/* Which rank comes to a site, and how often, may depend on timing. So a fault that has fired
+ * nowhere at its site gets one more try, at the first hit of any rank. */
+static void aim_again(agenda_t *agenda, size_t index)
+{
+    task_t again = agenda->tasks.items[index];
+
+    EACH (task, agenda->tasks) {
+        if (task->site == again.site && task->words.fault == again.words.fault &&
+            task->is_required && (task->state != TASK_MISSED || task->pack == PACK_AGAIN)) {
+            return;
+        }
+    }
+    if (spec_has(&again.words, KEY_NTH)) {
+        spec_unset(&again.words, KEY_RANK);
+        spec_set(&again.words, KEY_NTH, "1");
+    }
+    again.pack = PACK_AGAIN;
+    again.rank = ANY_RANK;
+    again.state = TASK_WANTED;
+    *PUSH(agenda->tasks) = again;
+}
+
+void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *result)
+{
+    size_t cell = 0, count = agenda->tasks.count;
+    bool has_steered = false;
+
+    while (cell < agenda->space->cell_count &&
+           strcmp(agenda->space->cells[cell].title, entry->cell) != 0) {
+        cell++;
+    }
+    EACH (text, entry->spared) {
+        take_spared(agenda, *text);
+    }
+    EACH (fault, entry->faults) {
+        spec_words_t words;
+        problem_t damaged;
+
+        if (!trial_is_aimed((uint64_t)entry->index) || !spec_parse(fault->spec, &words, &damaged)) {
+            continue;
+        }
+        spec_unset(&words, KEY_SPARE);
+        EACH (task, agenda->tasks) {
+            if (task->cell == cell && (task->state == TASK_RUNNING || !result) &&
+                memcmp(&task->words, &words, sizeof(words)) == 0) {
+                settle(task, entry, fault->fired > 0, result != NULL);
+                has_steered |= task->pack == PACK_WILDCARDS && task->state == TASK_FIRED;
+            }
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const task_t *task = &agenda->tasks.items[i];
+
+        if (task->state == TASK_MISSED && task->site && task->is_required &&
+            task->pack != PACK_MATCHES) {
+            aim_again(agenda, i);
+        }
+    }
+    if (result && has_steered) {
+        matches_plan_others(&agenda->space->cells[cell], cell, &result->coverage, &agenda->tasks);
+    }
+}

@@ -1,0 +1,13 @@
+/* From a sweep's tasks to its coverage, as a user reads it. */
+#ifndef CHAOS_SWEEP_SITE_ROWS_H
+#define CHAOS_SWEEP_SITE_ROWS_H
+
+#include "runner/sweep/agenda.h"
+
+/* A row for each site that has a task. The caller clears it with its schema. */
+site_coverage_t site_rows_find(const agenda_t *agenda);
+
+/* How many tasks of the first pass were given up. */
+size_t site_rows_given_up(const agenda_t *agenda);
+
+#endif

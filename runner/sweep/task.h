@@ -1,0 +1,48 @@
+/* A task is one disturbance of one call site, or of a whole job. Many go into one launch. */
+#ifndef CHAOS_SWEEP_TASK_H
+#define CHAOS_SWEEP_TASK_H
+
+#include "runner/sweep/space.h"
+
+/* Tasks share a launch only with those of their pack. The first pass takes them in this order. */
+typedef enum {
+    PACK_BUFFERS,
+    PACK_AUDITS,
+    PACK_WAITS,
+    PACK_WILDCARDS,
+    PACK_MATCHES,
+    PACK_DELAYS,
+    PACK_POLLS,
+    PACK_AGAIN /* those that did not fire where they were aimed */
+} pack_t;
+
+typedef enum {
+    TASK_WANTED,
+    TASK_RUNNING,
+    TASK_FIRED,
+    TASK_MISSED,  /* it did not fire, in a trial that ended well */
+    TASK_SPARED,  /* it makes the job fail */
+    TASK_GIVEN_UP /* its trials kept failing, for no cause that could be taken out */
+} task_state_t;
+
+enum { MOST_PINS = 3 };
+
+typedef struct {
+    size_t cell;
+    const call_site_t *site; /* the cell's; NULL for the whole job */
+    spec_words_t words;
+    pack_t pack;
+    int32_t rank;      /* that it holds back, or ANY_RANK. Holds of two ranks would cancel out. */
+    bool is_required;  /* it is part of the first pass */
+    bool is_companion; /* it goes into every launch of its pack */
+    /* For another match of a wildcard: the matches before it, and its place among its rank's. */
+    spec_words_t pins[MOST_PINS];
+    size_t pin_count, position;
+    bool is_ahead; /* its sender has matched there before, so this message is of a later phase */
+    task_state_t state;
+    unsigned failures;
+} task_t;
+
+typedef LIST_OF(task_t) tasks_t;
+
+#endif
