@@ -32,6 +32,14 @@ is_caught() {
 @test "a weak reference to a missing call is null" { control --np 2 -- "$PROGRAMS/corners" asks_for_missing_call; }
 @test "an error handler throws" { survives audit_mpi cxx_throws; }
 
+# A delayed message shows that the traffic passes UCX.
+@test "a wildcard receives a message that has arrived" {
+    survives delay_msg:for=1ms corners receives_from_any
+    survives late_data corners receives_from_any
+}
+
+@test "the ranks of a host share a window" { survives audit_mpi shared_window reads_neighbour; }
+
 @test "a wait in the callback of a generalized request" {
     survives late_data corners waits_in_callback
     survives audit_mpi corners waits_in_callback

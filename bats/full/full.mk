@@ -23,7 +23,7 @@ $(BUILD)/stacks/%/installed:
 
 mpich-programs: all $(MPICH)/installed
 	@MPICH_CC=$(CC) $(MAKE) -s MPICC=$(abspath $(MPICH))/bin/mpicc TEST_DIR=$(BUILD)/test-mpich \
-	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races corners layered  cxx_throws)
+	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races corners layered shared_window cxx_throws)
 
 generic-build:
 	@$(MAKE) -s BUILD=$(BUILD)/generic ARCH=generic INSTRUMENT=no CFLAGS=-O0 all >/dev/null

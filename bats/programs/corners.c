@@ -120,6 +120,31 @@ static void probes_again(void)
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
+/* Each message has arrived before its receive is posted. */
+static void receives_from_any(void)
+{
+    enum { SMALL = 3 };
+    MPI_Request sends[SMALL + 1], receives[SMALL];
+    MPI_Status status;
+    int got[SMALL] = {-1, -1, -1};
+
+    for (int tag = 0; tag < SMALL; tag++) {
+        MPI_Isend(&rank, 1, MPI_INT, rank ^ 1, tag, WORLD, &sends[tag]);
+    }
+    MPI_Isend(payload, LARGE / 2, MPI_BYTE, rank ^ 1, SMALL, WORLD, &sends[SMALL]);
+    MPI_Probe(rank ^ 1, SMALL, WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+    require(status.MPI_SOURCE == (rank ^ 1) && status.MPI_TAG == 0);
+    for (int tag = 1; tag < SMALL; tag++) {
+        MPI_Irecv(&got[tag], 1, MPI_INT, MPI_ANY_SOURCE, tag, WORLD, &receives[tag - 1]);
+    }
+    MPI_Irecv(payload + LARGE / 2, LARGE / 2, MPI_BYTE, MPI_ANY_SOURCE, SMALL, WORLD,
+              &receives[SMALL - 1]);
+    MPI_Waitall(SMALL, receives, (MPI_Status[SMALL]){0});
+    MPI_Waitall(SMALL + 1, sends, (MPI_Status[SMALL + 1]){0});
+    require(got[0] == (rank ^ 1) && got[1] == got[0] && got[2] == got[0]);
+}
+
 static void replaces_buffer(void)
 {
     int values[] = {rank, rank, rank, rank};
@@ -246,6 +271,7 @@ int main(int argc, char **argv)
                                    CASE(passes_ignored_arguments),
                                    CASE(frees_cancelled_receive),
                                    CASE(meets_in_callback),
+                                   CASE(receives_from_any),
                                    CASE(replaces_buffer),
                                    CASE(asks_for_missing_call),
                                    CASE(refills_gather),

@@ -37,6 +37,8 @@ typedef struct {
     int32_t (*context_of)(uint64_t tag, uint64_t mask);
     /* An operation's number, which is the same on all ranks; -1 for one of the program's own. */
     int (*op_number)(handle_t op);
+    /* Where a UCP tag has the sender, if wildcards need injector/ucx/deferred.h; else 0. */
+    uint64_t source_bits_to_defer;
     bool has_session_comms; /* on UCX, a session can make a communicator */
     bool has_unsafe_swap;   /* MPI_Get_accumulate with MPI_REPLACE is a get and then a put */
 } abi_t;

@@ -73,6 +73,7 @@ bool abi_take_mpich(const char *version)
                   .progress = progress,
                   .context_of = context_of,
                   .op_number = op_number,
+                  .source_bits_to_defer = (uint64_t)UINT16_MAX << MPICH_SOURCE_SHIFT,
                   .has_session_comms = true};
     return true;
 }

@@ -1,5 +1,6 @@
 /* The public UCP operations. UCP's older entry points all lead to these. */
 #include "injector/runtime/thread.h"
+#include "injector/ucx/deferred.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/requests.h"
 
@@ -59,15 +60,21 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
     }
 }
 
+#define PLAINLY(real, ...) real(__VA_ARGS__)
+#define DEFERRING(real, ...)                                                                       \
+    (unlikely(deferred_is_needed(mask)) ? deferred_receive(real, __VA_ARGS__) : real(__VA_ARGS__))
+
 /* An operation that may return a request. Of `ep` and `owner`, its worker, one is NULL. */
-#define REQUEST(name, api, kind, ep, owner, count, tag, mask, before, parameters, arguments)       \
+#define REQUEST(...) REQUEST_MADE(PLAINLY, __VA_ARGS__)
+#define REQUEST_MADE(how, name, api, kind, ep, owner, count, tag, mask, before, parameters,        \
+                     arguments)                                                                    \
     DEFINE_REAL(ucs_status_ptr_t, name, (UNPACK parameters, const ucp_request_param_t *param),     \
                 (UNPACK arguments, param))                                                         \
     EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
     {                                                                                              \
         pass_if_armed(point_of_enter(API_##api), ep, count, param);                                \
         (before);                                                                                  \
-        ucs_status_ptr_t request = RELAXED(real_##name)(UNPACK arguments, param);                  \
+        ucs_status_ptr_t request = how(RELAXED(real_##name), UNPACK arguments, param);             \
         if (UCS_PTR_IS_PTR(request)) {                                                             \
             const endpoint_t *endpoint = endpoint_of(ep);                                          \
             requests_add(op_of(request, OP_##kind, endpoint, bytes_of(count, param), tag, mask),   \
@@ -97,7 +104,7 @@ REQUEST(ucp_tag_send_nbx, TAG_SEND, SEND, ep, NULL, count, tag, 0, NOTHING,
         (SOURCE, ucp_tag_t tag), (ep, buffer, count, tag))
 REQUEST(ucp_tag_send_sync_nbx, TAG_SEND, SYNC_SEND, ep, NULL, count, tag, 0, NOTHING,
         (SOURCE, ucp_tag_t tag), (ep, buffer, count, tag))
-REQUEST(ucp_tag_recv_nbx, TAG_RECV, RECV, NULL, worker, count, tag, mask, NOTHING,
+REQUEST_MADE(DEFERRING, ucp_tag_recv_nbx, TAG_RECV, RECV, NULL, worker, count, tag, mask, NOTHING,
         (ucp_worker_h worker, void *buffer, size_t count, ucp_tag_t tag, ucp_tag_t mask),
         (worker, buffer, count, tag, mask))
 REQUEST(ucp_tag_msg_recv_nbx, MSG_RECV, MATCHED_RECV, NULL, worker, count, 0, 0, NOTHING,

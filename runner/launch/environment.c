@@ -2,6 +2,7 @@
 
 #include "protocol/journal.h"
 #include "runner/launch/launcher.h"
+#include "runner/launch/libraries.h"
 #include "runner/launch/machine.h"
 #include "runner/layout/install.h"
 
@@ -150,6 +151,19 @@ static void configure_open_mpi(const builder_t *builder)
     }
 }
 
+static void configure_mpich(const builder_t *builder)
+{
+    /* MPICH's own shared memory would carry all traffic within a host. But ranks that MPICH takes
+     * for different nodes cannot share a window. */
+    if (builder->schedule->job || !libraries_use_shared_windows(builder->schedule)) {
+        suggest(builder, "MPIR_CVAR_NOLOCAL=1");
+    }
+    suggest(builder, "MPIR_CVAR_CH4_NETMOD=ucx");
+    if (!builder->leaves_host) {
+        suggest(builder, "HYDRA_IFACE=lo");
+    }
+}
+
 static bool drives_system_points(const schedule_t *schedule)
 {
     for (size_t i = 0; i < schedule->spec_count; i++) {
@@ -252,11 +266,7 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
 
     choose_transport(&builder);
     if (builder.flavour == MPI_HYDRA) {
-        /* MPICH's own shared memory would carry all traffic within a host. */
-        suggest(&builder, "MPIR_CVAR_NOLOCAL=1 MPIR_CVAR_CH4_NETMOD=ucx");
-        if (!builder.leaves_host) {
-            suggest(&builder, "HYDRA_IFACE=lo");
-        }
+        configure_mpich(&builder);
     } else {
         configure_open_mpi(&builder);
     }

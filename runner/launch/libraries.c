@@ -8,6 +8,8 @@
 #include "runner/places/module.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -121,6 +123,68 @@ bool libraries_ucx_has_debug_info(const schedule_t *schedule)
     g_autofree char *path = find_ucx(schedule, "libuct");
 
     return *remembered(&answers, ask_debug_info, path);
+}
+
+/* The name may be part of a symbol's, in any case, as in Fortran. */
+static bool section_imports(Elf *elf, Elf_Scn *section, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Data *symbols = gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM
+                            ? elf_getdata(section, NULL)
+                            : NULL;
+
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        if (symbol.st_shndx == SHN_UNDEF &&
+            strcasestr(or_empty(elf_strptr(elf, header.sh_link, symbol.st_name)), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool file_imports(const char *path, const char *name)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool imports = false;
+
+    if (descriptor < 0) {
+        return false;
+    }
+    elf_version(EV_CURRENT);
+
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    for (Elf_Scn *section = NULL; !imports && (section = elf_nextscn(elf, section));) {
+        imports = section_imports(elf, section, name);
+    }
+    elf_end(elf);
+    close(descriptor);
+    return imports;
+}
+
+static char *ask_shared_windows(const char *path)
+{
+    enum { LONGEST_SCRIPT = 1 << 20 };
+    g_autofree char *script =
+        g_str_has_suffix(path, ".py") ? file_read(path, LONGEST_SCRIPT, NULL) : NULL;
+    /* MPI's own bindings import every call. */
+    bool uses = script ? strstr(script, ".Allocate_shared") != NULL
+                       : !g_str_has_prefix(text_base_name(path), "libmpi") &&
+                             file_imports(path, "mpi_win_allocate_shared");
+
+    return g_strdup(uses ? "yes" : "");
+}
+
+bool libraries_use_shared_windows(const schedule_t *schedule)
+{
+    static GHashTable *answers;
+    OWNED_STRINGS strings_t files = libraries_and_files(schedule);
+    bool uses = false;
+
+    EACH (path, files) {
+        uses = uses || *remembered(&answers, ask_shared_windows, *path);
+    }
+    return uses;
 }
 
 /* In a child, since UCX changes the process that loads it. */

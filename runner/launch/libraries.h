@@ -7,6 +7,9 @@
 /* The files that its command line names, with the libraries of those that are programs. */
 strings_t libraries_and_files(const schedule_t *schedule);
 
+/* Does the program, a library of its own or its Python script name MPI_Win_allocate_shared? */
+bool libraries_use_shared_windows(const schedule_t *schedule);
+
 /* Has the job's UCX debug information? */
 bool libraries_ucx_has_debug_info(const schedule_t *schedule);
 
