@@ -13,15 +13,6 @@ survives() {
     assert_fired
 }
 
-# is_caught SPEC VERDICT CASE COMMENT: the report names the line with this comment.
-is_caught() {
-    control --np 2 -- "$PROGRAMS/corners" "$3" || return
-    survives "$1" corners "$3" fixed || return
-    quick_run --np 2 --fault "$1" -- "$PROGRAMS/corners" "$3"
-    assert_chaos ".verdict == \"$2\" and .bug" || return
-    assert_explanation "at $(line_of corners "$4")"
-}
-
 @test "a window on a communicator that is made again" { survives audit_mpi corners remakes_window; }
 @test "a communicator is freed in a callback" { survives audit_mpi corners frees_in_callback; }
 @test "a collective in a callback" { survives audit_mpi corners meets_in_callback; }
@@ -57,10 +48,20 @@ is_caught() {
     survives audit_mpi layered
 }
 
-@test "the buffer of a non-blocking gather" { is_caught audit_mpi corrupt refills_gather 'gather refilled'; }
-@test "a buffer of 72 MiB" { is_caught audit_mpi corrupt refills_huge_send 'huge refilled'; }
-@test "the buffer of a matched receive" { is_caught late_data error reads_matched_early 'matched read early'; }
-@test "the buffer of a write to a file" { is_caught audit_mpi corrupt refills_file_write 'file refilled'; }
+@test "the buffer of a non-blocking gather" { is_caught audit_mpi corrupt "$PROGRAMS/corners" refills_gather 'gather refilled'; }
+@test "a buffer of 72 MiB" { is_caught audit_mpi corrupt "$PROGRAMS/corners" refills_huge_send 'huge refilled'; }
+@test "the buffer of a matched receive" { is_caught late_data error "$PROGRAMS/corners" reads_matched_early 'matched read early'; }
+@test "the buffer of a write to a file" { is_caught audit_mpi corrupt "$PROGRAMS/corners" refills_file_write 'file refilled'; }
+
+@test "a put behind a full queue" { is_caught late_put error "$PROGRAMS/corners" trusts_last_put 'last put'; }
+@test "the last of many freed receives" { is_caught late_data error "$PROGRAMS/corners" reads_last_freed_early freed; }
+
+@test "freed receives with too many envelopes are declined" {
+    control --np 2 -- "$PROGRAMS/corners" frees_many_tags
+    quick_run --np 2 --fault late_data -- "$PROGRAMS/corners" frees_many_tags
+    assert_verdict untested
+    assert_explanation "too many freed requests"
+}
 
 @test "a module that declines says why, and the run is not green" {
     echo 'int cuInit(void) { return 0; }' | cc -shared -fPIC -xc - -o libdriver.so

@@ -91,6 +91,18 @@ gives() {
     assert_fired
 }
 
+# is_caught SPEC VERDICT PROGRAM CASE COMMENT: the report names the line with this comment, and the
+# case's fixed form passes. It needs stack.bash.
+is_caught() {
+    control --np 2 -- "$3" "$4" || return
+    quick_run --np 2 --fault "$1" -- "$3" "$4" fixed
+    assert_verdict pass || return
+    assert_fired || return
+    quick_run --np 2 --fault "$1" -- "$3" "$4"
+    assert_chaos ".verdict == \"$2\" and .bug" || return
+    assert_explanation "at $(line_of "${3##*/}" "$5")"
+}
+
 # holds SPEC JOB TRANSPORT: it passes for a time, and hangs for ever.
 holds() {
     local spec=$1

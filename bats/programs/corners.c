@@ -247,6 +247,67 @@ static void reads_matched_early(void)
     require(got == (rank ^ 1));
 }
 
+enum { MANY = 5000 }; /* more than a window's queue holds */
+
+/* The last put is taken to have arrived, with only a local flush. */
+static void trusts_last_put(void)
+{
+    long *cells;
+    MPI_Win window = allocate_window(MANY + 1, &cells);
+
+    MPI_Win_lock_all(0, window);
+    for (long i = 1; i <= MANY; i++) {
+        MPI_Accumulate(&i, 1, MPI_LONG, rank ^ 1, 0, 1, MPI_LONG, MPI_REPLACE, window);
+        MPI_Put(&i, 1, MPI_LONG, rank ^ 1, i, 1, MPI_LONG, window); /* last put */
+        MPI_Win_flush_local(rank ^ 1, window);
+    }
+    if (is_fixed()) {
+        MPI_Win_flush(rank ^ 1, window);
+    }
+    MPI_Barrier(WORLD);
+    MPI_Win_sync(window);
+    require(cells[MANY] == MANY);
+    MPI_Win_unlock_all(window);
+    MPI_Barrier(WORLD);
+    for (long i = 0; i <= MANY; i++) {
+        require(cells[i] == (i ? i : MANY));
+    }
+    MPI_Win_free(&window);
+}
+
+/* Rank 0 frees its receives, and learns from a later message that they have ended. */
+static void receive_freed(bool has_many_tags, bool reads_early)
+{
+    static int cells[MANY];
+
+    for (int i = 0; i < MANY && rank == 0; i++) {
+        MPI_Request request;
+
+        MPI_Irecv(&cells[i], 1, MPI_INT, 1, has_many_tags ? i : 0, WORLD, &request); /* freed */
+        MPI_Request_free(&request);
+    }
+    require(!reads_early || cells[MANY - 1] == 0);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < MANY && rank == 1; i++) {
+        MPI_Send(&i, 1, MPI_INT, 0, has_many_tags ? i : 0, WORLD);
+    }
+    MPI_Sendrecv(NULL, 0, MPI_INT, rank ^ 1, MANY, NULL, 0, MPI_INT, rank ^ 1, MANY, WORLD,
+                 MPI_STATUS_IGNORE);
+    for (int i = 0; i < MANY && rank == 0; i++) {
+        require(cells[i] == i);
+    }
+}
+
+static void reads_last_freed_early(void)
+{
+    receive_freed(false, !is_fixed());
+}
+
+static void frees_many_tags(void)
+{
+    receive_freed(true, false);
+}
+
 static void refills_file_write(void)
 {
     MPI_File file;
@@ -277,6 +338,9 @@ int main(int argc, char **argv)
                                    CASE(refills_gather),
                                    CASE(refills_huge_send),
                                    CASE(reads_matched_early),
+                                   CASE(trusts_last_put),
+                                   CASE(reads_last_freed_early),
+                                   CASE(frees_many_tags),
                                    CASE(refills_file_write)};
 
     return RUN_CASES(cases);

@@ -74,9 +74,8 @@ static void before(mpi_call_t *call)
 
 static void refuse_unsynchronised(const object_t *window)
 {
-    const operation_t *pending = window->window.pending.first;
-
-    if (pending) {
+    for (const operation_t *pending = window->window.pending.first; pending;
+         pending = pending->next) {
         module_violation(pending->call, pending->site,
                          "close the epoch with a fence, an unlock or MPI_Win_complete",
                          "%s was never synchronised", call_name(pending->call));
@@ -122,12 +121,13 @@ static void finalize(bool has_world)
     if (!modules_audit) {
         return;
     }
-    if (newest) {
+    /* One whose site is spared must not hide the others. */
+    for (const active_t *active = newest; active; active = active->older) {
         module_violation(
-            newest->operation->call, newest->operation->site,
+            active->operation->call, active->operation->site,
             "wait for every request before MPI_Finalize, after MPI_Cancel if it cannot "
             "complete",
-            "a request of %s was never completed", call_name(newest->operation->call));
+            "a request of %s was never completed", call_name(active->operation->call));
     }
     for (const object_t *object = NULL; (object = objects_next(object));) {
         refuse_unsynchronised(object);

@@ -1,6 +1,8 @@
 /* The freedom late_data: MPI writes a result to a shadow, and the program's buffer holds poison
  * until the operation is completed. Any thread may be in these hooks. */
+#include "injector/modules/postponing.h"
 #include "injector/mpi/held.h"
+#include "injector/mpi/orphans.h"
 
 #include <stdlib.h>
 
@@ -14,8 +16,7 @@ typedef struct {
     _Atomic uint8_t *deliveries; /* of each partition */
 } late_t;
 
-/* Sites whose requests the program frees. No completion delivers their data, so each would have to
- * be watched until it ends, and a library has no reason to delay them. */
+/* Sites whose requests the program frees. Each of those has to be watched until it ends. */
 static pointer_map_t abandoning_sites;
 
 static bool ends_later(const mpi_call_t *call)
@@ -28,23 +29,18 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
 {
     late_t *late = state;
     call_args_t *args = &call->args;
-    uint64_t bytes = point_is_armed(POINT_MPI_RESULT) && ends_later(call)
-                         ? extent_bytes(operation->result_extent)
-                         : 0;
 
-    if (!bytes || pointer_map_find(&abandoning_sites, (void *)call->site)) {
+    if (!point_is_armed(POINT_MPI_RESULT) || !ends_later(call)) {
         return PASSED;
     }
 
-    const char *objection = module_is_asked(POINT_MPI_RESULT, ACTION_POSTPONE)
-                                ? buffer_open(&operation->result, operation->result_extent)
-                                : NULL;
-    if (objection) {
-        return DECLINED(objection);
-    }
-    if (!module_fires(call, POINT_MPI_RESULT, bytes, ACTION_POSTPONE) ||
-        buffer_open(&operation->result, operation->result_extent) || !operation->result.bytes) {
-        return PASSED;
+    outcome_t outcome = postponing_decide(
+        call, POINT_MPI_RESULT, &operation->result, operation->result_extent,
+        orphans_are_crowded() && pointer_map_find(&abandoning_sites, (void *)call->site)
+            ? "too many freed requests with different envelopes are pending"
+            : NULL);
+    if (!outcome.acted) {
+        return outcome;
     }
 
     /* Any message may be received as packed data, however far apart its parts lie. */
@@ -60,10 +56,10 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
         late->deliveries = memset(allocate(count), DELIVERED, count);
     }
     if (is_packed) {
-        args->in_count = (int64_t)bytes;
+        args->in_count = (int64_t)operation->result.bytes;
         args->in_type = abi.packed;
     }
-    if (call->call == CALL_MPI_Get && held_accepts(operation, call)) {
+    if (call->call == CALL_MPI_Get && !held_is_void(call) && !held_objection(operation, call)) {
         held_add(operation, call, NULL);
     }
     return ACTED;

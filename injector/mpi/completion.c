@@ -1,13 +1,13 @@
 #include "injector/mpi/completion.h"
 
 #include "injector/mpi/epochs.h"
+#include "injector/mpi/orphans.h"
 #include "injector/mpi/requests.h"
 
 #include <stdlib.h>
 
 enum { CLAIMED_ON_STACK = 16 };
 
-static operation_t *_Atomic orphans;
 static atomic_size_t tracked;
 
 int completion_track(operation_t *operation, const mpi_call_t *call)
@@ -27,6 +27,7 @@ int completion_track(operation_t *operation, const mpi_call_t *call)
         request = requests_make_complete(&status);
         abi_store(call->args.request, 0, request);
     }
+    orphans_note_start(operation);
     operation->request = request;
     operation->holders++;
     tracked++;
@@ -102,6 +103,7 @@ int completion_start(const mpi_call_t *call)
     for (int i = 0; claimed.operations && i < claimed.count; i++) {
         if (claimed.operations[i] && claimed.operations[i]->is_persistent) {
             operation_start(claimed.operations[i]);
+            orphans_note_start(claimed.operations[i]);
         }
     }
 
@@ -159,9 +161,7 @@ static bool test_some(const mpi_call_t *call, operation_t **operations, int *res
 
 static void adopt_orphan(operation_t *operation)
 {
-    operation->next = orphans;
-    while (!atomic_compare_exchange_weak(&orphans, &operation->next, operation)) {
-    }
+    orphans_adopt(operation, requests_get(operation->request)->tag);
 }
 
 /* The program gets a complete request in place of each that it need not wait for. */
@@ -309,17 +309,15 @@ int completion_free(const mpi_call_t *call)
     return call->make(call);
 }
 
+static void end_orphan(operation_t *orphan)
+{
+    handle_t request = orphan->request;
+
+    forget(orphan);
+    mpi.Request_free(&request);
+}
+
 void completion_serve_orphans(void)
 {
-    for (operation_t *next = RELAXED(orphans) ? atomic_exchange(&orphans, NULL) : NULL; next;) {
-        operation_t *orphan = next;
-
-        next = orphan->next;
-        if (abi.is_complete(orphan->request)) {
-            mpi.Request_free(&orphan->request);
-            forget(orphan);
-        } else {
-            adopt_orphan(orphan);
-        }
-    }
+    orphans_serve(end_orphan);
 }

@@ -6,8 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* A queue that is full lets operations through, as a library's does. */
-enum { MOST_HELD = 4096 };
+enum { MOST_HELD = 4096 }; /* for each window */
 
 typedef struct held {
     struct held *next;
@@ -33,60 +32,19 @@ void windows_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-bool held_accepts(const operation_t *operation, const mpi_call_t *call)
+bool held_is_void(const mpi_call_t *call)
+{
+    return call->args.peer < 0 || !type_bytes(call->args.target_type, call->args.target_count);
+}
+
+const char *held_objection(const operation_t *operation, const mpi_call_t *call)
 {
     const call_args_t *args = &call->args;
 
-    return operation->object && type_bytes(args->target_type, args->target_count) &&
-           args->target_count <= INT_MAX && args->in_count <= INT_MAX &&
-           args->out_count <= INT_MAX && args->peer >= 0 &&
-           __atomic_load_n(&operation->object->window.held_count, __ATOMIC_RELAXED) < MOST_HELD;
-}
-
-static int answer_at_once(const mpi_call_t *call)
-{
-    if (call->args.request) {
-        abi_store(call->args.request, 0, requests_make_complete(NULL));
-    }
-    return MPI_SUCCESS;
-}
-
-void held_add(const operation_t *operation, mpi_call_t *call, const shadow_t *copy)
-{
-    const call_args_t *args = &call->args;
-    window_t *window = &operation->object->window;
-    handle_t type = copy ? args->out_type : args->in_type;
-    queued_t *held = allocate(sizeof(*held));
-
-    *held = (queued_t){.data = copy ? (void *)copy->view.base : args->in,
-                       .count = (int)(copy ? args->out_count : args->in_count),
-                       .peer = args->peer,
-                       .target_count = (int)args->target_count,
-                       .op = args->op,
-                       .window = args->win,
-                       .at = args->at,
-                       .owns_type = !type_is_basic(type),
-                       .owns_target_type = !type_is_basic(args->target_type),
-                       .is_get = !copy};
-    if (copy) {
-        held->copy = *copy;
-    }
-    held->type = held->owns_type ? type_keep(type, 1) : type;
-    held->target_type =
-        held->owns_target_type ? type_keep(args->target_type, 1) : args->target_type;
-    call->make = answer_at_once;
-    call->is_answered = true;
-
-    windows_lock();
-    __typeof__(window->held_gets) *queue = copy ? &window->held_updates : &window->held_gets;
-    *(queue->first ? &queue->last->next : &queue->first) = held;
-    queue->last = held;
-    window->held_count++;
-    window->held_accumulates += held->op != 0;
-    if (copy && held_updates++ == 0) {
-        rank_set_flag(RANK_HOLDS_PUT);
-    }
-    windows_unlock();
+    return !operation->object ? "its window is not known"
+           : args->target_count > INT_MAX || args->in_count > INT_MAX || args->out_count > INT_MAX
+               ? "its count does not fit an int"
+               : NULL;
 }
 
 static void issue(window_t *window, queued_t *held)
@@ -139,6 +97,68 @@ static void issue_all(window_t *window, queued_t *taken)
         held->next = window->issued;
         window->issued = held;
     }
+}
+
+/* The oldest keeps the order of accumulates. Gets and updates have none between them. */
+static void issue_oldest(window_t *window, bool prefers_get)
+{
+    bool is_get = !window->held_updates.first || (prefers_get && window->held_gets.first);
+    __typeof__(window->held_gets) *queue = is_get ? &window->held_gets : &window->held_updates;
+    queued_t *oldest = queue->first;
+
+    queue->first = oldest->next;
+    oldest->next = NULL;
+    issue_all(window, oldest);
+}
+
+static int answer_at_once(const mpi_call_t *call)
+{
+    if (call->args.request) {
+        abi_store(call->args.request, 0, requests_make_complete(NULL));
+    }
+    return MPI_SUCCESS;
+}
+
+void held_add(const operation_t *operation, mpi_call_t *call, const shadow_t *copy)
+{
+    const call_args_t *args = &call->args;
+    window_t *window = &operation->object->window;
+    handle_t type = copy ? args->out_type : args->in_type;
+    queued_t *held = allocate(sizeof(*held));
+
+    *held = (queued_t){.data = copy ? (void *)copy->view.base : args->in,
+                       .count = (int)(copy ? args->out_count : args->in_count),
+                       .peer = args->peer,
+                       .target_count = (int)args->target_count,
+                       .op = args->op,
+                       .window = args->win,
+                       .at = args->at,
+                       .owns_type = !type_is_basic(type),
+                       .owns_target_type = !type_is_basic(args->target_type),
+                       .is_get = !copy};
+    if (copy) {
+        held->copy = *copy;
+    }
+    held->type = held->owns_type ? type_keep(type, 1) : type;
+    held->target_type =
+        held->owns_target_type ? type_keep(args->target_type, 1) : args->target_type;
+    call->make = answer_at_once;
+    call->is_answered = true;
+
+    windows_lock();
+    if (window->held_count == MOST_HELD) {
+        issue_oldest(window, !copy);
+    }
+
+    __typeof__(window->held_gets) *queue = copy ? &window->held_updates : &window->held_gets;
+    *(queue->first ? &queue->last->next : &queue->first) = held;
+    queue->last = held;
+    window->held_count++;
+    window->held_accumulates += held->op != 0;
+    if (copy && held_updates++ == 0) {
+        rank_set_flag(RANK_HOLDS_PUT);
+    }
+    windows_unlock();
 }
 
 void held_issue_accumulates(object_t *window, int target)

@@ -11,10 +11,14 @@
 void windows_lock(void);
 void windows_unlock(void);
 
-/* Can this put, accumulate or get be queued? */
-bool held_accepts(const operation_t *operation, const mpi_call_t *call);
+/* Does this put, accumulate or get move nothing, or will MPI refuse it? */
+bool held_is_void(const mpi_call_t *call);
 
-/* Queues it in place of making it. An update brings the copy of its data, which is taken over. */
+/* Why any other cannot be queued, or NULL. */
+const char *held_objection(const operation_t *operation, const mpi_call_t *call);
+
+/* Queues it in place of making it. An update brings the copy of its data, which is taken over.
+ * A full queue issues its oldest operation, as a library's does. */
 void held_add(const operation_t *operation, mpi_call_t *call, const shadow_t *copy);
 
 /* Issues those that a synchronisation completes. */
