@@ -13,6 +13,10 @@ typedef struct {
     uint32_t version;
 } mark_t;
 
+/* This rank's places on the board that hold a fetch, as bits. A local flush settles only those. */
+static uint32_t fetching;
+_Static_assert(ACCESSES_PER_RANK == 32, "one bit for each");
+
 static void add_window(const mpi_call_t *call)
 {
     const object_t *parent = objects_find(call->args.comm);
@@ -69,12 +73,12 @@ static bool conflict(const access_t *a, const access_t *b, bool is_same_origin)
            (is_same_origin || !(a->is_exclusive || b->is_exclusive));
 }
 
-static void compare(const access_t *own, int32_t origin, const access_t *shared)
+static COLD void compare(const access_t *own, int32_t origin, const access_t *shared)
 {
     uint32_t version = shared->version;
     access_t other;
 
-    if (version % 2 == 0 || shared == own || shared->target != own->target) {
+    if (version % 2 == 0) {
         return;
     }
     memcpy(&other, shared, sizeof(other));
@@ -91,6 +95,25 @@ static void compare(const access_t *own, int32_t origin, const access_t *shared)
         (long long)(own->start > other.start ? own->start : other.start), own->target);
 }
 
+/* The first look needs no version: of two accesses that are published at once, the later one sees
+ * the earlier one whole. */
+static void compare_with_all(const access_t *own)
+{
+    int32_t target = own->target, ranks = record->head.world_size;
+    int64_t start = own->start, end = own->end;
+
+    for (int32_t origin = rank_first; origin < ranks && origin < AUDITED_RANKS; origin++) {
+        const access_t *first = board->accesses[origin];
+
+        for (const access_t *other = first; other < first + ACCESSES_PER_RANK; other++) {
+            if (unlikely(other->end > start && other->target == target && other->start < end &&
+                         other != own)) {
+                compare(own, origin, other);
+            }
+        }
+    }
+}
+
 static bool holds_exclusive_lock(handle_t window, int target)
 {
     for (const lock_entry_t *lock = record->locks; lock < record->locks + MAX_LOCKS; lock++) {
@@ -105,15 +128,22 @@ static mark_t publish(const object_t *object, const mpi_call_t *call)
 {
     static unsigned next;
     const call_args_t *args = &call->args;
-    access_t *own = &board->accesses[rank_self][next++ % ACCESSES_PER_RANK];
+    unsigned place = next++ % ACCESSES_PER_RANK;
+    access_t *own = &board->accesses[rank_self][place];
     bool is_locked = object->window.open_epochs > 0;
 
-    own->version += own->version % 2;
+    uint32_t version = RELAXED(own->version);
+
+    /* Only this rank writes it. The fence puts the even version before the new fields. */
+    version += version % 2;
+    atomic_store_explicit(&own->version, version, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
     own->call = (uint16_t)call->call;
     own->site = call->site;
     own->is_atomic = args->op || call_form(call->call) == FORM_ATOMIC;
     own->writes = args->op ? args->op != abi.no_op : own->is_atomic || args->out_type;
     own->fetches = args->in_type != 0;
+    fetching = (fetching & ~(1U << place)) | (uint32_t)own->fetches << place;
     own->is_exclusive = is_locked && holds_exclusive_lock(args->win, args->peer);
     own->target = args->peer;
     own->window = object->entry->id;
@@ -124,12 +154,7 @@ static mark_t publish(const object_t *object, const mpi_call_t *call)
 
     /* It is published before the others are read, so of two at once one sees the other. */
     mark_t mark = {own, ++own->version};
-    for (int32_t origin = rank_first; origin < record->head.world_size && origin < AUDITED_RANKS;
-         origin++) {
-        for (int i = 0; i < ACCESSES_PER_RANK; i++) {
-            compare(own, origin, &board->accesses[origin][i]);
-        }
-    }
+    compare_with_all(own);
     return mark;
 }
 
@@ -172,10 +197,10 @@ static void synchronise(const mpi_call_t *call, const scope_t *scope)
         return;
     }
     windows_lock();
-    for (int i = 0; i < ACCESSES_PER_RANK; i++) {
-        access_t *own = &board->accesses[rank_self][i];
+    for (uint32_t rest = scope->is_local ? fetching : UINT32_MAX; rest; rest &= rest - 1) {
+        access_t *own = &board->accesses[rank_self][__builtin_ctz(rest)];
 
-        if ((own->fetches || !scope->is_local) && own->window == scope->window->entry->id &&
+        if (own->window == scope->window->entry->id &&
             (scope->target == NO_PEER || own->target == scope->target)) {
             settle(own, own->version);
         }

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 /* A larger shadow is mapped, so that the gaps of its layout take no memory. */
-enum { LARGEST_ALLOCATED = 1 << 20, ALIGNMENT = 16 };
+enum { LARGEST_ALLOCATED = 1 << 20, ALIGNMENT = 16, SMALLEST_PAGE = 4096 };
 
 static handle_t packing_comm;
 
@@ -59,8 +59,11 @@ const char *buffer_open(buffer_t *buffer, const extent_t *extent)
     bool is_basic = extent->blocks && is_regular && type_is_basic(extent->type);
     uint64_t bytes = is_basic && !extent->base ? 0 : extent_bytes(extent);
 
-    if (bytes) {
+    /* Looking takes the loader's lock. A new driver's memory is not in the page that came last. */
+    static _Thread_local uintptr_t last_page = UINTPTR_MAX;
+    if (bytes && (uintptr_t)extent->base / SMALLEST_PAGE != last_page) {
         device_look_for_drivers();
+        last_page = extent->base ? (uintptr_t)extent->base / SMALLEST_PAGE : UINTPTR_MAX;
     }
 
     const char *objection =
@@ -158,11 +161,19 @@ uint64_t buffer_hash(const buffer_t *buffer)
             lanes[i] = hash_mix(lanes[i], words[i]);
         }
     }
-    memset(words, 0, sizeof(words));
-    memcpy(words, bytes + at, buffer->bytes - at);
-    for (int i = 0; i < LANES; i++) {
-        hash = hash_mix(hash ^ lanes[i], words[i]);
+    for (int i = 0; at && i < LANES; i++) {
+        hash = hash_mix(hash, lanes[i]);
     }
+    for (; at + sizeof(*words) <= buffer->bytes; at += sizeof(*words)) {
+        memcpy(words, bytes + at, sizeof(*words));
+        hash = hash_mix(hash, *words);
+    }
+
+    uint64_t rest = 0;
+    for (; at < buffer->bytes; at++) {
+        rest = rest << CHAR_BIT | (unsigned char)bytes[at];
+    }
+    hash = hash_mix(hash, rest);
     free(packed);
     return hash;
 }

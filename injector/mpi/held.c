@@ -19,17 +19,29 @@ typedef struct held {
     uint64_t serial; /* once it is issued */
 } queued_t;
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local struct {
+    unsigned depth;
+    bool has_mutex;
+} holder;
 static size_t held_updates;
 
+/* A program that has promised one thread in MPI, and has kept to that, needs no mutex. */
 void windows_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (holder.depth++ == 0 &&
+        (RELAXED(threads_compete) || !(RELAXED(record->head.flags) & RANK_ONE_MPI_THREAD))) {
+        pthread_mutex_lock(&lock);
+        holder.has_mutex = true;
+    }
 }
 
 void windows_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (--holder.depth == 0 && holder.has_mutex) {
+        holder.has_mutex = false;
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 bool held_is_void(const mpi_call_t *call)

@@ -11,7 +11,7 @@ static size_t state_offsets[MOST_MODULES], states_size;
 
 /* The modules that have each hook, as bits. Most calls so pass few modules. */
 static struct {
-    uint32_t post, before, after;
+    uint32_t post, before, after, synchronise;
 } having;
 
 #define EACH_OF_BITS(index, bits)                                                                  \
@@ -39,6 +39,7 @@ void operations_start(void)
         having.post |= (uint32_t)(module_list[i]->post != NULL) << i;
         having.before |= (uint32_t)(module_list[i]->before != NULL) << i;
         having.after |= (uint32_t)(module_list[i]->after != NULL) << i;
+        having.synchronise |= (uint32_t)(module_list[i]->synchronise != NULL) << i;
     }
 }
 
@@ -186,10 +187,8 @@ void modules_after(const mpi_call_t *call)
 
 void modules_synchronise(const mpi_call_t *call, const scope_t *scope)
 {
-    for (const module_t *const *module = module_list; *module; module++) {
-        if ((*module)->synchronise) {
-            (*module)->synchronise(call, scope);
-        }
+    EACH_OF_BITS (index, having.synchronise) {
+        module_list[index]->synchronise(call, scope);
     }
 }
 
