@@ -43,7 +43,6 @@ teardown() {
     assert_no_findings
 }
 
-# OpenSHMEM is missing: that of Open MPI 4.1 crashes in shmem_init under ASan, also with no chaos.
 @test "every freedom and audit, on messages and windows" {
     local job fault faults=()
     for fault in audit_mpi unbuffered_send sync_collective late_data late_put steer_wildcard \
@@ -56,7 +55,15 @@ teardown() {
     done
     quick_run --np 2 "${faults[@]}" -- "$PROGRAMS/corners" replaces_buffer
     assert_chaos '.verdict == "not_fired" and .fired > 0'
+}
 
+@test "OpenSHMEM, with puts that are held" {
+    # Open MPI's usual address for the symmetric heap lies in ASan's shadow memory.
+    export OMPI_MCA_sshmem_base_start_address=$((1 << 45))
+    control -- oshrun -n 2 "$PROGRAMS/shmem" passes_values
+    quick_run --fault late_put --fault leave_late:rank=1 -- oshrun -n 2 "$PROGRAMS/shmem" passes_values
+    assert_verdict pass
+    assert_fired
 }
 
 # bats test_tags=long
