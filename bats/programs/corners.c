@@ -120,6 +120,31 @@ static void probes_again(void)
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
+/* Each message has arrived before its receive is posted. */
+static void receives_from_any(void)
+{
+    enum { SMALL = 3 };
+    MPI_Request sends[SMALL + 1], receives[SMALL];
+    MPI_Status status;
+    int got[SMALL] = {-1, -1, -1};
+
+    for (int tag = 0; tag < SMALL; tag++) {
+        MPI_Isend(&rank, 1, MPI_INT, rank ^ 1, tag, WORLD, &sends[tag]);
+    }
+    MPI_Isend(payload, LARGE / 2, MPI_BYTE, rank ^ 1, SMALL, WORLD, &sends[SMALL]);
+    MPI_Probe(rank ^ 1, SMALL, WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+    require(status.MPI_SOURCE == (rank ^ 1) && status.MPI_TAG == 0);
+    for (int tag = 1; tag < SMALL; tag++) {
+        MPI_Irecv(&got[tag], 1, MPI_INT, MPI_ANY_SOURCE, tag, WORLD, &receives[tag - 1]);
+    }
+    MPI_Irecv(payload + LARGE / 2, LARGE / 2, MPI_BYTE, MPI_ANY_SOURCE, SMALL, WORLD,
+              &receives[SMALL - 1]);
+    MPI_Waitall(SMALL, receives, (MPI_Status[SMALL]){0});
+    MPI_Waitall(SMALL + 1, sends, (MPI_Status[SMALL + 1]){0});
+    require(got[0] == (rank ^ 1) && got[1] == got[0] && got[2] == got[0]);
+}
+
 static void replaces_buffer(void)
 {
     int values[] = {rank, rank, rank, rank};
@@ -222,6 +247,67 @@ static void reads_matched_early(void)
     require(got == (rank ^ 1));
 }
 
+enum { MANY = 5000 }; /* more than a window's queue holds */
+
+/* The last put is taken to have arrived, with only a local flush. */
+static void trusts_last_put(void)
+{
+    long *cells;
+    MPI_Win window = allocate_window(MANY + 1, &cells);
+
+    MPI_Win_lock_all(0, window);
+    for (long i = 1; i <= MANY; i++) {
+        MPI_Accumulate(&i, 1, MPI_LONG, rank ^ 1, 0, 1, MPI_LONG, MPI_REPLACE, window);
+        MPI_Put(&i, 1, MPI_LONG, rank ^ 1, i, 1, MPI_LONG, window); /* last put */
+        MPI_Win_flush_local(rank ^ 1, window);
+    }
+    if (is_fixed()) {
+        MPI_Win_flush(rank ^ 1, window);
+    }
+    MPI_Barrier(WORLD);
+    MPI_Win_sync(window);
+    require(cells[MANY] == MANY);
+    MPI_Win_unlock_all(window);
+    MPI_Barrier(WORLD);
+    for (long i = 0; i <= MANY; i++) {
+        require(cells[i] == (i ? i : MANY));
+    }
+    MPI_Win_free(&window);
+}
+
+/* Rank 0 frees its receives, and learns from a later message that they have ended. */
+static void receive_freed(bool has_many_tags, bool reads_early)
+{
+    static int cells[MANY];
+
+    for (int i = 0; i < MANY && rank == 0; i++) {
+        MPI_Request request;
+
+        MPI_Irecv(&cells[i], 1, MPI_INT, 1, has_many_tags ? i : 0, WORLD, &request); /* freed */
+        MPI_Request_free(&request);
+    }
+    require(!reads_early || cells[MANY - 1] == 0);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < MANY && rank == 1; i++) {
+        MPI_Send(&i, 1, MPI_INT, 0, has_many_tags ? i : 0, WORLD);
+    }
+    MPI_Sendrecv(NULL, 0, MPI_INT, rank ^ 1, MANY, NULL, 0, MPI_INT, rank ^ 1, MANY, WORLD,
+                 MPI_STATUS_IGNORE);
+    for (int i = 0; i < MANY && rank == 0; i++) {
+        require(cells[i] == i);
+    }
+}
+
+static void reads_last_freed_early(void)
+{
+    receive_freed(false, !is_fixed());
+}
+
+static void frees_many_tags(void)
+{
+    receive_freed(true, false);
+}
+
 static void refills_file_write(void)
 {
     MPI_File file;
@@ -246,11 +332,15 @@ int main(int argc, char **argv)
                                    CASE(passes_ignored_arguments),
                                    CASE(frees_cancelled_receive),
                                    CASE(meets_in_callback),
+                                   CASE(receives_from_any),
                                    CASE(replaces_buffer),
                                    CASE(asks_for_missing_call),
                                    CASE(refills_gather),
                                    CASE(refills_huge_send),
                                    CASE(reads_matched_early),
+                                   CASE(trusts_last_put),
+                                   CASE(reads_last_freed_early),
+                                   CASE(frees_many_tags),
                                    CASE(refills_file_write)};
 
     return RUN_CASES(cases);
