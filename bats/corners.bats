@@ -29,6 +29,7 @@ survives() {
     survives late_data corners receives_from_any
 }
 
+@test "a wildcard is cancelled too late" { survives audit_mpi corners cancels_matched_wildcard; }
 @test "the ranks of a host share a window" { survives audit_mpi shared_window reads_neighbour; }
 
 @test "a wait in the callback of a generalized request" {

@@ -57,7 +57,7 @@ milliseconds() {
 # plain UCX_DIR|system NP PROGRAM...: only the settings without which Open MPI would not use UCX here.
 plain() {
     LD_LIBRARY_PATH=${1#system} UCX_TLS=posix,cma,self timeout 600 mpirun --allow-run-as-root \
-        --oversubscribe --mca pml ucx --mca osc ucx,sm --mca opal_common_ucx_tls any \
+        --oversubscribe --mca pml ucx --mca osc ucx,sm --mca osc_ucx_priority 101 --mca opal_common_ucx_tls any \
         --mca opal_common_ucx_devices any --mca oob_tcp_if_include lo --mca btl ^tcp,openib,ofi,uct \
         -np "${@:2}" </dev/null
 }

@@ -145,6 +145,27 @@ static void receives_from_any(void)
     require(got[0] == (rank ^ 1) && got[1] == got[0] && got[2] == got[0]);
 }
 
+/* The receive has taken its message, so it is too late to cancel it. */
+static void cancels_matched_wildcard(void)
+{
+    MPI_Request send, receive;
+    MPI_Status status;
+    int got = -1, is_cancelled;
+
+    MPI_Isend(&rank, 1, MPI_INT, rank ^ 1, 0, WORLD, &send);
+    MPI_Probe(rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &receive);
+    MPI_Cancel(&receive);
+    MPI_Wait(&receive, &status);
+    MPI_Test_cancelled(&status, &is_cancelled);
+    if (is_cancelled) {
+        require(got == -1);
+        MPI_Recv(&got, 1, MPI_INT, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    require(got == (rank ^ 1));
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
+}
+
 static void replaces_buffer(void)
 {
     int values[] = {rank, rank, rank, rank};
@@ -333,6 +354,7 @@ int main(int argc, char **argv)
                                    CASE(frees_cancelled_receive),
                                    CASE(meets_in_callback),
                                    CASE(receives_from_any),
+                                   CASE(cancels_matched_wildcard),
                                    CASE(replaces_buffer),
                                    CASE(asks_for_missing_call),
                                    CASE(refills_gather),

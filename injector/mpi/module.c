@@ -49,6 +49,7 @@ void module_violation(call_t call, uint64_t site, const char *remedy, const char
 
     if (point_plan_names_sites(ACTION_CHECK) &&
         !point_plan_admits(ACTION_CHECK, table_site_at(site))) {
+        record->head.remarks[REMARK_COUNTERPART].time = 0;
         return;
     }
     va_start(arguments, format);

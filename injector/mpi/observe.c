@@ -7,6 +7,7 @@
 #include "injector/mpi/windows.h"
 #include "injector/runtime/idle.h"
 #include "injector/sites/calls.h"
+#include "injector/ucx/deferred.h"
 
 /* A call that is being watched. It ends also when an error handler throws. */
 typedef struct {
@@ -120,6 +121,9 @@ static int observe_operation(mpi_call_t *call)
     }
     if (call_form(call->call) == FORM_JOIN) {
         rank_set_flag(RANK_MEETS_OTHER_JOB);
+    }
+    if (call_form(call->call) == FORM_CANCEL) {
+        deferred_complete_all();
     }
     if (args->win || args->freed) {
         windows_end_epoch();

@@ -15,6 +15,7 @@
 enum { MAX_MIRRORS = 64 };
 
 _Atomic uint8_t point_gates[POINT_MAX];
+atomic_bool point_needs_sites;
 
 static const plan_t *_Atomic active_plan;
 static void (*_Atomic refresh_record)(void);
@@ -104,6 +105,7 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
             needs_queues = true;
         }
     }
+    point_needs_sites = sited || point_gates[POINT_CALL_ENTER] || point_gates[POINT_CALL_LEAVE];
     if (point_gates[POINT_WIREUP_PROGRESS]) {
         point_gates[point_of_enter(API_PROGRESS)] = 1;
     }
@@ -127,7 +129,7 @@ bool point_plan_has(action_t action)
 
 bool point_plan_names_sites(action_t action)
 {
-    return RELAXED(sited_actions) & (action == ACTION_COUNT ? ~0U : 1U << action);
+    return RELAXED(sited_actions) & 1U << action;
 }
 
 bool point_plan_admits(action_t action, site_t *site)

@@ -27,6 +27,9 @@ typedef struct {
 
 extern INTERNAL _Atomic uint8_t point_gates[POINT_MAX];
 
+/* Does the plan need to know the program's call sites? */
+extern INTERNAL atomic_bool point_needs_sites;
+
 /* All that a disarmed point costs. */
 static inline bool point_is_armed(point_t point)
 {
@@ -73,7 +76,7 @@ bool point_needs_queues(void);
 /* The code at the point could not do what this effect asks, so its SPEC has not fired after all. */
 void point_retract(const effect_t *effect);
 
-/* Has a SPEC with this action site= or spare=? With ACTION_COUNT: has any? */
+/* Has a SPEC with this action site= or spare=? */
 bool point_plan_names_sites(action_t action);
 
 /* Does a SPEC with this action act at the site? */

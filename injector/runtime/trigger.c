@@ -33,9 +33,20 @@ bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t
 uint64_t trigger_random(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,
                         uint64_t number)
 {
-    uint64_t hash = hash_mix(hash_mix(0, seed), (uint64_t)rank);
-    hash = hash_text(hash, fault_at(spec->fault)->name);
-    return hash_mix(hash_text(hash, point_info(point)->name), number);
+    /* Hashing the names is a tenth of a firing's cost, and most firings are like the last. */
+    static _Thread_local struct {
+        uint64_t start, names, hash;
+    } last;
+    uint64_t start = hash_mix(hash_mix(0, seed), (uint64_t)rank);
+    uint64_t names = ((uint64_t)spec->fault + 1) << 32 | point;
+
+    if (last.start != start || last.names != names) {
+        last.hash =
+            hash_text(hash_text(start, fault_at(spec->fault)->name), point_info(point)->name);
+        last.start = start;
+        last.names = names;
+    }
+    return hash_mix(last.hash, number);
 }
 
 bool trigger_selects(const spec_t *spec, uint64_t seed, int32_t rank, point_t point,

@@ -17,12 +17,23 @@ static void pass(const site_call_t *call, point_t point)
     }
 }
 
+/* Outside any call, a library is the caller only as a binding, such as Fortran's or UCP's older
+ * interface. */
+static bool is_librarys_own(const site_call_t *call)
+{
+    bool is_inside =
+        thread_state.visit || (thread_state.entry && thread_state.entry->call != CALL_nothing);
+
+    return thread_state.is_service ||
+           (table_is_mpi_code(call->address) && (is_inside || call->call == CALL_nothing)) ||
+           (is_inside && table_is_ucx_code(call->address));
+}
+
 void call_begin(site_call_t *call)
 {
     int saved_errno = errno;
 
-    /* Inside another call, the library itself is the caller. */
-    if (thread_state.is_service || (thread_state.visit && table_is_mpi_code(call->address))) {
+    if (is_librarys_own(call)) {
         return;
     }
     table_find(&call->visit, call->address, call->name);

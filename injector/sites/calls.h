@@ -15,11 +15,9 @@ typedef struct {
     bool is_choice, is_root, is_wildcard; /* as in site_note_t */
 } site_call_t;
 
-/* A survey opens these gates too. */
 static inline bool calls_are_followed(void)
 {
-    return point_is_armed(POINT_CALL_ENTER) || point_is_armed(POINT_CALL_LEAVE) ||
-           point_plan_names_sites(ACTION_COUNT);
+    return unlikely(RELAXED(point_needs_sites));
 }
 
 /* Each needs its call_end(), also when an error handler throws. */

@@ -85,6 +85,11 @@ bool table_is_mpi_code(uint64_t address)
     return code_at(address)->is_mpi;
 }
 
+bool table_is_ucx_code(uint64_t address)
+{
+    return code_at(address)->is_ucx;
+}
+
 site_t *table_site_at(uint64_t address)
 {
     return code_at(address)->latest;

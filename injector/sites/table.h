@@ -14,5 +14,6 @@ site_t *table_site_at(uint64_t address);
 
 /* Is this code part of an MPI library, or of one of its plug-ins? */
 bool table_is_mpi_code(uint64_t address);
+bool table_is_ucx_code(uint64_t address);
 
 #endif

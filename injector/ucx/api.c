@@ -1,5 +1,6 @@
 /* The public UCP operations. UCP's older entry points all lead to these. */
 #include "injector/runtime/thread.h"
+#include "injector/sites/calls.h"
 #include "injector/ucx/deferred.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/requests.h"
@@ -70,7 +71,8 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
                      arguments)                                                                    \
     DEFINE_REAL(ucs_status_ptr_t, name, (UNPACK parameters, const ucp_request_param_t *param),     \
                 (UNPACK arguments, param))                                                         \
-    EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
+    static ALWAYS_INLINE ucs_status_ptr_t make_##name(UNPACK parameters,                           \
+                                                      const ucp_request_param_t *param)            \
     {                                                                                              \
         pass_if_armed(point_of_enter(API_##api), ep, count, param);                                \
         (before);                                                                                  \
@@ -84,6 +86,21 @@ static inline void pass_if_armed(point_t point, ucp_ep_h ep, size_t count,
         }                                                                                          \
         pass_if_armed(point_of_leave(API_##api), ep, count, param);                                \
         return request;                                                                            \
+    }                                                                                              \
+    static COLD ucs_status_ptr_t follow_##name(uint64_t caller, UNPACK parameters,                 \
+                                               const ucp_request_param_t *param)                   \
+    {                                                                                              \
+        FOLLOWED site_call_t call = {{0}, caller, #name, .call = CALL_nothing};                    \
+        call_begin(&call);                                                                         \
+        ucs_status_ptr_t request = make_##name(UNPACK arguments, param);                           \
+        call_succeed(&call, 0);                                                                    \
+        return request;                                                                            \
+    }                                                                                              \
+    EXPORT ucs_status_ptr_t name(UNPACK parameters, const ucp_request_param_t *param)              \
+    {                                                                                              \
+        return calls_are_followed() && !thread_state.visit                                         \
+                   ? follow_##name((uintptr_t)CALLER, UNPACK arguments, param)                     \
+                   : make_##name(UNPACK arguments, param);                                         \
     }
 
 #define PLAIN(type, name, api, ep, parameters, arguments)                                          \
