@@ -1,53 +1,24 @@
 #include "runner/compare/sample.h"
 
+#include "runner/compare/reader.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define UCX_LOG "^\\[\\d+\\.\\d+\\] \\[.*\\sUCX\\s+[A-Z]+\\s"
-
 enum { CHUNK = 1 << 16, MOST_MAPPED = 16 << 20 };
-
-static char *masked(const char *line, const GPtrArray *masks)
-{
-    char *rest = g_utf8_make_valid(line, -1);
-
-    for (unsigned i = 0; i < masks->len; i++) {
-        char *next = g_regex_replace_literal(masks->pdata[i], rest, -1, 0, "", 0, NULL);
-
-        if (next) {
-            g_free(rest);
-            rest = next;
-        }
-    }
-    return rest;
-}
 
 static void copy_text(FILE *in, FILE *out, const GPtrArray *masks, sample_t *sample)
 {
-    g_autoptr(GRegex) ucx_log = g_regex_new(UCX_LOG, G_REGEX_RAW, 0, NULL);
-    g_autofree char *line = NULL;
-    size_t room = 0;
+    g_auto(reader_t) reader = {.in = in, .masks = masks};
 
-    for (ssize_t length; (length = getline(&line, &room, in)) > 0;) {
-        if (line[length - 1] == '\n') {
-            line[--length] = '\0';
-        }
-
-        g_autofree char *visible = masks->len ? masked(line, masks) : NULL;
-        span_t text =
-            visible ? (span_t){visible, visible + strlen(visible)} : (span_t){line, line + length};
-        span_t rest = text, word;
-
-        if (*line == '[' && strstr(line, "UCX") && g_regex_match(ucx_log, line, 0, NULL)) {
-            sample->log_lines++;
-        } else if (span_next_word(&rest, &word)) {
-            fwrite_unlocked(text.start, 1, span_length(text), out);
-            fputc_unlocked('\n', out);
-        }
+    for (span_t line; reader_next(&reader, &line);) {
+        fwrite_unlocked(line.start, 1, span_length(line), out);
+        fputc_unlocked('\n', out);
     }
+    sample->log_lines += reader.log_lines;
 }
 
 static bool copy_file(const char *path, bool may_be_binary, FILE *out, const GPtrArray *masks,

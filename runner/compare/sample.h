@@ -1,5 +1,5 @@
-/* One run's result, copied to a file that has no name, and mapped. Text loses its blank lines,
- * UCX's log lines and whatever a mask matches. Pages that have been read are let go, so a large
+/* One run's result, copied to a file that has no name, and mapped. Text has only the lines
+ * of reader.h. Pages that have been read are let go, so a large
  * result takes little memory: 8 bytes for each line, once it is indexed. */
 #ifndef CHAOS_COMPARE_SAMPLE_H
 #define CHAOS_COMPARE_SAMPLE_H

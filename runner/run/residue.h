@@ -5,7 +5,7 @@
 #include "runner/diagnose/scene.h"
 #include "runner/model/result.h"
 
-/* The output counts only in a run with no fault. */
+/* The output counts only in a run with no fault, and only if --compare does not judge it. */
 residue_t residue_find(const scene_t *scene);
 
 #endif
