@@ -1,6 +1,7 @@
 #include "injector/process/attach.h"
 
 #include "injector/places/places.h"
+#include "injector/process/python.h"
 #include "injector/process/roster.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
@@ -207,6 +208,7 @@ static void attach_once(void)
     pthread_atfork(NULL, NULL, detach_child);
     thread_forget();
     ending_install();
+    python_watch_exceptions();
     places_publish();
     idle_configure(first_plan->may_ease);
     fiu_bridge_open(first_plan);

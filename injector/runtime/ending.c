@@ -100,6 +100,14 @@ bool ending_is_exiting(void)
     return is_exiting;
 }
 
+void ending_foretell(const char *what, const char *place)
+{
+    if (rank_is_attached() && record->head.pid == getpid() && !ended_badly) {
+        snprintf(record->head.ending.message, sizeof(record->head.ending.message), "%.200s\n%.200s",
+                 what, place);
+    }
+}
+
 void ending_by_sanitizer(const char *kind)
 {
     end_and_wait(END_SIGNAL, 0, kind);

@@ -11,6 +11,11 @@ void ending_install(void);
 void ending_begin_exit(int status);
 bool ending_is_exiting(void);
 
+/* The rank has failed, and its runtime shuts down before it calls exit(). This is no ending yet:
+ * the record has only the message, for the case that the shutdown hangs. `what` is as
+ * "an uncaught ValueError", and `place` as "job.py:4". */
+void ending_foretell(const char *what, const char *place);
+
 /* `kind` is as "AddressSanitizer: heap-use-after-free". */
 void ending_by_sanitizer(const char *kind);
 

@@ -212,32 +212,61 @@ static const char *starter(const scene_t *scene)
     return scene->has_launcher ? "launcher" : "command";
 }
 
-/* A rank whose shutdown hangs may not have got as far as exit(), but its stack shows why it stops.
- */
+static void conclude_failed_shutdown(const scene_t *scene, int32_t rank, const char *what,
+                                     const char *place, result_t *result)
+{
+    g_autofree char *path = g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
+
+    result->verdict = VERDICT_ERROR;
+    result->explanation = g_strdup_printf(
+        "error: rank %d failed with %s, in %s\nits shutdown then hung", rank, what, place);
+    result->output = file_tail(path, 8);
+    *PUSH(result->culprits) = rank;
+}
+
+static bool judge_error_stop(const scene_t *scene, int32_t rank, result_t *result)
+{
+    EACH (thread, scene->stacks[rank]->threads) {
+        OWNED_FRAMES frames_t frames = frames_of_thread(&thread->frames);
+
+        EACH (frame, frames) {
+            if (g_pattern_match_simple("_gfortran_*error_stop*", frame->function)) {
+                const frame_t *site =
+                    frame + 1 < frames.items + frames.count ? frame + 1 : frames_call_site(&frames);
+
+                result->signature =
+                    g_strdup_printf("error: ERROR STOP in %s", site ? site->function : "??");
+                conclude_failed_shutdown(scene, rank, "ERROR STOP", site ? frame_place(site) : "??",
+                                         result);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A message with no ending is that of ending_foretell(): the failure, and then its place. */
+static bool judge_foretold(const scene_t *scene, int32_t rank, result_t *result)
+{
+    const ending_t *ending = &scene->ranks[rank]->rank.head.ending;
+    g_autofree char *what = g_strndup(ending->message, sizeof(ending->message));
+    char *place = strchr(what, '\n');
+
+    if (ending->kind || !place) {
+        return false;
+    }
+    *place++ = '\0';
+    result->signature = g_strdup_printf("error: %s in %s", what, place);
+    conclude_failed_shutdown(scene, rank, what, place, result);
+    return true;
+}
+
+/* A rank whose shutdown hangs may not have got as far as exit(). */
 static bool judge_failed_shutdown(const scene_t *scene, result_t *result)
 {
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        EACH (thread, scene->stacks[rank]->threads) {
-            OWNED_FRAMES frames_t frames = frames_of_thread(&thread->frames);
-            const frame_t *site = frames_call_site(&frames);
-
-            EACH (frame, frames) {
-                if (g_pattern_match_simple("_gfortran_*error_stop*", frame->function)) {
-                    g_autofree char *path =
-                        g_strdup_printf(OUTPUT_FILE_FORMAT, scene->run_dir, rank);
-
-                    site = frame + 1 < frames.items + frames.count ? frame + 1 : site;
-                    result->verdict = VERDICT_ERROR;
-                    result->signature =
-                        g_strdup_printf("error: ERROR STOP in %s", site ? site->function : "??");
-                    result->explanation = g_strdup_printf(
-                        "error: rank %d failed with ERROR STOP, in %s\nits shutdown then hung",
-                        rank, site ? frame_place(site) : "??");
-                    result->output = file_tail(path, 8);
-                    *PUSH(result->culprits) = rank;
-                    return true;
-                }
-            }
+        if (judge_foretold(scene, rank, result) || judge_error_stop(scene, rank, result)) {
+            return true;
         }
     }
     return false;

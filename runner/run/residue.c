@@ -32,7 +32,8 @@ residue_t residue_find(const scene_t *scene)
 {
     residue_t residue = {.can_reenter = true};
     uint64_t output = 0, held[HELD_COUNT] = {0};
-    bool needs_output = !scene->schedule->spec_count && g_strcmp0(scene->schedule->compare, "stdout") != 0;
+    bool needs_output =
+        !scene->schedule->spec_count && g_strcmp0(scene->schedule->compare, "stdout") != 0;
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         const record_head_t *head = &scene->ranks[rank]->rank.head;
