@@ -119,7 +119,7 @@ kill_everything() {
 }
 
 @test "nor in a folder that the user has moved into the place of the job's" {
-        mkdir ../good made
+    mkdir ../good made
     echo mine >../good/result
     "$CHAOS" run --isolate --out ../results --check 'echo new >made/result; sleep 100' -- "$PROGRAMS/hangs" healthy \
         >../stdout 2>&1 </dev/null 3>&- &
@@ -131,6 +131,17 @@ kill_everything() {
     run -0 "$CHAOS" run --out ../results -- "$PROGRAMS/hangs" healthy
     assert_output --partial "has changed since"
     assert_equal "$(cat made/result)" mine
+}
+
+@test "nor from a copy of the directory, whose journal names the first one's files" {
+    start_changing
+    kill_everything
+    cp -a . ../copy
+    cd ../copy
+    run -0 "$CHAOS" run --out ../results -- "$PROGRAMS/hangs" healthy
+    assert_output --partial "They stay, since its journal was moved here"
+    assert_equal "$(cat ../work/small)" new
+    chmod u+w new ../work/new
 }
 
 @test "appending and then overwriting is undone, also in a folder with UCX in its name" {
@@ -160,6 +171,112 @@ int main(void) { return ftruncate(1, 0); }' | cc -xc - -o ../cut
     quick_run --isolate --np 1 -- bash -c 'trap "" XFSZ; ulimit -f 1024; echo new >large'
     assert_exit 125
     assert_explanation "no copy could be kept: $(pwd -P)/large"
+    assert_as_before
+}
+
+# checks COMMAND: a healthy job, whose check changes the files.
+checks() { quick_run --isolate --out ../results --check "$1" -- "$PROGRAMS/hangs" healthy; }
+
+# with_disk FOLDER BEFORE CHECK AFTER: the same, with a file system of 1 MiB that only these commands see.
+with_disk() {
+    run unshare -Urm bash -c 'mount -t tmpfs -o size=1m none "$1" && cd "$PWD" && eval "$2" &&
+        "$0" run --no-gdb --isolate --timeout 60s --out ../results --check "$3" -- "$5" healthy
+        echo "exit $?"; eval "$4"' "$CHAOS" "$@" "$PROGRAMS/hangs"
+}
+
+@test "a job that fills the disk is undone, though its originals need that room" {
+    local filler
+    for filler in new log; do
+        with_disk . 'echo old >log; yes | head -c 300k | tee data >../copy' \
+            "echo >>$filler; : >data; cat /dev/zero >>$filler; true" 'cmp data ../copy && echo $(ls -A) $(cat log)'
+        assert_line "exit 0"
+        assert_line "data log old"
+    done
+}
+
+@test "on a full disk, a file of which no copy fits is not changed" {
+    with_disk . 'yes | head -c 600k | tee data >../copy' ': >data' 'cmp data ../copy && ls -A'
+    assert_line "exit 125"
+    assert_output --partial "work/data: No space left on device"
+    assert_line data
+}
+
+@test "hard links come back as links" {
+    checks 'ln first third; echo new >third; rm first; echo newer >hard; mv small hard; ln log kept; mv edited log'
+    assert_verdict pass
+    assert_as_before
+}
+
+@test "so they do on another file system, or else the report names the link" {
+    local make='echo old | tee ../outside/a >../outside/c; ln ../outside/a ../outside/b'
+    with_disk ../outside "$make" 'cd ../outside; rm a b; ln c d; echo new >e; mv e c; ln d f; rm f' \
+        'cd ../outside; [ a -ef b ] && echo * $(cat ./*)'
+    assert_line "exit 0"
+    assert_line "a b c old old old"
+    with_disk ../outside "$make" 'rm ../outside/a' 'cat ../outside/a'
+    assert_line "exit 125"
+    assert_output --partial "outside/a (it is back, but no longer a hard link"
+    assert_line old
+}
+
+@test "a job cannot overwrite or move the journal's own files" {
+    local harm
+    for harm in 'true >.chaos-undo/log' 'mv .chaos-undo/log moved' 'mv log .chaos-undo/' 'mv ../work ../moved'; do
+        checks "echo new >small; $harm; true"
+        assert_exit 125
+        assert_explanation "Device or resource busy"
+        assert_as_before
+    done
+}
+
+@test "a job may change the mode of its whole directory" {
+    checks 'rm raw; chmod -R a-w,g+r . && [ "$(stat -c %a .chaos-undo/log)" = 600 ] && echo new >../outside/file'
+    assert_verdict pass
+    assert_as_before
+}
+
+# harms_journal COMMAND: it runs outside the job, once that has changed the files.
+harms_journal() {
+    local size
+    rm -f ../{first,second}
+    mkfifo ../{first,second}
+    "$CHAOS" run --json --isolate --timeout 60s --out ../results \
+        --check 'echo new >small; : >new; wc -c <.chaos-undo/log >../first; mv raw new; cat ../second' \
+        -- "$PROGRAMS/hangs" healthy >../stdout </dev/null 3>&- &
+    background=$!
+    size=$(timeout 30 cat ../first)
+    wait_until test ! -e raw
+    eval "$1"
+    : >../second
+    cd .. && finish_chaos && cd work || return
+}
+
+@test "a damaged journal puts nothing back, and the originals are kept" {
+    harms_journal 'printf damage | dd of=.chaos-undo/log bs=1 conv=notrunc seek="$size"'
+    assert_exit 125
+    assert_explanation "the originals are in"
+    assert_equal "$(cat new)" old
+    assert_equal "$(cat chaos-originals-*/*.0)" old
+}
+
+@test "a journal that has been removed is never green" {
+    local part
+    for part in .chaos-undo/log .chaos-undo; do
+        harms_journal "rm -r $part"
+        assert_exit 125
+        assert_explanation "has been moved or removed"
+        mv new raw
+    done
+}
+
+@test "what another host writes is undone, or named if it stays on that host's disk" {
+    local elsewhere='unshare -Urmu sh -ec "hostname other; mount -t tmpfs none ../outside; echo new >small'
+    checks "$elsewhere; cd ../outside; mkdir d; echo >d/a; mv d/a d/b; rm -r d\""
+    assert_verdict pass
+    checks "$elsewhere; cd ../outside; echo >a; mv a file\""
+    assert_exit 125
+    assert_explanation "outside/file (it is on a disk of host other)"
+    rm -rf chaos-originals-*
     assert_as_before
 }
 

@@ -170,6 +170,16 @@ static bool is_users(const target_t *target)
              is_scratch_of_stack(path));
 }
 
+/* As `find . -type f` leads a tool there. Some of the journal's files are the user's originals. */
+static bool spares_journal(const target_t *target)
+{
+    if (!is_under(target->path, trial_self()->journal)) {
+        return true;
+    }
+    errno = EBUSY;
+    return journal_refuse(target->path);
+}
+
 static bool is_nameless(const target_t *target)
 {
     size_t length = strlen(target->path);
@@ -225,8 +235,9 @@ bool changes_before_open(int at, const char *path, int flags, opening_t *opening
     if (!may_change || !path || !begin(&error)) {
         return true;
     }
-    return end(error, !find(at, path, !(flags & O_NOFOLLOW), &target) || !is_users(&target) ||
-                          keep_for_open(&target, flags, opening));
+    return end(error, !find(at, path, !(flags & O_NOFOLLOW), &target) ||
+                          (is_users(&target) ? keep_for_open(&target, flags, opening)
+                                             : spares_journal(&target)));
 }
 
 void changes_after_open(int file, const opening_t *opening)
@@ -316,8 +327,9 @@ bool changes_before_rename(int from_at, const char *from, int to_at, const char 
 
     return !begin(&error) || end(error, !find(from_at, from, false, &source) || !source.exists ||
                                             !find(to_at, to, false, &target) ||
-                                            !(is_users(&source) || is_users(&target)) ||
-                                            keep_for_rename(&source, &target, flags));
+                                            (spares_journal(&source) && spares_journal(&target) &&
+                                             (!(is_users(&source) || is_users(&target)) ||
+                                              keep_for_rename(&source, &target, flags))));
 }
 
 static bool keep_for_write(const target_t *target, const char *source, uint64_t start,
@@ -338,11 +350,17 @@ bool changes_before_write(int at, const char *path, int flags, uint64_t start, u
     int error;
 
     path = path && !*path ? NULL : path;
-    return !begin(&error) ||
-           end(error,
-               !find(at, path, !(flags & AT_SYMLINK_NOFOLLOW), &target) || !target.exists ||
-                   !is_users(&target) || (start < stop && !S_ISREG(target.status.st_mode)) ||
-                   keep_for_write(&target, path ? target.path : path_of(at).text, start, stop));
+    if (!begin(&error)) {
+        return true;
+    }
+    if (!find(at, path, !(flags & AT_SYMLINK_NOFOLLOW), &target) || !target.exists ||
+        (start < stop && !S_ISREG(target.status.st_mode))) {
+        return end(error, true);
+    }
+    return end(error,
+               is_users(&target)
+                   ? keep_for_write(&target, path ? target.path : path_of(at).text, start, stop)
+                   : spares_journal(&target));
 }
 
 bool changes_are_deferred(int file)

@@ -224,6 +224,8 @@ bool journal_keep_name(const char *path, const struct stat *status)
              !keep_copy(path, whole.text, 0, TO_THE_END))) {
             return errno == ENOENT || journal_refuse(path); /* another rank has just removed it */
         }
+        /* A file with other names is its own `other`: a copy would not be linked with them. */
+        snprintf(other.text, sizeof(other.text), "%s", status->st_nlink > 1 ? path : "");
     }
     return journal_log(CHANGE_REMOVED, path, other.text, status);
 }

@@ -77,18 +77,24 @@ static int flags_of_mode(const char *mode)
         return file;                                                                               \
     }
 
-#define REMOVAL(name, at, parameters, arguments)                                                   \
+/* A job that goes through its whole directory, as `rm -r` and `chmod -R` do, also meets the
+ * journal. The call then succeeds, and does nothing. */
+#define SPARING(name, at, parameters, arguments, is_kept)                                          \
     WRAPPER(int, name, parameters)                                                                 \
     {                                                                                              \
-        return changes_hit_journal(at, path)     ? 0                                               \
-               : changes_before_remove(at, path) ? NEXT(name)(UNPACK arguments)                    \
-                                                 : -1;                                             \
+        return changes_hit_journal(at, path) ? 0 : (is_kept) ? NEXT(name)(UNPACK arguments) : -1;  \
     }
+
+#define REMOVAL(name, at, parameters, arguments)                                                   \
+    SPARING(name, at, parameters, arguments, changes_before_remove(at, path))
 
 static bool before_attributes(int at, const char *path, int flags)
 {
     return changes_before_write(at, path, flags, 0, 0);
 }
+
+#define ATTRIBUTES(name, at, flags, parameters, arguments)                                         \
+    SPARING(name, at, parameters, arguments, before_attributes(at, path, flags))
 
 /* clang-format off */
 /* Each of these also has a name that ends in 64. */
@@ -130,22 +136,19 @@ GUARDED(renameat, (int from_at, const char *from, int to_at, const char *to),
 GUARDED(renameat2, (int from_at, const char *from, int to_at, const char *to, unsigned flags),
         (from_at, from, to_at, to, flags), changes_before_rename(from_at, from, to_at, to, flags))
 
-GUARDED(chmod, (const char *path, mode_t mode), (path, mode), before_attributes(HERE, path, 0))
+ATTRIBUTES(chmod, HERE, 0, (const char *path, mode_t mode), (path, mode))
+ATTRIBUTES(fchmodat, at, flags, (int at, const char *path, mode_t mode, int flags), (at, path, mode, flags))
+ATTRIBUTES(chown, HERE, 0, (const char *path, uid_t user, gid_t group), (path, user, group))
+ATTRIBUTES(lchown, HERE, AT_SYMLINK_NOFOLLOW, (const char *path, uid_t user, gid_t group), (path, user, group))
+ATTRIBUTES(fchownat, at, flags, (int at, const char *path, uid_t user, gid_t group, int flags),
+           (at, path, user, group, flags))
+ATTRIBUTES(utime, HERE, 0, (const char *path, const void *times), (path, times))
+ATTRIBUTES(utimes, HERE, 0, (const char *path, const void *times), (path, times))
+ATTRIBUTES(utimensat, at, flags, (int at, const char *path, const void *times, int flags), (at, path, times, flags))
 GUARDED(fchmod, (int file, mode_t mode), (file, mode), before_attributes(file, NULL, 0))
-GUARDED(fchmodat, (int at, const char *path, mode_t mode, int flags), (at, path, mode, flags),
-        before_attributes(at, path, flags))
-GUARDED(chown, (const char *path, uid_t user, gid_t group), (path, user, group), before_attributes(HERE, path, 0))
-GUARDED(lchown, (const char *path, uid_t user, gid_t group), (path, user, group),
-        before_attributes(HERE, path, AT_SYMLINK_NOFOLLOW))
 GUARDED(fchown, (int file, uid_t user, gid_t group), (file, user, group), before_attributes(file, NULL, 0))
-GUARDED(fchownat, (int at, const char *path, uid_t user, gid_t group, int flags),
-        (at, path, user, group, flags), before_attributes(at, path, flags))
-GUARDED(utime, (const char *path, const void *times), (path, times), before_attributes(HERE, path, 0))
-GUARDED(utimes, (const char *path, const void *times), (path, times), before_attributes(HERE, path, 0))
 GUARDED(futimes, (int file, const void *times), (file, times), before_attributes(file, NULL, 0))
 GUARDED(futimens, (int file, const void *times), (file, times), before_attributes(file, NULL, 0))
-GUARDED(utimensat, (int at, const char *path, const void *times, int flags), (at, path, times, flags),
-        before_attributes(at, path, flags))
 /* clang-format on */
 
 WRAPPER(char *, mkdtemp, (char *path))

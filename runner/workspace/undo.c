@@ -24,7 +24,7 @@ typedef struct {
     const char *journal;
     char *path, *data;
     LIST_OF(entry_t) entries;
-    bool is_damaged;
+    bool is_damaged; /* or missing, beside what it had kept */
 } log_t;
 
 static log_t log_read(const char *journal)
@@ -44,7 +44,8 @@ static log_t log_read(const char *journal)
         change.key[sizeof(change.key) - 1] = change.host[sizeof(change.host) - 1] = '\0';
         *PUSH(log.entries) = (entry_t){change, path, path + strlen(path) + 1, at};
     }
-    log.is_damaged = log.data ? at != size : access(log.path, F_OK) == 0;
+    log.is_damaged =
+        log.data ? at != size : access(log.path, F_OK) == 0 || file_exists(journal, JOURNAL_KEPT);
     return log;
 }
 
@@ -132,11 +133,40 @@ static bool restore_bytes(const char *journal, const entry_t *entry)
     return (file < 0 || close(file) == 0) && is_back;
 }
 
-static bool restore_file(const char *journal, const entry_t *entry)
-{
-    g_autofree char *whole = kept_path(journal, &entry->change, KEPT_WHOLE);
+/* What one undoing has learned so far. */
+typedef struct {
+    const log_t *log;
+    GHashTable *copies; /* from a file's key to the entry whose path got a copy of it */
+    LIST_OF(const entry_t *) unlinked; /* copies of files that had other names */
+} undoing_t;
 
-    if (link(whole, entry->path) == 0) {
+/* A copy is another file, so a name that the file still has is better: one that has come back, or
+ * a link that the job has made. */
+static bool link_to_survivor(const undoing_t *undoing, const entry_t *entry)
+{
+    const entry_t *copy = g_hash_table_lookup(undoing->copies, entry->change.key);
+    struct stat now, here;
+
+    if (copy) {
+        return link(copy->path, entry->path) == 0;
+    }
+
+    g_autofree char *folder = g_path_get_dirname(entry->path);
+    for (const entry_t *made = undoing->log->entries.items; made < entry; made++) {
+        if (made->change.kind == CHANGE_CREATED && lstat(made->path, &now) == 0 &&
+            now.st_ino == entry->change.inode && stat(folder, &here) == 0 &&
+            here.st_dev == now.st_dev) {
+            return link(made->path, entry->path) == 0;
+        }
+    }
+    return false;
+}
+
+static bool restore_file(undoing_t *undoing, const entry_t *entry)
+{
+    g_autofree char *whole = kept_path(undoing->log->journal, &entry->change, KEPT_WHOLE);
+
+    if (link(whole, entry->path) == 0 || (*entry->other && link_to_survivor(undoing, entry))) {
         return true;
     }
 
@@ -144,10 +174,17 @@ static bool restore_file(const char *journal, const entry_t *entry)
                    ? open(entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
                    : -1;
     bool is_back = file >= 0 && put_back(file, whole, 0);
+
+    if (is_back) {
+        g_hash_table_insert(undoing->copies, (char *)entry->change.key, (entry_t *)entry);
+    }
+    if (is_back && *entry->other) {
+        *PUSH(undoing->unlinked) = entry;
+    }
     return (file < 0 || close(file) == 0) && is_back;
 }
 
-static bool restore_name(const char *journal, const entry_t *entry)
+static bool restore_name(undoing_t *undoing, const entry_t *entry)
 {
     uint32_t mode = entry->change.mode;
     struct stat now;
@@ -160,7 +197,7 @@ static bool restore_name(const char *journal, const entry_t *entry)
         }
         remove(entry->path);
     }
-    return (S_ISREG(mode)   ? restore_file(journal, entry)
+    return (S_ISREG(mode)   ? restore_file(undoing, entry)
             : S_ISDIR(mode) ? mkdir(entry->path, 0700) == 0
             : S_ISLNK(mode) ? symlink(entry->other, entry->path) == 0
                             : mknod(entry->path, mode, 0) == 0) &&
@@ -176,16 +213,16 @@ static bool has_arrived(const entry_t *entry)
            (there.st_ino == entry->change.inode || lstat(entry->path, &here) != 0);
 }
 
-static bool undo_entry(const char *journal, const entry_t *entry)
+static bool undo_entry(undoing_t *undoing, const entry_t *entry)
 {
     switch ((change_kind_t)entry->change.kind) {
     case CHANGE_CREATED:
         return remove(entry->path) == 0 || errno == ENOENT || errno == ENOTDIR;
     case CHANGE_WRITTEN:
-        return (!S_ISREG(entry->change.mode) || restore_bytes(journal, entry)) &&
+        return (!S_ISREG(entry->change.mode) || restore_bytes(undoing->log->journal, entry)) &&
                (set_attributes(entry->path, &entry->change) || errno == ENOENT);
     case CHANGE_REMOVED:
-        return restore_name(journal, entry);
+        return restore_name(undoing, entry);
     case CHANGE_RENAMED:
         return !has_arrived(entry) || rename(entry->other, entry->path) == 0;
     case CHANGE_SWAPPED:
@@ -201,26 +238,37 @@ static bool is_out_of_reach(const entry_t *entry)
     return entry->change.is_local && strcmp(entry->change.host, g_get_host_name()) != 0;
 }
 
+static char *item_on_host(const char *path, const change_t *change)
+{
+    return g_strdup_printf("%s (it is on a disk of host %s)", path, change->host);
+}
+
 /* What other hosts have left on their own disks. A file that they made and removed is no loss. */
 static void list_out_of_reach(const log_t *log, strings_t *lost)
 {
+    /* Each value says whether the job made that file. */
     g_autoptr(GHashTable) left = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     EACH (entry, log->entries) {
-        if (is_out_of_reach(entry)) {
-            const change_t *change = &entry->change;
-            char *item =
-                g_strdup_printf("%s (it is on a disk of host %s)", entry->path, change->host);
-            bool was_created = GPOINTER_TO_INT(g_hash_table_lookup(left, item));
+        const change_t *change = &entry->change;
+        g_autofree char *item = is_out_of_reach(entry) ? item_on_host(entry->path, change) : NULL;
 
-            if (was_created && (change->kind == CHANGE_DROPPED || change->kind == CHANGE_REMOVED)) {
-                g_hash_table_remove(left, item);
-                g_free(item);
-            } else if (!g_hash_table_contains(left, item) && change->kind != CHANGE_DROPPED) {
-                g_hash_table_insert(left, item, GINT_TO_POINTER(change->kind == CHANGE_CREATED));
-            } else {
-                g_free(item);
+        if (!item) {
+            continue;
+        }
+
+        bool is_renamed = change->kind == CHANGE_RENAMED;
+        if (g_hash_table_lookup(left, item) &&
+            (is_renamed || change->kind == CHANGE_DROPPED || change->kind == CHANGE_REMOVED)) {
+            g_hash_table_remove(left, item);
+            g_free(item);
+            item = is_renamed ? item_on_host(entry->other, change) : NULL;
+            if (item && !g_hash_table_contains(left, item)) {
+                g_hash_table_insert(left, g_steal_pointer(&item), GINT_TO_POINTER(true));
             }
+        } else if (!g_hash_table_contains(left, item) && change->kind != CHANGE_DROPPED) {
+            g_hash_table_insert(left, g_steal_pointer(&item),
+                                GINT_TO_POINTER(change->kind == CHANGE_CREATED));
         }
     }
 
@@ -274,7 +322,9 @@ static void empty(const log_t *log)
 {
     g_autofree char *kept = g_build_filename(log->journal, JOURNAL_KEPT, NULL);
 
-    (void)!truncate(log->path, 0);
+    if (truncate(log->path, 0) != 0) {
+        mknod(log->path, S_IFREG | 0600, 0);
+    }
     directory_remove(kept);
     mkdir(kept, 0700);
 }
@@ -320,28 +370,90 @@ static void empty_after(const log_t *log, const char *originals)
     }
 }
 
-void undo_all(const char *journal, strings_t *lost)
+/* The log has the key of a new file's folder, which differs from the file's own only by the inode.
+ */
+static bool is_fresh(const log_t *log, const entry_t *created, ino_t inode)
 {
-    OWNED_LOG log_t log = log_read(journal);
-    g_autoptr(GHashTable) stuck = g_hash_table_new(g_str_hash, g_str_equal);
+    change_t change = created->change;
+    char *last = strrchr(change.key, '-');
 
-    list_out_of_reach(&log, lost);
-    list_clashes(&log, lost);
-    if (log.is_damaged) {
-        strings_add_format(lost, "what %s lists past its damaged part", log.path);
+    if (!last) {
+        return false;
     }
-    for (size_t i = log.entries.count; i-- > 0;) {
-        const entry_t *entry = &log.entries.items[i];
+    g_snprintf(last, sizeof(change.key) - (size_t)(last - change.key), "-%llx",
+               (unsigned long long)inode);
+
+    g_autofree char *mark = kept_path(log->journal, &change, KEPT_FRESH);
+    return access(mark, F_OK) == 0;
+}
+
+/* The job may have filled the room that it got by truncating a file, through a file that it opened
+ * earlier. So what the steps before `entry` will drop anyway goes now. */
+static bool make_room(const log_t *log, const entry_t *entry)
+{
+    int error = errno;
+    bool has_made = false;
+    struct stat now;
+
+    for (const entry_t *earlier = log->entries.items; earlier < entry; earlier++) {
+        const change_t *change = &earlier->change;
+
+        if (is_out_of_reach(earlier) || lstat(earlier->path, &now) != 0 || !S_ISREG(now.st_mode)) {
+            continue;
+        }
+
+        uint64_t size = change->kind == CHANGE_CREATED && is_fresh(log, earlier, now.st_ino) ? 0
+                        : change->kind == CHANGE_WRITTEN && change->inode == now.st_ino
+                            ? change->size
+                            : UINT64_MAX;
+        has_made |= size < (uint64_t)now.st_size && truncate(earlier->path, (off_t)size) == 0;
+    }
+    errno = error;
+    return has_made;
+}
+
+static void undo_entries(const log_t *log, strings_t *lost)
+{
+    g_autoptr(GHashTable) stuck = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) copies = g_hash_table_new(g_str_hash, g_str_equal);
+    undoing_t undoing = {.log = log, .copies = copies};
+
+    for (size_t i = log->entries.count; i-- > 0;) {
+        const entry_t *entry = &log->entries.items[i];
 
         /* Where a step has failed, an earlier one could remove the only copy of something. */
         if (!is_out_of_reach(entry) && !g_hash_table_contains(stuck, entry->path) &&
-            !undo_entry(journal, entry)) {
+            !undo_entry(&undoing, entry) &&
+            !((errno == ENOSPC || errno == EDQUOT) && make_room(log, entry) &&
+              undo_entry(&undoing, entry))) {
             strings_add_format(lost, "%s (%s)", entry->path, strerror(errno));
             g_hash_table_add(stuck, (char *)entry->path);
             g_hash_table_add(stuck, (char *)entry->other);
         }
         /* Should we be killed, no step is taken twice. */
-        (void)!truncate(log.path, (off_t)entry->offset);
+        (void)!truncate(log->path, (off_t)entry->offset);
+    }
+    EACH (copy, undoing.unlinked) {
+        if (access((*copy)->path, F_OK) == 0) {
+            strings_add_format(lost,
+                               "%s (it is back, but no longer a hard link to its other names)",
+                               (*copy)->path);
+        }
+    }
+    g_free(undoing.unlinked.items);
+}
+
+void undo_all(const char *journal, strings_t *lost)
+{
+    OWNED_LOG log_t log = log_read(journal);
+
+    list_out_of_reach(&log, lost);
+    list_clashes(&log, lost);
+    /* The steps that cannot be read may have put an original where a readable one removes it. */
+    if (log.is_damaged) {
+        strings_add_format(lost, "all that the job wrote (%s cannot be read)", log.path);
+    } else {
+        undo_entries(&log, lost);
     }
 
     g_autofree char *originals = lost->count ? set_aside(&log) : NULL;
@@ -391,11 +503,14 @@ static bool leads_elsewhere(const log_t *log, const entry_t *entry)
     return true;
 }
 
-char *undo_abandoned(const char *journal, struct timespec last_alive)
+char *undo_abandoned(const char *journal, struct timespec last_alive, bool has_moved)
 {
     OWNED_LOG log_t log = log_read(journal);
     OWNED_STRINGS strings_t lost = {0};
-    g_autofree char *obstacle = log.is_damaged ? g_strdup("its journal cannot be read") : NULL;
+    g_autofree char *obstacle = log.is_damaged ? g_strdup("its journal cannot be read")
+                                : has_moved && log.entries.count
+                                    ? g_strdup("its journal was moved here from another directory")
+                                    : NULL;
 
     EACH (entry, log.entries) {
         if (!obstacle &&

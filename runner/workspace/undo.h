@@ -20,8 +20,9 @@ authors_t undo_authors(const char *journal, const char *trial);
 void undo_all(const char *journal, strings_t *lost);
 
 /* For a journal whose command was killed whole, at about `last_alive`. If one of its files has
- * changed since, that is the user's work, and nothing is put back. Returns what to tell the user,
- * or NULL if the journal was empty. The caller frees it. */
-char *undo_abandoned(const char *journal, struct timespec last_alive);
+ * changed since, that is the user's work, and nothing is put back. Nor is it if the journal
+ * `has_moved`, since its paths are those of the old place. Returns what to tell the user, or NULL
+ * if the journal was empty. The caller frees it. */
+char *undo_abandoned(const char *journal, struct timespec last_alive, bool has_moved);
 
 #endif

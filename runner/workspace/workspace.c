@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -89,10 +90,36 @@ static bool clear_refusal(const workspace_t *workspace)
            JOURNAL_FAILURE_SIZE;
 }
 
+/* The journal's own path follows the refusal in JOURNAL_LOCK. */
+static bool has_moved(const workspace_t *workspace)
+{
+    char place[PATH_MAX + 1] = "";
+
+    return pread(workspace->lock, place, PATH_MAX, JOURNAL_FAILURE_SIZE) > 0 &&
+           strcmp(place, workspace->journal) != 0;
+}
+
+static bool note_place(const workspace_t *workspace)
+{
+    size_t size = strlen(workspace->journal) + 1;
+
+    return pwrite(workspace->lock, workspace->journal, size, JOURNAL_FAILURE_SIZE) == (ssize_t)size;
+}
+
+/* False once the journal has been removed or moved, also if another has taken its place. */
+static bool lock_is_in_place(const workspace_t *workspace)
+{
+    g_autofree char *path = path_in(workspace, JOURNAL_LOCK);
+    struct stat opened, named;
+
+    return fstat(workspace->lock, &opened) == 0 && stat(path, &named) == 0 &&
+           named.st_ino == opened.st_ino;
+}
+
 /* By the first workspace to come. The lock's time is the last sign of life of an earlier one. */
 static bool furnish(const workspace_t *workspace, const struct stat *lock)
 {
-    g_autofree char *news = undo_abandoned(workspace->journal, lock->st_mtim);
+    g_autofree char *news = undo_abandoned(workspace->journal, lock->st_mtim, has_moved(workspace));
     g_autofree char *log = path_in(workspace, JOURNAL_LOG),
                     *kept = path_in(workspace, JOURNAL_KEPT);
     g_autofree char *ignore = path_in(workspace, IGNORE_FILE);
@@ -102,7 +129,8 @@ static bool furnish(const workspace_t *workspace, const struct stat *lock)
     }
     g_file_set_contents_full(ignore, "*\n", -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     return (mknod(log, S_IFREG | 0600, 0) == 0 || errno == EEXIST) &&
-           (mkdir(kept, 0700) == 0 || errno == EEXIST) && clear_refusal(workspace);
+           (mkdir(kept, 0700) == 0 || errno == EEXIST) && clear_refusal(workspace) &&
+           note_place(workspace);
 }
 
 /* Whoever can write a journal decides which files its undoing removes. */
@@ -121,7 +149,7 @@ static bool join(workspace_t *workspace)
 
     /* The last workspace to go may remove the journal under us. */
     for (int tries = 0; tries < MOST_JOINS; tries++) {
-        struct stat opened, named;
+        struct stat opened;
 
         if (mkdir(workspace->journal, 0700) != 0 && errno != EEXIST) {
             return false;
@@ -132,8 +160,7 @@ static bool join(workspace_t *workspace)
         bool is_first = try_lock(workspace, LOCK_PRESENT, F_WRLCK);
         bool is_in = is_first || await_lock(workspace, LOCK_PRESENT, F_RDLCK);
 
-        if (is_in && fstat(workspace->lock, &opened) == 0 && stat(path, &named) == 0 &&
-            named.st_ino == opened.st_ino) {
+        if (is_in && fstat(workspace->lock, &opened) == 0 && lock_is_in_place(workspace)) {
             if (!is_first ||
                 (furnish(workspace, &opened) && try_lock(workspace, LOCK_PRESENT, F_RDLCK))) {
                 return true;
@@ -157,7 +184,8 @@ bool workspace_is_changed(const workspace_t *workspace)
 {
     g_autofree char *path = path_in(workspace, JOURNAL_LOG);
     int log = open(path, O_RDONLY | O_CLOEXEC); /* NFS renews its size only for an open */
-    bool is_changed = log >= 0 && lseek(log, 0, SEEK_END) > 0;
+    bool is_changed =
+        log >= 0 ? lseek(log, 0, SEEK_END) > 0 : file_exists(workspace->journal, JOURNAL_KEPT);
 
     if (log >= 0) {
         close(log);
@@ -169,7 +197,7 @@ bool workspace_is_changed(const workspace_t *workspace)
 static bool undo_if_last(const workspace_t *workspace, strings_t *lost)
 {
     try_lock(workspace, LOCK_INSIDE, F_UNLCK);
-    if (!workspace_is_changed(workspace)) {
+    if (!workspace_is_changed(workspace) || !lock_is_in_place(workspace)) {
         return true;
     }
     if (!try_lock(workspace, LOCK_INSIDE, F_WRLCK)) {
@@ -196,11 +224,8 @@ static void quit(const workspace_t *workspace)
     tell_lost(&lost);
     try_lock(workspace, LOCK_PRESENT, F_UNLCK);
 
-    g_autofree char *path = path_in(workspace, JOURNAL_LOCK);
-    struct stat opened, named;
     if (try_lock(workspace, LOCK_PRESENT, F_WRLCK) && !workspace_is_changed(workspace) &&
-        fstat(workspace->lock, &opened) == 0 && stat(path, &named) == 0 &&
-        named.st_ino == opened.st_ino) {
+        lock_is_in_place(workspace)) {
         /* The lock goes last, so that a newcomer loses nothing of its own. */
         for (const char *const *name =
                  (const char *const[]){JOURNAL_KEPT, JOURNAL_LOG, IGNORE_FILE, JOURNAL_LOCK, NULL};
@@ -383,6 +408,11 @@ aftermath_t workspace_leave(workspace_t *workspace)
     if (pread(workspace->lock, refusal, JOURNAL_FAILURE_SIZE, 0) > 0 && *refusal) {
         aftermath.refusal = g_strdup(refusal);
         clear_refusal(workspace);
+    }
+    if (!lock_is_in_place(workspace) || !file_exists(workspace->journal, JOURNAL_LOG)) {
+        strings_add_format(&aftermath.lost,
+                           "whatever the job wrote (the journal %s has been moved or removed)",
+                           workspace->journal);
     }
     aftermath.had_company = !undo_if_last(workspace, &aftermath.lost) || authors.has_others;
     find_unseen(workspace, &aftermath);
