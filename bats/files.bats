@@ -248,7 +248,9 @@ harms_journal() {
     wait_until test ! -e raw
     eval "$1"
     : >../second
-    cd .. && finish_chaos && cd work || return
+    cd .. || return
+    finish_chaos
+    cd work || return
 }
 
 @test "a damaged journal puts nothing back, and the originals are kept" {
@@ -278,6 +280,33 @@ harms_journal() {
     assert_explanation "outside/file (it is on a disk of host other)"
     rm -rf chaos-originals-*
     assert_as_before
+}
+
+@test "two hosts may write one file on a network file system, but not one block of a large file" {
+    # Every file system passes for NFS, and $MEANWHILE runs just before a copy is made.
+    cc -shared -fPIC -xc - -o ../as_nfs.so <<'END'
+#include <stdlib.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int statfs(const char *path, struct statfs *system) { system->f_type = 0x6969; return 0; }
+ssize_t sendfile(int to, int from, off_t *at, size_t size) {
+    if (getenv("MEANWHILE") && *at == 0) system(getenv("MEANWHILE"));
+    return syscall(SYS_sendfile, to, from, at, size);
+}
+END
+    cat >../overtake <<'END'
+MEANWHILE= unshare -u sh -c 'hostname two; echo two >../outside/a' &
+until grep -q two ../outside/a || grep -q -- '-> FLOCK' /proc/locks; do sleep 0.05; done
+END
+    local nfs='export LD_PRELOAD=$LD_PRELOAD:$PWD/../as_nfs.so'
+    with_disk ../outside 'echo old >../outside/a' "$nfs; MEANWHILE='sh ../overtake' sh -c 'echo one >../outside/a'" 'cat ../outside/a'
+    assert_line "exit 0"
+    assert_line old
+    with_disk ../outside 'truncate -s 20481K ../outside/a' \
+        "$nfs; truncate -s -1 ../outside/a; unshare -u sh -c 'hostname two; truncate -s -1 ../outside/a'" true
+    assert_line "exit 125"
+    assert_output --partial "outside/a (several hosts wrote to one block of it)"
 }
 
 @test "a suite may clear its whole directory" {

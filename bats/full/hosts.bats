@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Jobs on three hosts. Ranks go round the hosts: 0 and 3 are on node1, where the
 # command runs, 1 and 4 on node2, and 2 and 5 on node3.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2016
 
 load ../suite
 load hosts
@@ -111,6 +111,18 @@ start_endless_job() {
     assert_no_findings
     assert_chaos '.coverage.fired != []'
     assert_nothing_left
+}
+
+@test "what every host writes is undone, but for a file on a host's own disk, which is named" {
+    local job=(--isolate "${EVERYWHERE[@]}" -- sh -ec 'hostname >>"$1"; echo new >input; exec "$0" healthy' "$PROGRAMS/hangs")
+    echo old | tee log >input
+    quick_run "${job[@]}" log
+    assert_verdict pass
+    assert_equal "$(cat log input)" $'old\nold'
+    quick_run "${job[@]}" /run/log
+    assert_exit 125
+    assert_explanation "/run/log (it is on a disk of host node3)"
+    on node1 test ! -e /run/log
 }
 
 @test "inspect sees every host" {

@@ -171,25 +171,9 @@ static bool keep_copy(const char *source, const char *name, off_t offset, uint64
     return is_copied;
 }
 
-bool journal_keep_bytes(const char *path, const char *source, const struct stat *status,
+static bool keep_blocks(const char *path, const char *source, const struct stat *status,
                         uint64_t start, uint64_t end)
 {
-    path_t kept;
-
-    if (!S_ISREG(status->st_mode)) {
-        return !path || journal_log(CHANGE_WRITTEN, path, "", status);
-    }
-    if (journal_is_fresh(status) || (!path && !is_kept(status, KEPT_WHOLE))) {
-        return true;
-    }
-    /* A file that the job has removed lives on in the journal, to be put back. */
-    path = path ? path : kept_path(status, KEPT_WHOLE, &kept);
-    if (!is_kept(status, KEPT_CHANGED)) {
-        if (!journal_log(CHANGE_WRITTEN, path, "", status)) {
-            return false;
-        }
-        mark(status, KEPT_CHANGED);
-    }
     end = end < (uint64_t)status->st_size ? end : (uint64_t)status->st_size;
     for (uint64_t block = start / JOURNAL_BLOCK; start < end && block * JOURNAL_BLOCK < end;
          block++) {
@@ -203,6 +187,54 @@ bool journal_keep_bytes(const char *path, const char *source, const struct stat 
         }
     }
     return true;
+}
+
+/* Hosts may each keep a copy of one file, and that of the first entry counts. So no other host may
+ * change the file between that entry and its copy. Returns a locked descriptor, or -1. */
+static int take_turn(const char *path, const struct stat *status)
+{
+    path_t name;
+    int turn = -1;
+
+    if (is_network_file_system(path)) {
+        snprintf(name.text, sizeof(name.text), "%s/" JOURNAL_KEPT "/turn-%llx",
+                 trial_self()->journal, (unsigned long long)status->st_ino);
+        turn = open(name.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    }
+    while (turn >= 0 && flock(turn, LOCK_EX) != 0 && errno == EINTR) {
+    }
+    return turn;
+}
+
+bool journal_keep_bytes(const char *path, const char *source, const struct stat *status,
+                        uint64_t start, uint64_t end)
+{
+    path_t kept;
+
+    if (!S_ISREG(status->st_mode)) {
+        return !path || journal_log(CHANGE_WRITTEN, path, "", status);
+    }
+    if (journal_is_fresh(status) || (!path && !is_kept(status, KEPT_WHOLE))) {
+        return true;
+    }
+    /* A file that the job has removed lives on in the journal, to be put back. */
+    path = path ? path : kept_path(status, KEPT_WHOLE, &kept);
+    if (is_kept(status, KEPT_CHANGED)) {
+        return keep_blocks(path, source, status, start, end);
+    }
+
+    int turn = take_turn(path, status);
+    bool is_safe = journal_log(CHANGE_WRITTEN, path, "", status);
+
+    if (is_safe) {
+        mark(status, KEPT_CHANGED);
+        is_safe = keep_blocks(path, source, status, start, end);
+    }
+    if (turn >= 0) {
+        flock(turn, LOCK_UN);
+        close(turn);
+    }
+    return is_safe;
 }
 
 bool journal_keep_name(const char *path, const struct stat *status)

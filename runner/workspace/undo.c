@@ -137,7 +137,7 @@ static bool restore_bytes(const char *journal, const entry_t *entry)
 typedef struct {
     const log_t *log;
     GHashTable *copies; /* from a file's key to the entry whose path got a copy of it */
-    LIST_OF(const entry_t *) unlinked; /* copies of files that had other names */
+    strings_t unlinked; /* copies of files that had other names */
 } undoing_t;
 
 /* A copy is another file, so a name that the file still has is better: one that has come back, or
@@ -179,7 +179,7 @@ static bool restore_file(undoing_t *undoing, const entry_t *entry)
         g_hash_table_insert(undoing->copies, (char *)entry->change.key, (entry_t *)entry);
     }
     if (is_back && *entry->other) {
-        *PUSH(undoing->unlinked) = entry;
+        strings_add(&undoing->unlinked, entry->path);
     }
     return (file < 0 || close(file) == 0) && is_back;
 }
@@ -434,13 +434,12 @@ static void undo_entries(const log_t *log, strings_t *lost)
         (void)!truncate(log->path, (off_t)entry->offset);
     }
     EACH (copy, undoing.unlinked) {
-        if (access((*copy)->path, F_OK) == 0) {
-            strings_add_format(lost,
-                               "%s (it is back, but no longer a hard link to its other names)",
-                               (*copy)->path);
+        if (access(*copy, F_OK) == 0) {
+            strings_add_format(
+                lost, "%s (it is back, but no longer a hard link to its other names)", *copy);
         }
     }
-    g_free(undoing.unlinked.items);
+    strings_clear(&undoing.unlinked);
 }
 
 void undo_all(const char *journal, strings_t *lost)
