@@ -35,7 +35,8 @@ enum {
 typedef enum {
     CHANGE_CREATED,
     CHANGE_WRITTEN, /* its content, size, mode, owner or times */
-    CHANGE_REMOVED, /* `other` is the target of a symbolic link */
+    CHANGE_REMOVED, /* `other` is a symbolic link's target, or its own path if it has other hard
+                       links */
     CHANGE_RENAMED, /* to `other` */
     CHANGE_SWAPPED, /* with `other` */
     CHANGE_DROPPED  /* the job removed a file of its own; logged only if `is_local` */

@@ -6,7 +6,7 @@ STACKS  := openmpi-4.1+ucx-1.15 openmpi-5.0+ucx-1.18 openmpi-5.0+ucx-1.22 mpich-
 TOO_OLD := openmpi-4.1+ucx-1.12
 MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
-STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare own_ucx generic) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
+STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare python own_ucx generic) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
                $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds files oracles verdicts corners \
                    full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18 \
                bats/corners.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:openmpi-5.0+ucx-1.22

@@ -29,7 +29,7 @@ reported() {
 from mpi4py import MPI
 import sys
 if MPI.COMM_WORLD.rank == 1 and len(sys.argv) == 1:
-    raise ValueError("no mesh")
+    sys.exit("ValueError: no mesh")
 MPI.COMM_WORLD.allreduce(1)
 END
     control --np 3 -- /usr/bin/python3 job.py fixed

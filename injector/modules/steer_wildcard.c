@@ -133,8 +133,10 @@ static void steer(mpi_call_t *call)
 
 static bool is_wildcard(const mpi_call_t *call)
 {
-    return point_is_armed(POINT_MPI_WILDCARD) && call->args.peer == abi.any_source &&
-           probing_is_alone();
+    call_kind_t kind = call_kind(call->call);
+
+    return point_is_armed(POINT_MPI_WILDCARD) && (kind == KIND_RECEIVE || kind == KIND_PROBE) &&
+           call->args.peer == abi.any_source && probing_is_alone();
 }
 
 static void before(mpi_call_t *call)

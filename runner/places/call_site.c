@@ -4,6 +4,7 @@
 #include "runner/places/find.h"
 #include "runner/watch/symbols.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -105,8 +106,10 @@ static void replace_name(site_name_t *name, site_name_t fresh)
     schema_fill(&site_name_schema, name);
 }
 
-void call_site_describe(const char *path, uint64_t offset, site_name_t *name)
+void call_site_describe(const char *loaded_as, uint64_t offset, site_name_t *name)
 {
+    g_autofree char *real = realpath(loaded_as, NULL);
+    const char *path = real ? real : loaded_as;
     const module_t *module = module_at(path);
     OWNED_FRAMES frames_t frames = frames_at(module, offset);
     const frame_t *own = own_frame(&frames);
