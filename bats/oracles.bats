@@ -34,19 +34,6 @@ differs() {
 # bats test_tags=long
 @test "all of a long output is compared" { differs long_output "row "; }
 
-@test "a long output is written in batches, and loses no line however the rank ends" {
-    local end
-    for end in well:pass cut:pass killed:crash hung:hang; do
-        quick_run --check true -- "$PROGRAMS/prints" many_lines "${end%:*}"
-        assert_verdict "${end#*:}"
-        rank_output 0 | grep -vx other | cmp - <(seq 60000)
-        # What does not pass through stdio overtakes a batch.
-        rank_output 0 | grep -B1 -x other | grep -vxe other -e -- | xargs >overtaken
-        assert_regex "$(cat overtaken)" '^10000 20000 2[0-9]{4} '
-        [ "$end" = well:pass ] || assert_equal "$(rank_output 0 | tail -n 1)" other
-    done
-}
-
 @test "a file that was there before is not the job's result" {
     echo 'total 1' >result
     differs no_file "did not write result" --compare result

@@ -2,10 +2,8 @@
 #include "cases.h"
 
 #include <math.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/times.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Only rank 0 returns. */
@@ -78,36 +76,6 @@ static void long_output(void)
     usleep(200000);
 }
 
-/* Counts to 60000, with some lines by way of stderr and of a child. Another writer adds lines of
- * its own. The argument says how it ends. */
-static void many_lines(void)
-{
-    is_wrong();
-    for (int row = 1; row <= 60000; row++) {
-        pid_t child = row == 25000 ? fork() : -1;
-
-        if (row == 26000) {
-            printf("26"); /* the start of the next row */
-            fprintf(stderr, "%d\n", row);
-        } else if (child <= 0) {
-            printf("%0*d\n", row == 26001 ? 3 : 1, row == 26001 ? 1 : row);
-        }
-        if (child == 0) {
-            _exit(0);
-        }
-        require(child < 0 || waitpid(child, NULL, 0) == child);
-        require(row % 10000 != 0 || write(STDERR_FILENO, "other\n", 6) == 6);
-    }
-    if (strcmp(argument, "killed") == 0) {
-        raise(SIGKILL);
-    } else if (strcmp(argument, "hung") == 0) {
-        receive_from(1, 0, WORLD);
-    } else if (strcmp(argument, "cut") == 0) {
-        MPI_Finalize();
-        _exit(0);
-    }
-}
-
 /* This one is always right, and shows how long a barrier took. */
 static void processor_times(void)
 {
@@ -126,7 +94,7 @@ int main(int argc, char **argv)
     static const case_t cases[] = {
         CASE(verdict),     CASE(tiny_number),        CASE(warning),
         CASE(no_file),     CASE(value_among_timers), CASE(nan_for_a_time),
-        CASE(long_output), CASE(processor_times),    CASE(many_lines)};
+        CASE(long_output), CASE(processor_times)};
 
     return RUN_CASES(cases);
 }

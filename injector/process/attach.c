@@ -1,7 +1,6 @@
 #include "injector/process/attach.h"
 
 #include "injector/places/places.h"
-#include "injector/process/batch.h"
 #include "injector/process/python.h"
 #include "injector/process/roster.h"
 #include "injector/runtime/ending.h"
@@ -211,9 +210,6 @@ static void attach_once(void)
     thread_forget();
     ending_install();
     python_watch_exceptions();
-    if (!board->is_remote && !getenv(ENV_SIDE)) {
-        batch_prepare(run_dir);
-    }
     places_publish();
     idle_configure(first_plan->may_ease);
     fiu_bridge_open(first_plan);

@@ -1,6 +1,5 @@
 #include "runner/diagnose/judge.h"
 #include "runner/base/files.h"
-#include "runner/diagnose/batches.h"
 #include "runner/diagnose/ending.h"
 #include "runner/diagnose/frames.h"
 #include "runner/diagnose/waiting.h"
@@ -338,10 +337,6 @@ static void judge_firings(const scene_t *scene, result_t *result)
 
 void judge(const scene_t *scene, result_t *result)
 {
-    if (scene->stop != STOP_INSPECTED) {
-        batches_recover(scene);
-    }
-
     int32_t failed = scene->stop == STOP_INTERRUPTED ? NO_PEER : first_to_fail(scene);
     int32_t lost = lost_first(scene, failed);
     bool is_waiting =
