@@ -56,7 +56,7 @@ $(BUILD)/fuzz/obj/%.o: %.c
 
 $(BUILD)/fuzz/schedule: $(BUILD)/fuzz/obj/runner/parse/schedule_fuzz.o
 $(BUILD)/fuzz/records: $(BUILD)/fuzz/obj/runner/diagnose/records_fuzz.o
-$(FUZZERS): $(call objects_in,fuzz,$(CATALOGUE) $(addprefix runner/watch/,snapshot.c records.c records_v1.c) \
+$(FUZZERS): $(call objects_in,fuzz,$(CATALOGUE) $(addprefix runner/watch/,snapshot.c records.c records_v1.c) runner/compare/lines.c \
 		$(call sources,runner/base/*.c runner/model/*.c runner/parse/*.c runner/diagnose/*.c))
 	@clang $(ASAN) -fsanitize=fuzzer $^ $(RUNNER_LIBS) -o $@
 

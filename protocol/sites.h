@@ -17,6 +17,7 @@ enum {
     MAX_SITES_BYTES = 64 << 20,
     SITE_ID_SIZE = 120,
     MAX_SITE_POINTS = 10,
+    MAX_SUCCESSORS = 6,
     MAX_CALLERS = 32, /* frames above a site */
     MAX_CHAINS = 256, /* different chains of callers of one site */
     MAX_STEERED_MATCHES = 1024,
@@ -64,6 +65,14 @@ typedef struct {
     bool is_root;   /* of some collective here */
     bool is_choice; /* a test, a probe or a wait for any, whose answer depends on timing */
     bool is_wildcard;
+    /* What the program does after a call tells its hits apart. Only a run with no fault notes it.
+     */
+    struct {
+        uint64_t site,
+            call; /* the hash of the next call's site; the first call here that it followed */
+    } successors[MAX_SUCCESSORS];
+    uint64_t gaps, longest_gap,
+        before_longest_gap;               /* the times until the next call, and a call here */
     site_point_t points[MAX_SITE_POINTS]; /* those in use come first */
     script_line_t script[];               /* one, if the site is a line of Python */
 } site_note_t;

@@ -29,6 +29,33 @@ static bool is_librarys_own(const site_call_t *call)
            (is_inside && table_is_ucx_code(call->address));
 }
 
+static _Thread_local struct {
+    site_note_t *site; /* of the thread's latest call, in a run with no fault */
+    uint64_t call, ended;
+} previous;
+
+static void note_successor(const site_t *next)
+{
+    site_note_t *note = previous.site;
+    uint64_t gap = clock_now() - previous.ended;
+    size_t index = 0;
+
+    while (index < MAX_SUCCESSORS && note->successors[index].call &&
+           note->successors[index].site != next->hash) {
+        index++;
+    }
+    if (index < MAX_SUCCESSORS && !note->successors[index].call) {
+        note->successors[index].site = next->hash;
+        note->successors[index].call = previous.call;
+    }
+    note->gaps += gap;
+    if (gap > note->longest_gap) {
+        note->longest_gap = gap;
+        note->before_longest_gap = previous.call;
+    }
+    previous.site = NULL;
+}
+
 void call_begin(site_call_t *call)
 {
     int saved_errno = errno;
@@ -44,6 +71,9 @@ void call_begin(site_call_t *call)
 
     site_t *site = call->visit.site;
 
+    if (previous.site) {
+        note_successor(site);
+    }
     call->visit.outer = thread_state.visit;
     thread_state.visit = &call->visit;
     site->note->is_choice |= call->is_choice;
@@ -65,6 +95,11 @@ void call_succeed(site_call_t *call, uint64_t outcome)
     if (site) {
         atomic_store_explicit(&site->is_polled, false, memory_order_relaxed);
         notes_head->order = hash_mix(notes_head->order ^ outcome, site->hash);
+        if (!point_plan_has_any()) {
+            previous.site = site->note;
+            previous.call = site->note->calls;
+            previous.ended = clock_now();
+        }
         if (call_kind(call->call) != KIND_FINALIZE) {
             pass(call, POINT_CALL_LEAVE);
         }

@@ -133,13 +133,3 @@ short_text_t text_duration(uint64_t nanoseconds)
     }
     return result;
 }
-
-char *text_last_line_shape(const char *text)
-{
-    g_autofree char *trimmed = g_strchomp(g_strdup(text));
-    const char *newline = strrchr(trimmed, '\n');
-    g_auto(GStrv) parts = g_regex_split_simple("-?(?:0x[0-9a-f]+|[0-9][0-9.e+-]*)",
-                                               newline ? newline + 1 : trimmed, G_REGEX_RAW, 0);
-
-    return g_strjoinv("N", parts);
-}

@@ -51,7 +51,4 @@ typedef struct {
 short_text_t text_bytes(uint64_t bytes);
 short_text_t text_duration(uint64_t nanoseconds); /* exact, as a SPEC has it */
 
-/* The last line with each run of digits as one N, so that two runs can be told to say the same. */
-char *text_last_line_shape(const char *text);
-
 #endif

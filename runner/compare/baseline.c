@@ -8,6 +8,9 @@
 
 enum { SHOWN_LINE = 160, SHOWN_EXAMPLE = 80 };
 
+/* A number this long does not come twice by chance. Only a small result is kept to look for one. */
+enum { TELLING_DIGITS = 6, LARGEST_KEPT = 64 << 10 };
+
 #define NO_LINE UINT32_MAX
 
 #define EACH_GROUP(group, sample)                                                                  \
@@ -21,9 +24,15 @@ struct baseline {
     GPtrArray *masks;
     sample_t *first; /* the other runs leave only their marks on it */
     uint8_t *varies; /* a bit for each of its bytes; in text, for the first of a number */
+    /* Each run whole, until the baseline is settled, and how its clock was skewed. */
+    struct {
+        sample_t *sample;
+        int skew;
+    } kept[MOST_BASELINE_RUNS];
     patterns_t patterns;
     unsigned runs;
     bool has_varied, length_varies, is_too_irregular, is_settled;
+    int next_skew;
     char *left_out;
 };
 
@@ -69,6 +78,9 @@ void baseline_destroy(baseline_t *baseline)
     if (baseline) {
         g_ptr_array_unref(baseline->masks);
         sample_free(baseline->first);
+        for (size_t i = 1; i < MOST_BASELINE_RUNS; i++) {
+            sample_free(baseline->kept[i].sample);
+        }
         patterns_clear(&baseline->patterns);
         g_free(baseline->varies);
         g_free(baseline->left_out);
@@ -215,9 +227,16 @@ void baseline_learn(baseline_t *baseline, sample_t *sample)
         baseline->has_varied = true;
         learn_text(baseline, sample);
     }
-    if (baseline->runs++ > 0) {
+    baseline->kept[baseline->runs].sample = sample->size <= LARGEST_KEPT ? sample : NULL;
+    baseline->kept[baseline->runs].skew = baseline->next_skew;
+    if (baseline->runs++ > 0 && sample->size > LARGEST_KEPT) {
         sample_free(sample);
     }
+}
+
+void baseline_expect_skew(baseline_t *baseline, int skew)
+{
+    baseline->next_skew = skew;
 }
 
 bool baseline_has_varied(const baseline_t *baseline)
@@ -265,6 +284,51 @@ static void leave_out(baseline_t *baseline, char *part)
     g_free(part);
 }
 
+static bool has_telling_number(sample_t *sample)
+{
+    bool has = false;
+
+    for (span_t rest = {sample->data, sample->data + sample->size}, number;
+         span_next_number(&rest, &number);) {
+        has = has || span_length(number) >= TELLING_DIGITS;
+    }
+    return has;
+}
+
+static bool comes_again(const baseline_t *baseline, size_t run)
+{
+    sample_t *own = baseline->kept[run].sample;
+    bool comes = false;
+
+    for (size_t i = run + 1; own && i < baseline->runs; i++) {
+        sample_t *other = baseline->kept[i].sample;
+
+        comes = comes ||
+                (other && baseline->kept[i].skew != baseline->kept[run].skew &&
+                 other->size == own->size && samples_first_difference(own, other, 0) == own->size);
+    }
+    return comes && has_telling_number(own);
+}
+
+/* Where every number varies, nothing of the result would be compared. If two runs with different
+ * clocks agree all the same, that is the job's usual result, and the others are its failures. */
+static bool settle_on_usual(baseline_t *baseline)
+{
+    for (size_t run = 0; run < baseline->runs; run++) {
+        if (!comes_again(baseline, run)) {
+            continue;
+        }
+        if (run > 0) {
+            sample_free(baseline->first);
+            baseline->first = g_steal_pointer(&baseline->kept[run].sample);
+        }
+        g_free(baseline->varies);
+        baseline->varies = g_new0(uint8_t, baseline->first->size / CHAR_BIT + 1);
+        return true;
+    }
+    return false;
+}
+
 static bool settle_text(baseline_t *baseline)
 {
     census_t census = {.example = NO_LINE};
@@ -276,6 +340,10 @@ static bool settle_text(baseline_t *baseline)
                 settle_group(baseline, group, &census);
             }
         }
+    }
+    if (census.varying && census.varying == census.numbers && !baseline->patterns.count &&
+        settle_on_usual(baseline)) {
+        return true;
     }
     if (census.varying) {
         span_t line = sample_line(baseline->first, census.example);

@@ -27,6 +27,9 @@ const GPtrArray *baseline_masks(const baseline_t *baseline);
 /* Takes the sample over. At most MOST_BASELINE_RUNS times. */
 void baseline_learn(baseline_t *baseline, sample_t *sample);
 
+/* The next run that it learns from has this number of ENV_SKEW; 0 for the true clock. */
+void baseline_expect_skew(baseline_t *baseline, int skew);
+
 /* Have any two runs differed so far? */
 bool baseline_has_varied(const baseline_t *baseline);
 

@@ -182,3 +182,12 @@ char *line_without_decimals(const char *line)
     }
     return g_string_free(g_string_append(plain, line), false);
 }
+
+char *text_last_shape(const char *text)
+{
+    g_autofree char *trimmed = g_strchomp(g_strdup(text));
+    const char *newline = strrchr(trimmed, '\n'), *line = newline ? newline + 1 : trimmed;
+
+    return g_strdup_printf("%016" G_GINT64_MODIFIER "x",
+                           span_shape((span_t){line, line + strlen(line)}));
+}

@@ -39,4 +39,7 @@ bool number_is_finite(span_t number);
 /* The line with N in place of each decimal number and its padding. The caller frees it. */
 char *line_without_decimals(const char *line);
 
+/* The shape of its last line, so that two runs can be told to say the same. The caller frees it. */
+char *text_last_shape(const char *text);
+
 #endif

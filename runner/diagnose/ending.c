@@ -1,5 +1,6 @@
 #include "runner/diagnose/ending.h"
 #include "runner/base/files.h"
+#include "runner/compare/lines.h"
 #include "runner/diagnose/collectives.h"
 #include "runner/diagnose/frames.h"
 #include "runner/diagnose/site.h"
@@ -296,6 +297,5 @@ void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
     result->signature = signature_of(scene, rank, result, &frames);
     result->output = last_words(scene, rank);
     result->identity.is_general = result->verdict != VERDICT_CRASH;
-    result->identity.clue =
-        result->identity.is_general ? text_last_line_shape(result->output) : NULL;
+    result->identity.clue = result->identity.is_general ? text_last_shape(result->output) : NULL;
 }

@@ -9,7 +9,7 @@ typedef struct {
     char *site;    /* the identity of the call site at which it did, if there is one */
     char *trigger; /* the call whose disturbance brings it about; only a sweep finds that out */
     char *job;     /* of a suite; it counts only where no site does */
-    char *clue;    /* what the job or an oracle last said, less its numbers */
+    char *clue;    /* the shape of what the job or an oracle last said */
     /* Many bugs end in this one way, as with an exit status, so only a trigger tells them apart. */
     bool is_general;
 } identity_t;

@@ -4,6 +4,7 @@
 
 /* So that a site with hundreds of callers still has a row that can be read. */
 enum { MOST_CALLERS_KEPT = 16 };
+enum { MOST_ODD_HITS = 12 };
 
 /* clang-format off */
 #define SELF named_count_t
@@ -30,7 +31,7 @@ static const schema_t role_schema = SCHEMA(
 #define SELF call_site_t
 const schema_t call_site_schema = SCHEMA(
     STRUCT(name, site_name_schema, 0), VALUES(ranks, OPTIONAL), VALUE(hits, OPTIONAL),
-    VALUES(callers, OPTIONAL), VALUE(is_choice, OPTIONAL), VALUE(is_wildcard, OPTIONAL),
+    VALUES(odd_hits, OPTIONAL), VALUES(callers, OPTIONAL), VALUE(is_choice, OPTIONAL), VALUE(is_wildcard, OPTIONAL),
     VALUE(is_outside, OPTIONAL), STRUCTS(roles, role_schema, OPTIONAL), VALUES(fired, OPTIONAL));
 #undef SELF
 
@@ -161,6 +162,18 @@ static void add_role(call_site_t *site, const site_role_t *more)
     }
 }
 
+void call_site_add_odd_hit(call_site_t *site, int64_t hit)
+{
+    EACH (known, site->odd_hits) {
+        if (*known == hit) {
+            return;
+        }
+    }
+    if (hit > 0 && site->odd_hits.count < MOST_ODD_HITS) {
+        *PUSH(site->odd_hits) = hit;
+    }
+}
+
 void call_sites_merge(call_sites_t *sites, GHashTable *index, const call_site_t *more)
 {
     size_t number = index ? GPOINTER_TO_SIZE(g_hash_table_lookup(index, more->name.id)) : 0;
@@ -185,6 +198,9 @@ void call_sites_merge(call_sites_t *sites, GHashTable *index, const call_site_t 
     site->is_wildcard |= more->is_wildcard;
     site->is_outside &= more->is_outside;
     add_callers(&site->callers, &more->callers);
+    EACH (hit, more->odd_hits) {
+        call_site_add_odd_hit(site, *hit);
+    }
     EACH (point, more->fired) {
         strings_add_once(&site->fired, *point);
     }

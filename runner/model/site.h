@@ -44,6 +44,8 @@ typedef struct {
     site_name_t name; /* a trial with many faults gives only its id */
     ranks_t ranks;
     int64_t hits; /* the most on any one rank */
+    /* Hits after which some rank went another way than before, or took unusually long. */
+    LIST_OF(int64_t) odd_hits;
     strings_t callers;
     bool is_choice, is_wildcard; /* as in site_note_t */
     bool is_outside;             /* of --inside */
@@ -91,6 +93,8 @@ void site_name_set(site_name_t *name, const site_name_t *from);
 
 /* MPI_Send at halo.c:18 (exchange), called from main.c:40. The caller frees it. */
 char *site_name_text(const site_name_t *name);
+
+void call_site_add_odd_hit(call_site_t *site, int64_t hit);
 
 /* Adds what another rank or job did at a site. `index` maps ids to positions, counted from 1; with
  * NULL the list is searched. */

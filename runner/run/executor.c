@@ -102,6 +102,8 @@ static baseline_t *learn(executor_t *executor, const request_t *request, const s
             control.timeout = (uint64_t)(SKEWED_SLOWDOWN * (1 + seconds) * SECOND);
         }
 
+        baseline_expect_skew(baseline, is_skewed ? number : 0);
+
         g_autoptr(result_t) result = run_aside(executor, request, &control, baseline);
         if (result->verdict != VERDICT_PASS && (!is_skewed || result->stops_sweep)) {
             fail(problem, "--compare needs runs that pass with no fault, and one gave %s\n%s",

@@ -9,6 +9,7 @@
 #include "runner/run/session.h"
 
 #include "protocol/hash.h"
+#include "runner/compare/lines.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -271,8 +272,7 @@ void oracles_judge(const remains_t *remains, result_t *result)
             result->bug = result->class != CLASS_VIOLATION;
             text_replace(&result->signature, oracle->signature);
             g_free(result->identity.clue);
-            result->identity.clue =
-                text_last_line_shape(*result->output ? result->output : reason.text);
+            result->identity.clue = text_last_shape(*result->output ? result->output : reason.text);
             result_sign(result, NULL);
         } else if (opinion != OPINION_RIGHT) {
             result_conclude(result, VERDICT_UNTESTED, reason.text);

@@ -1,11 +1,16 @@
 #include "runner/run/site_notes.h"
 
+#include "protocol/board.h"
 #include "protocol/hash.h"
 #include "runner/base/files.h"
 #include "runner/places/call_site.h"
 #include "runner/places/find.h"
 
 #include <string.h>
+
+/* A gap after a call is odd from this length on, and at this many times its site's usual. */
+#define ODD_GAP (200 * MICROSECOND)
+enum { ODD_GAP_FACTOR = 4 };
 
 #define END_TEXT(text) ((text)[sizeof(text) - 1] = '\0')
 
@@ -95,6 +100,14 @@ static void read_site(reading_t *reading, site_note_t *note, uint32_t offset)
     *PUSH(role->ranks) = reading->rank;
     role->is_root = note->is_root;
     site->hits = (int64_t)(note->calls & INT64_MAX);
+    if (note->longest_gap >= ODD_GAP &&
+        note->longest_gap / ODD_GAP_FACTOR >
+            (note->gaps - note->longest_gap) / MAX(note->calls, 1)) {
+        call_site_add_odd_hit(site, (int64_t)note->before_longest_gap);
+    }
+    for (size_t i = 1; i < MAX_SUCCESSORS; i++) {
+        call_site_add_odd_hit(site, (int64_t)note->successors[i].call);
+    }
     site->is_choice = note->is_choice;
     site->is_wildcard = note->is_wildcard;
     site->is_outside = reading->inside && !is_inside(reading, note->address) &&

@@ -70,10 +70,13 @@ void agenda_spare(const agenda_t *agenda, schedule_t *schedule)
 
 static bool go_together(const task_t *lead, const task_t *task)
 {
+    /* In the first pass, the wildcards of all ranks share their launches. */
+    bool takes_any_rank =
+        (lead->pack == PACK_WILDCARDS || lead->pack == PACK_MATCHES) && task_is_required(lead);
 
     return task->cell == lead->cell && task->pack == lead->pack &&
-           (task->is_companion ||
-            (task->rank == lead->rank && task->is_required == lead->is_required));
+           (task->is_companion || (task->stage == lead->stage && task->stretch == lead->stretch &&
+                                   (takes_any_rank || task->rank == lead->rank)));
 }
 
 typedef LIST_OF(size_t) indices_t;
@@ -87,7 +90,7 @@ static bool fits(const agenda_t *agenda, const indices_t *packed, const task_t *
         const task_t *other = &agenda->tasks.items[*index];
 
         specs += 1 + other->pin_count;
-        if (task->pack == PACK_MATCHES &&
+        if (task->pack == PACK_MATCHES && task->rank == other->rank &&
             MAX(task->position, other->position) - MIN(task->position, other->position) <=
                 MOST_PINS) {
             return false;
@@ -119,13 +122,13 @@ static indices_t choose(const agenda_t *agenda, const bool *is_waiting)
     return packed;
 }
 
-bool agenda_pack(agenda_t *agenda, bool of_first_pass, trial_t *trial)
+bool agenda_pack(agenda_t *agenda, stage_t stage, trial_t *trial)
 {
     g_autofree bool *is_waiting = g_new0(bool, agenda->tasks.count + 1);
 
     for (size_t i = 0; i < agenda->tasks.count; i++) {
-        is_waiting[i] = agenda->tasks.items[i].state == TASK_WANTED &&
-                        agenda->tasks.items[i].is_required == of_first_pass;
+        is_waiting[i] =
+            agenda->tasks.items[i].state == TASK_WANTED && agenda->tasks.items[i].stage == stage;
     }
 
     indices_t packed = choose(agenda, is_waiting);
@@ -152,7 +155,8 @@ uint64_t agenda_first_pass(const agenda_t *agenda)
     g_autofree bool *is_waiting = g_new0(bool, agenda->tasks.count + 1);
 
     for (size_t i = 0; i < agenda->tasks.count; i++) {
-        is_waiting[i] = is_open(&agenda->tasks.items[i]) && agenda->tasks.items[i].is_required;
+        is_waiting[i] =
+            is_open(&agenda->tasks.items[i]) && task_is_required(&agenda->tasks.items[i]);
     }
     for (uint64_t trials = 0;; trials++) {
         indices_t packed = choose(agenda, is_waiting);
@@ -197,6 +201,11 @@ static void settle(task_t *task, const trial_entry_t *entry, bool has_fired, boo
         task->state = task->pack == PACK_WILDCARDS && !is_live ? TASK_WANTED
                       : has_fired                              ? TASK_FIRED
                                                                : TASK_MISSED;
+        /* Another forced match may have got in its way, so it gets one more try. */
+        if (task->pack == PACK_MATCHES && task->state == TASK_MISSED && task->stretch++ == 0) {
+            task->stage = STAGE_OTHER_WAYS;
+            task->state = TASK_WANTED;
+        }
     } else {
         task->failures += entry->spared.count ? 0 : entry->verdict == VERDICT_TIMEOUT ? 2 : 1;
         task->state = task->failures < MOST_FAILURES ? TASK_WANTED : TASK_GIVEN_UP;
@@ -211,7 +220,7 @@ static void aim_again(agenda_t *agenda, size_t index)
 
     EACH (task, agenda->tasks) {
         if (task->site == again.site && task->words.fault == again.words.fault &&
-            task->is_required && (task->state != TASK_MISSED || task->pack == PACK_AGAIN)) {
+            task_is_required(task) && (task->state != TASK_MISSED || task->pack == PACK_AGAIN)) {
             return;
         }
     }
@@ -256,7 +265,7 @@ void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *
     for (size_t i = 0; i < count; i++) {
         const task_t *task = &agenda->tasks.items[i];
 
-        if (task->state == TASK_MISSED && task->site && task->is_required &&
+        if (task->state == TASK_MISSED && task->site && task_is_required(task) &&
             task->pack != PACK_MATCHES) {
             aim_again(agenda, i);
         }

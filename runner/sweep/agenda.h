@@ -17,9 +17,9 @@ typedef struct agenda {
 agenda_t agenda_create(const space_t *space);
 void agenda_clear(agenda_t *agenda);
 
-/* Fills in the cell and the schedule of a trial, from the tasks of the first pass or from the
- * others. False if none of them is waiting. */
-bool agenda_pack(agenda_t *agenda, bool of_first_pass, trial_t *trial);
+/* Fills in the cell and the schedule of a trial, from the tasks of a stage. False if none of them
+ * is waiting. */
+bool agenda_pack(agenda_t *agenda, stage_t stage, trial_t *trial);
 
 /* About how many trials the first pass still takes, with those that run; 0 once it is over. */
 uint64_t agenda_first_pass(const agenda_t *agenda);

@@ -13,6 +13,7 @@
 enum { SHORTEST_LATENESS_MS = 10, LATENESS_STEP_MS = 4, LATENESS_STEPS = 8 };
 /* Wildcards go wrong within a run of them, so the first few are all steered. */
 enum { FIRST_WILDCARDS = 4 };
+enum { MOST_HITS_IN_SPEC = 16, HOLDS_PER_STRETCH = 500, MOST_STRETCHES = 16 };
 
 typedef enum {
     AIM_JOB,  /* once, for the whole job */
@@ -172,22 +173,57 @@ static number_list_t sample_hits(const disturbance_t *row, int64_t count)
     return hits;
 }
 
-/* Each chain of callers that the sample has missed gets its first hit. */
-static void add_other_callers(const planner_t *planner, task_t task, const site_role_t *role,
-                              const number_list_t *sampled)
+/* The odd hits that the sample has missed, and the first hit of each chain of callers. */
+static void add_other_ways(const planner_t *planner, task_t task, const site_role_t *role,
+                           const number_list_t *sampled, int64_t count)
 {
+    size_t odd_count = task.site->odd_hits.count, total = odd_count + role->ways.count;
     number_list_t hits = {0};
 
-    task.is_required = false;
-    EACH (way, role->ways) {
-        if (!number_list_has(sampled, (uint64_t)*way)) {
-            add_hit(&hits, *way, INT64_MAX);
+    task.stage = STAGE_OTHER_WAYS;
+    for (size_t i = 0; i < total; i++) {
+        int64_t hit =
+            i < odd_count ? task.site->odd_hits.items[i] : role->ways.items[i - odd_count];
+
+        if (!number_list_has(sampled, (uint64_t)hit)) {
+            add_hit(&hits, hit, count);
         }
-        if (hits.count == MAX_LISTED_NUMBERS / 2 ||
-            (hits.count && way + 1 == role->ways.items + role->ways.count)) {
+        if (hits.count == MOST_HITS_IN_SPEC || (hits.count && i + 1 == total)) {
             spec_set_list(&task.words, KEY_NTH, &hits);
             add_task(planner, task);
             hits.count = 0;
+        }
+    }
+}
+
+/* Each launch holds a rank after every call in one stretch of the run. A job with more calls than
+ * the stretches can take gets every few. */
+static void add_every_hit(const planner_t *planner, task_t task, int64_t count)
+{
+    int64_t calls = 0;
+
+    EACH (site, planner->cell->coverage.sites) {
+        calls += site->hits;
+    }
+
+    int64_t stretches = MIN(calls / HOLDS_PER_STRETCH + 1, MOST_STRETCHES),
+            step = calls / (stretches * HOLDS_PER_STRETCH) + 1;
+
+    task.stage = STAGE_EVERY_HIT;
+    spec_unset(&task.words, KEY_NTH);
+    for (task.stretch = 0; task.stretch < stretches; task.stretch++) {
+        int64_t first = count * task.stretch / stretches,
+                length = count * (task.stretch + 1) / stretches - first;
+        int64_t every = length > step ? step : 1;
+
+        if (length > 0) {
+            spec_set(&task.words, KEY_AFTER, "%" PRId64, first);
+            spec_unset(&task.words, KEY_EVERY);
+            if (every > 1) {
+                spec_set(&task.words, KEY_EVERY, "%" PRId64, every);
+            }
+            spec_set(&task.words, KEY_TIMES, "%" PRId64, length / every);
+            add_task(planner, task);
         }
     }
 }
@@ -204,7 +240,8 @@ static void add_for_roles(planner_t *planner, const disturbance_t *row, task_t t
                      LATENESS_STEP_MS * (LATENESS_STEPS - 1 - position % LATENESS_STEPS));
     }
     EACH (role, task.site->roles) {
-        number_list_t hits = sample_hits(row, count_of(&role->hits, row->point));
+        int64_t count = count_of(&role->hits, row->point);
+        number_list_t hits = sample_hits(row, count);
 
         if (hits.count == 0) {
             continue;
@@ -214,7 +251,10 @@ static void add_for_roles(planner_t *planner, const disturbance_t *row, task_t t
         spec_set_list(&task.words, KEY_NTH, &hits);
         add_task(planner, task);
         if (row->pack == PACK_DELAYS) {
-            add_other_callers(planner, task, role, &hits);
+            add_other_ways(planner, task, role, &hits, count);
+        }
+        if (task.words.fault == fault_find("resume_late") && count > hits.count) {
+            add_every_hit(planner, task, count);
         }
     }
 }
@@ -274,7 +314,7 @@ void disturbances_plan(const space_t *space, size_t cell, tasks_t *tasks)
 
     for (const disturbance_t *row = disturbances; row < disturbances + G_N_ELEMENTS(disturbances);
          row++) {
-        task_t task = {.pack = row->pack, .rank = ANY_RANK, .is_required = true};
+        task_t task = {.pack = row->pack, .rank = ANY_RANK};
 
         spec_parse(row->spec, &task.words, CANNOT_FAIL);
         if (space_has_bare(space, task.words.fault) && (!row->suits || row->suits(planner.cell))) {

@@ -4,7 +4,7 @@
 
 #include "runner/sweep/task.h"
 
-/* Adds the tasks of the first pass, and then those for other callers, that fall to this shard. It
+/* Adds the tasks of every stage that fall to this shard. It
  * uses only faults of the space to which the user gave no keys. */
 void disturbances_plan(const space_t *space, size_t cell, tasks_t *tasks);
 

@@ -42,7 +42,8 @@ static void add_other(tasks_t *tasks, task_t task, bool is_ahead)
 {
     size_t required = 0;
 
-    task.is_required = true;
+    bool is_required = true;
+
     EACH (known, *tasks) {
         if (known->pack != PACK_MATCHES || known->site != task.site || known->rank != task.rank) {
             continue;
@@ -50,13 +51,13 @@ static void add_other(tasks_t *tasks, task_t task, bool is_ahead)
         if (memcmp(&known->words, &task.words, sizeof(task.words)) == 0) {
             return;
         }
-        required += known->is_required;
-        task.is_required &=
-            !known->is_required || known->is_ahead != is_ahead ||
-            (!is_ahead && known->words.values[KEY_FROM] != task.words.values[KEY_FROM]);
+        required += task_is_required(known);
+        is_required &= !task_is_required(known) || known->is_ahead != is_ahead ||
+                       (!is_ahead && known->words.values[KEY_FROM] != task.words.values[KEY_FROM]);
     }
     task.is_ahead = is_ahead;
-    task.is_required &= required < MOST_REQUIRED_SENDERS;
+    task.stage =
+        is_required && required < MOST_REQUIRED_SENDERS ? STAGE_FIRST_PASS : STAGE_OTHER_WAYS;
     *PUSH(*tasks) = task;
 }
 

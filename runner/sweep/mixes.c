@@ -39,7 +39,7 @@ void corpus_clear(corpus_t *corpus)
 
 static bool is_delay(const task_t *task)
 {
-    return task->pack == PACK_DELAYS && task->site && task->is_required;
+    return task->pack == PACK_DELAYS;
 }
 
 /* With `near`, one of its cell whose site is close to its site. NULL if there is none. */
@@ -51,8 +51,8 @@ static const task_t *draw_task(const agenda_t *agenda, dice_t *dice, const task_
 
     EACH (task, agenda->tasks) {
         bool suits =
-            task->site && task->state == TASK_FIRED && task->pack != PACK_MATCHES &&
-            (is_delay(task) || !wants_delay) &&
+            task->site && task_is_required(task) && task->state == TASK_FIRED &&
+            task->pack != PACK_MATCHES && (is_delay(task) || !wants_delay) &&
             (!near || (task->cell == near->cell && ABS(task->site - near->site) <= NEIGHBOURHOOD));
 
         drawn = suits && dice_below(dice, ++count) == 0 ? task : drawn;

@@ -251,6 +251,35 @@ static void narrow_site(reducer_t *reducer, size_t index)
     }
 }
 
+/* By halving a stretch of a site's hits. */
+static void narrow_stretch(reducer_t *reducer, size_t index)
+{
+    OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
+    spec_words_t *words = &candidate.specs[index];
+
+    if (!spec_has(words, KEY_SITE) || !spec_has(words, KEY_AFTER) || !spec_has(words, KEY_TIMES)) {
+        return;
+    }
+
+    uint64_t after = words->values[KEY_AFTER]->number, times = words->values[KEY_TIMES]->number;
+    uint64_t every = spec_has(words, KEY_EVERY) ? words->values[KEY_EVERY]->number : 1;
+
+    while (times > 1 && reducer_has_time(reducer)) {
+        spec_set(words, KEY_AFTER, "%" PRIu64, after);
+        spec_set(words, KEY_TIMES, "%" PRIu64, times / 2);
+
+        bool is_early = reducer_fails_once(reducer, &candidate);
+
+        after += is_early ? 0 : times / 2 * every;
+        times = is_early ? times / 2 : times - times / 2;
+    }
+    for (spec_key_t key = KEY_NTH; key <= KEY_TIMES; key++) {
+        spec_unset(words, key);
+    }
+    spec_set(words, KEY_NTH, "%" PRIu64, after + every);
+    reducer_try(reducer, &candidate);
+}
+
 static void narrow_hits(reducer_t *reducer, size_t index)
 {
     const spec_value_t *hits = reducer_current(reducer)->specs[index].values[KEY_NTH];
@@ -310,6 +339,7 @@ static bool is_one_rank(const rank_set_t *ranks)
 
 static void narrow(reducer_t *reducer, size_t index)
 {
+    narrow_stretch(reducer, index);
     narrow_hits(reducer, index);
     if (spec_has(&reducer_current(reducer)->specs[index], KEY_PROB)) {
         try_value(reducer, index, KEY_PROB, "");

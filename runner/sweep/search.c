@@ -14,7 +14,7 @@ enum { MOST_TRIALS_AHEAD = 100000 };
 /* Only launches can search for races, so a threaded job gets runs of them, whatever they cost. */
 enum { LAUNCHES_IN_A_RUN = 32, TRIALS_PER_RUN = 128 };
 
-enum { STRATEGY_COUNT = 4 };
+enum { STRATEGY_COUNT = 5 };
 
 typedef struct {
     chooser_t *chooser;
@@ -191,9 +191,14 @@ static dice_t dice_for_aimed(const search_t *search)
     return (dice_t){hash_mix(hash_mix(search->space->seed, search->space->shard), search->aimed)};
 }
 
-static bool at_other_callers(search_t *search, trial_t *trial)
+static bool at_other_ways(search_t *search, trial_t *trial)
 {
-    return agenda_pack(&search->agenda, false, trial);
+    return agenda_pack(&search->agenda, STAGE_OTHER_WAYS, trial);
+}
+
+static bool at_every_hit(search_t *search, trial_t *trial)
+{
+    return agenda_pack(&search->agenda, STAGE_EVERY_HIT, trial);
 }
 
 static bool at_pairs(search_t *search, trial_t *trial)
@@ -222,9 +227,8 @@ static const struct {
     bool (*propose)(search_t *search, trial_t *trial);
     unsigned share, threaded_share, built_in_share;
 } strategies[STRATEGY_COUNT] = {
-    {at_other_callers, 200, 30, 0}, /* and the other matches of wildcards; these run out */
-    {at_pairs, 25, 8, 0},
-    {at_new_orders, 15, 4, 0},
+    {at_other_ways, 400, 40, 0}, /* the first two run out */
+    {at_every_hit, 60, 10, 0},   {at_pairs, 25, 8, 0}, {at_new_orders, 15, 4, 0},
     {at_points, 60, 88, 100}, /* strategy.c has the ways in which those are drawn */
 };
 
@@ -271,7 +275,7 @@ static bool propose(search_t *search, bool prefers_round, trial_t *trial)
 {
     *trial = (trial_t){.index = FIRST_AIMED, .strategy = STRATEGY_COUNT};
     if (agenda_first_pass(&search->agenda) > 0) {
-        return agenda_pack(&search->agenda, true, trial);
+        return agenda_pack(&search->agenda, STAGE_FIRST_PASS, trial);
     }
     if (count_named_freedoms(search) > 0 ||
         (search->has_threads &&

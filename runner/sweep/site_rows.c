@@ -10,7 +10,7 @@ static bool has_acted(const task_t *task)
 /* The audits cover each site of the job at once. */
 static bool concerns(const task_t *task, size_t cell, const call_site_t *site)
 {
-    return task->is_required && task->cell == cell &&
+    return task_is_required(task) && task->pack != PACK_MATCHES && task->cell == cell &&
            (task->site ? task->site == site : fault_at(task->words.fault)->action == ACTION_CHECK);
 }
 
@@ -68,9 +68,9 @@ site_coverage_t site_rows_find(const agenda_t *agenda)
             add_row(agenda, cell, site, &coverage);
         }
     }
-    /* A sender whose message did not come when it was waited for could not have matched. */
+
     EACH (task, agenda->tasks) {
-        coverage.other_matches += task->pack == PACK_MATCHES && task->state != TASK_MISSED;
+        coverage.other_matches += task->pack == PACK_MATCHES;
         coverage.forced_matches += task->pack == PACK_MATCHES && has_acted(task);
     }
     return coverage;
@@ -81,7 +81,7 @@ size_t site_rows_given_up(const agenda_t *agenda)
     size_t count = 0;
 
     EACH (task, agenda->tasks) {
-        count += task->is_required && task->state == TASK_GIVEN_UP;
+        count += task_is_required(task) && task->state == TASK_GIVEN_UP;
     }
     return count;
 }

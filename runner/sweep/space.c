@@ -331,10 +331,13 @@ void schedule_limit_as_trial(schedule_t *schedule, double seconds)
         for (size_t i = 0; i < schedule->spec_count; i++) {
             const spec_words_t *words = &schedule->specs[i];
 
-            if (spec_has(words, KEY_SITE) && spec_has(words, KEY_NTH) &&
-                spec_duration(words) != FOREVER) {
-                schedule->timeout += words->values[KEY_NTH]->list.count * spec_duration(words) /
-                                     (spec_has(words, KEY_UNTIL) ? HOLD_SHARE : 1);
+            uint64_t count = spec_has(words, KEY_NTH)     ? words->values[KEY_NTH]->list.count
+                             : spec_has(words, KEY_TIMES) ? words->values[KEY_TIMES]->number
+                                                          : 0;
+
+            if (spec_has(words, KEY_SITE) && spec_duration(words) != FOREVER) {
+                schedule->timeout +=
+                    count * spec_duration(words) / (spec_has(words, KEY_UNTIL) ? HOLD_SHARE : 1);
             }
         }
     }

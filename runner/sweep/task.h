@@ -17,6 +17,12 @@ typedef enum {
 } pack_t;
 
 typedef enum {
+    STAGE_FIRST_PASS,
+    STAGE_OTHER_WAYS, /* other callers, odd hits, and the remaining matches of wildcards */
+    STAGE_EVERY_HIT
+} stage_t;
+
+typedef enum {
     TASK_WANTED,
     TASK_RUNNING,
     TASK_FIRED,
@@ -32,8 +38,9 @@ typedef struct {
     const call_site_t *site; /* the cell's; NULL for the whole job */
     spec_words_t words;
     pack_t pack;
-    int32_t rank;      /* that it holds back, or ANY_RANK. Holds of two ranks would cancel out. */
-    bool is_required;  /* it is part of the first pass */
+    int32_t rank; /* that it holds back, or ANY_RANK. Holds of two ranks would cancel out. */
+    stage_t stage;
+    unsigned stretch;  /* of the run, where every hit is held; each gets a launch */
     bool is_companion; /* it goes into every launch of its pack */
     /* For another match of a wildcard: the matches before it, and its place among its rank's. */
     spec_words_t pins[MOST_PINS];
@@ -44,5 +51,10 @@ typedef struct {
 } task_t;
 
 typedef LIST_OF(task_t) tasks_t;
+
+static inline bool task_is_required(const task_t *task)
+{
+    return task->stage == STAGE_FIRST_PASS;
+}
 
 #endif
