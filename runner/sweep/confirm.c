@@ -6,6 +6,7 @@
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
 #include "runner/sweep/isolate.h"
+#include "runner/sweep/matches.h"
 #include "runner/sweep/rates.h"
 #include "runner/sweep/reduce.h"
 #include "runner/sweep/rounds.h"
@@ -134,7 +135,22 @@ static bool comes_when_stronger(const suspect_t *suspect, int32_t runs)
     return has_come;
 }
 
-static void investigate(const suspect_t *suspect, bool had_company)
+static result_t *try_part(void *context, const schedule_t *candidate);
+
+/* So that the replay does not rest on the order in which the other wildcards' messages come. */
+static void pin_matches(suspect_t *suspect)
+{
+    OWNED_SCHEDULE schedule_t pinned = schedule_copy(&suspect->schedule);
+    g_autoptr(result_t) result =
+        matches_pin(&pinned, &suspect->result->coverage) ? try_part(suspect, &pinned) : NULL;
+
+    if (result) {
+        schedule_clear(&suspect->schedule);
+        suspect->schedule = schedule_copy(&pinned);
+    }
+}
+
+static void investigate(suspect_t *suspect, bool had_company)
 {
     sweep_t *sweep = suspect->sweep;
     const result_t *result = suspect->result;
@@ -146,6 +162,9 @@ static void investigate(const suspect_t *suspect, bool had_company)
             dismiss(suspect, false, "the job now fails in the same way with no fault");
         }
         return;
+    }
+    if (suspect->cause) {
+        pin_matches(suspect);
     }
     for (int rerun = 0; rerun < RERUNS && !sweep_is_over(sweep); rerun++) {
         if (comes_again(suspect, ++runs)) {

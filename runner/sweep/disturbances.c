@@ -34,6 +34,12 @@ static bool has_mpi_threads(const cell_t *cell)
     return cell->coverage.threads > 1;
 }
 
+static bool has_threads(const cell_t *cell)
+{
+    return has_mpi_threads(cell) ||
+           count_of(&cell->coverage.points, point_info(POINT_THREAD_START)->name);
+}
+
 static bool has_choices(const cell_t *cell)
 {
     bool has = false;
@@ -59,13 +65,9 @@ static const disturbance_t disturbances[] = {
     {"rendezvous_by_messages", AIM_JOB, PACK_BUFFERS, NULL, NULL},
     {"new_protocols", AIM_JOB, PACK_BUFFERS, NULL, NULL},
 
-    /* The pauses keep accesses and buffers pending, for the audits to see them collide. */
+    /* Pauses keep accesses and buffers pending, for the audits to see them collide. */
     {"audit_mpi", AIM_JOB, PACK_AUDITS, "mpi/init", NULL},
     {"pause:point=mpi/rma/sync:for=10ms:times=6", AIM_SITE, PACK_AUDITS, "mpi/rma/sync", NULL},
-    {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6", AIM_JOB, PACK_AUDITS, "thread/start", NULL},
-    {"pause:point=mpi/collective/enter:rank=0:for=20ms:times=2", AIM_SITE, PACK_AUDITS, "mpi/collective/enter", has_mpi_threads},
-    {"pending_busy", AIM_JOB, PACK_AUDITS, NULL, NULL},
-    {"delay_link:prob=0.3:for=2ms:times=24", AIM_JOB, PACK_AUDITS, NULL, NULL},
 
     {"unbuffered_send", AIM_SITE, PACK_WAITS, "mpi/send/standard", NULL},
     {"sync_collective", AIM_SITE, PACK_WAITS, "mpi/collective/sync", NULL},
@@ -82,6 +84,10 @@ static const disturbance_t disturbances[] = {
 
     {"late_completion", AIM_ROLES, PACK_POLLS, "mpi/request", has_choices},
     {"late_probe:for=15ms", AIM_ROLES, PACK_POLLS, "mpi/probe", has_choices},
+
+    {"audit_mpi", AIM_JOB, PACK_THREADS, "mpi/init", has_threads},
+    {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6", AIM_JOB, PACK_THREADS, "mpi/init", has_threads},
+    {"pause:point=mpi/collective/enter:rank=0:for=20ms:times=2", AIM_SITE, PACK_THREADS, "mpi/collective/enter", has_mpi_threads},
 };
 /* clang-format on */
 

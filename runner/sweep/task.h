@@ -13,6 +13,7 @@ typedef enum {
     PACK_MATCHES,
     PACK_DELAYS,
     PACK_POLLS,
+    PACK_THREADS,
     PACK_AGAIN /* those that did not fire where they were aimed */
 } pack_t;
 
