@@ -61,7 +61,9 @@ lint:
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo checks that cannot fail; bats/lint-checks.sh $(filter %.bats,$(SCRIPTS))
 	@$(MAKE) all
-	@echo circles; bats/lint-circles.sh $(call objects,$(RUNNER)) && bats/lint-circles.sh $(call objects,$(INJECTOR))
+	@echo circles; bats/lint-circles.sh files $(call objects,$(RUNNER))
+	@bats/lint-circles.sh files $(call objects,$(INJECTOR))
+	@bats/lint-circles.sh folders $(call objects,$(INJECTOR))
 	@echo clang-tidy
 	@$(MAKE) -k $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 

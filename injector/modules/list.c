@@ -1,7 +1,7 @@
 /* Every module. Those that change a call's buffer come after the audits that must see the
  * program's own. A pause comes before the audit of conflicts forgets an access, and before a
  * wildcard looks at what has arrived. */
-#include "injector/mpi/operation.h"
+#include "injector/modules/list.h"
 
 #define FOREACH_MODULE(X)                                                                          \
     X(audit_threads)                                                                               \

@@ -12,11 +12,11 @@ enum { BYTE = 1, COMM, WINDOW, SUM, SIZE = 8, PEER = 1, RANKS = 3, MOST_ISSUED =
 extern const module_t audit_buffers_module, audit_partitions_module, audit_conflicts_module,
     audit_leftovers_module, late_data_module, late_put_module, late_probe_module,
     late_completion_module, unbuffered_send_module;
-const module_t *const module_list[] = {&audit_buffers_module,   &audit_partitions_module,
-                                       &audit_conflicts_module, &audit_leftovers_module,
-                                       &late_data_module,       &late_put_module,
-                                       &late_probe_module,      &late_completion_module,
-                                       &unbuffered_send_module, NULL};
+static const module_t *const tested[] = {&audit_buffers_module,   &audit_partitions_module,
+                                         &audit_conflicts_module, &audit_leftovers_module,
+                                         &late_data_module,       &late_put_module,
+                                         &late_probe_module,      &late_completion_module,
+                                         &unbuffered_send_module, NULL};
 bool modules_audit;
 request_t *_Atomic request_buckets[REQUEST_BUCKETS];
 
@@ -210,6 +210,7 @@ static int reset(void **state)
     modules_audit = is_in_device = has_completed = has_message = false;
     issued_count = looks = ended = 0;
     hold = 3600 * SECOND;
+    operations_use(tested);
     operations_start();
     return 0;
 }

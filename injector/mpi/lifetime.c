@@ -3,6 +3,7 @@
 #include "injector/mpi/buffer.h"
 #include "injector/mpi/device.h"
 #include "injector/mpi/objects.h"
+#include "injector/mpi/requests.h"
 #include "injector/mpi/site.h"
 #include "injector/mpi/vary.h"
 #include "injector/mpi/weak.h"
@@ -13,6 +14,7 @@
 #include "injector/runtime/lease.h"
 #include "injector/runtime/rank.h"
 #include "injector/runtime/thread.h"
+#include "injector/ucx/pending.h"
 #include "injector/ucx/requests.h"
 
 #include <stdio.h>
@@ -175,6 +177,7 @@ int lifetime_init(const mpi_call_t *call)
         if (abi_is_active || abi_start()) {
             rank_set_flag(abi.rank_flags);
             site_find_binding();
+            pending_list_also(requests_list_awaited);
             device_look_for_drivers();
             if (call->args.session) {
                 start_session(abi_load(call->args.session, 0));

@@ -7,6 +7,7 @@
 
 enum { MOST_MODULES = 32, STATE_ALIGNMENT = 16, MOST_DECLINES = 64 };
 
+static const module_t *const *module_list;
 static size_t state_offsets[MOST_MODULES], states_size;
 
 /* The modules that have each hook, as bits. Most calls so pass few modules. */
@@ -27,6 +28,11 @@ static struct {
             module_list[index]->hook(operation, STATE(operation, index), ##__VA_ARGS__);           \
         }                                                                                          \
     }
+
+void operations_use(const module_t *const *modules)
+{
+    module_list = modules;
+}
 
 void operations_start(void)
 {

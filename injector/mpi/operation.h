@@ -6,8 +6,9 @@
 
 #include "injector/mpi/module.h"
 
-/* In the order in which they get each hook; NULL ends it. injector/modules/list.c defines it. */
-extern INTERNAL const module_t *const module_list[];
+/* As the library loads. The modules are in the order in which they get each hook; NULL ends them.
+ */
+void operations_use(const module_t *const *modules);
 
 /* As MPI starts. */
 void operations_start(void);

@@ -9,7 +9,6 @@
 #include "injector/mpi/requests.h"
 #include "injector/mpi/site.h"
 #include "injector/mpi/vary.h"
-#include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 
 #include <dlfcn.h>
@@ -163,7 +162,7 @@ static __attribute__((noinline)) int take_long_path(next_t *next, mpi_call_t *ca
         return pass_to_layer(call);
     }
     if (unlikely(!thread_state.is_caller)) {
-        attach_rank();
+        rank_attach();
         thread_register();
     }
     if (!vary_is_wanted() && !RELAXED(next->short_function)) {

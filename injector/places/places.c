@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 static const plan_t *first_plan;
-static bool (*attach_rank_now)(void);
+
 static _Atomic uint64_t placed;
 
 bool places_is_spent(point_t point)
@@ -40,7 +40,7 @@ static trap_answer_t on_place(trap_use_t *use, trap_context_t *context)
     firing_t firing;
 
     /* Attaching calls libc, and every process of the job does, so a place there waits for MPI. */
-    if (!rank_is_attached() && (use->data || !attach_rank_now())) {
+    if (!rank_is_attached() && (use->data || !rank_attach())) {
         return TRAP_GO_ON;
     }
     meanwhile_begin(&meanwhile);
@@ -114,12 +114,12 @@ static trap_answer_t on_loader_event(trap_use_t *use, trap_context_t *context)
     return context ? trap_return(context, 0) : TRAP_GO_ON;
 }
 
-void places_start(const plan_t *plan, bool (*attach)(void))
+void places_start(const plan_t *plan)
 {
     bool has_place = false;
 
     first_plan = plan;
-    attach_rank_now = attach;
+
     for (point_t point = POINT_FIRST_ADDED; point < point_count(); point++) {
         has_place = has_place || is_planned(point);
     }

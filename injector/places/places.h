@@ -5,9 +5,9 @@
 #include "injector/places/trap.h"
 #include "protocol/plan.h"
 
-/* As the library loads. `attach` makes the process a rank, should a place come before any MPI call.
+/* As the library loads.  A place that comes before any MPI call makes the process a rank.
  */
-void places_start(const plan_t *plan, bool (*attach)(void));
+void places_start(const plan_t *plan);
 /* Says in the record which places have been found. */
 void places_publish(void);
 

@@ -219,14 +219,6 @@ static void attach_once(void)
     point_activate(first_plan, pending_refresh);
 }
 
-bool attach_rank(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, attach_once);
-    return rank_is_attached();
-}
-
 bool attach_next_plan(void)
 {
     static plan_t *current;
@@ -284,6 +276,7 @@ const plan_t *attach_prepare(void)
     const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR), *side = getenv(ENV_SIDE);
     int rank = identity_rank();
 
+    rank_attach_by(attach_once);
     if (!run || !host || (rank < 0 && !side) || !(run_dir = strdup(run)) ||
         !(host_dir = strdup(host))) {
         return NULL;

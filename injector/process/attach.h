@@ -7,9 +7,6 @@
 
 /* As the library loads. Returns the plan, which lasts for good; NULL if this is no rank. */
 const plan_t *attach_prepare(void);
-/* At each first use of MPI or UCP; it returns once the rank is attached. False if `chaos` did not
- * start this process as a rank. */
-bool attach_rank(void);
 /* Arms the plan that the runner has left for the next round. One thread only. */
 bool attach_next_plan(void);
 

@@ -1,5 +1,7 @@
 /* What happens as the library loads, before the program's main(). */
 #include "injector/files/changes.h"
+#include "injector/modules/list.h"
+#include "injector/mpi/operation.h"
 #include "injector/mpi/weak.h"
 #include "injector/places/places.h"
 #include "injector/process/attach.h"
@@ -26,7 +28,7 @@ static int decide(const char *pattern, int *failnum, void **failinfo, unsigned *
         return 0;
     }
     inside = true;
-    if (attach_rank()) {
+    if (rank_attach()) {
         point_hit(
             &(hit_t){
                 .point = POINT_FIU, .peer = NO_PEER, .name = pattern, .unable = 1U << ACTION_PAUSE},
@@ -57,6 +59,7 @@ static void drive_libfiu(const plan_t *plan)
 
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
+    operations_use(module_list);
     changes_start();
     weak_references_clear();
     handover_if_launcher(argc, argv);
@@ -66,7 +69,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     if (plan) {
         sanitizers_start();
         drive_libfiu(plan);
-        places_start(plan, attach_rank);
+        places_start(plan);
         skew_start(getenv(ENV_SKEW));
     }
 }

@@ -1,5 +1,4 @@
 /* Tells the threads of MPI and UCX from the program's, as they are made. */
-#include "injector/process/threads.h"
 #include "injector/places/preempt.h"
 #include "injector/runtime/leaks.h"
 #include "injector/runtime/point.h"
@@ -88,21 +87,4 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         free(start);
     }
     return error;
-}
-
-void threads_start_own(void *(*routine)(void *), const char *name)
-{
-    bool was_in_library = thread_state.in_library;
-    sigset_t all, before;
-    pthread_t thread;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_state.in_library = true;
-    if (pthread_create(&thread, NULL, routine, NULL) == 0) {
-        pthread_setname_np(thread, name);
-        pthread_detach(thread);
-    }
-    thread_state.in_library = was_in_library;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

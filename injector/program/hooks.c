@@ -1,5 +1,4 @@
 /* The injector's side of the calls in chaos.h. */
-#include "injector/process/attach.h"
 #include "injector/program/round.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/point.h"
@@ -20,7 +19,7 @@ EXPORT int chaos_hook_loop(void)
 EXPORT void chaos_hook_corrupt(const char *what);
 EXPORT void chaos_hook_corrupt(const char *what)
 {
-    attach_rank();
+    rank_attach();
     ending_wrong_data(what);
 }
 
@@ -37,7 +36,7 @@ EXPORT int chaos_hook_register(const char *name)
                     : *c == '/' || *c == '.'   ? *c
                                                : '_');
     }
-    if (!attach_rank()) {
+    if (!rank_attach()) {
         return -1;
     }
 

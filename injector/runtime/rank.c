@@ -1,5 +1,6 @@
 #include "injector/runtime/rank.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,6 +31,23 @@ void rank_unwatch(void)
     board = &unwatched_board;
     rank_self = -1;
     rank_count = 0;
+}
+
+static void (*_Atomic attacher)(void);
+
+void rank_attach_by(void (*attach)(void))
+{
+    attacher = attach;
+}
+
+bool rank_attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    if (attacher) {
+        pthread_once(&once, attacher);
+    }
+    return attached;
 }
 
 bool rank_is_attached(void)

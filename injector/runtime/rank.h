@@ -26,6 +26,12 @@ extern INTERNAL char rank_comms_path[PATH_MAX];
 void rank_watch(record_t *own, board_t *shared);
 void rank_unwatch(void);
 
+/* As the library loads: the function that makes this process a rank, once. */
+void rank_attach_by(void (*attach)(void));
+/* At each first use of MPI or UCP; it returns once the rank is attached. False if `chaos` did not
+ * start this process as a rank. */
+bool rank_attach(void);
+
 bool rank_is_attached(void);
 bool rank_watcher_lives(void);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -97,4 +98,21 @@ void thread_forget(void)
 {
     thread_state.entry = NULL;
     thread_state.is_caller = false;
+}
+
+void thread_start_own(void *(*routine)(void *), const char *name)
+{
+    bool was_in_library = thread_state.in_library;
+    sigset_t all, before;
+    pthread_t thread;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    thread_state.in_library = true;
+    if (pthread_create(&thread, NULL, routine, NULL) == 0) {
+        pthread_setname_np(thread, name);
+        pthread_detach(thread);
+    }
+    thread_state.in_library = was_in_library;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -38,6 +38,9 @@ COLD void thread_register(void);
 
 /* Gives an entry, and no number, to a thread that has not used MPI or UCP. */
 COLD void thread_register_bystander(void);
+/* Starts a detached thread of the injector's, which takes none of the program's signals. */
+void thread_start_own(void *(*routine)(void *), const char *name);
+
 /* Drops this thread's entry, because `record` has changed. */
 void thread_forget(void);
 

@@ -1,7 +1,6 @@
 #include "injector/mpi/objects.h"
 #include "injector/mpi/windows.h"
 #include "injector/places/preempt.h"
-#include "injector/process/attach.h"
 #include "injector/runtime/ending.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/point.h"
@@ -116,7 +115,7 @@ shmem_result_t shmem_observe(const shmem_call_t *call)
     call_t name = call->row.call;
 
     if (unlikely(!thread_state.is_caller || call->row.role == ROLE_START)) {
-        attach_rank();
+        rank_attach();
         rank_set_flag(RANK_USES_SHMEM);
     }
 

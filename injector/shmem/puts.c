@@ -1,6 +1,5 @@
 #include "injector/shmem/puts.h"
 
-#include "injector/process/threads.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/thread.h"
@@ -96,7 +95,7 @@ static void start(void)
 {
     REAL(opal_progress_register)(release_if_due);
     atexit(release_at_exit);
-    threads_start_own(release_overdue, "chaos-puts");
+    thread_start_own(release_overdue, "chaos-puts");
 }
 
 /* A block is copied, and sent by a blocking put of the same context. */

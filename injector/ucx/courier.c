@@ -1,6 +1,5 @@
 #include "injector/ucx/courier.h"
 
-#include "injector/process/threads.h"
 #include "injector/ucx/link.h"
 
 #include <pthread.h>
@@ -41,7 +40,7 @@ static void start(void)
 {
     links_are_watched = true;
     sem_init(&wake_up, 0, 0);
-    threads_start_own(deliver_overdue, "chaos-courier");
+    thread_start_own(deliver_overdue, "chaos-courier");
 }
 
 void courier_note_held(void)

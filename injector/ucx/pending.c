@@ -1,6 +1,5 @@
 #include "injector/ucx/pending.h"
 
-#include "injector/mpi/requests.h"
 #include "injector/runtime/rest.h"
 #include "injector/sites/script.h"
 #include "injector/ucx/link.h"
@@ -30,11 +29,20 @@ static void list_links(void)
     record->link_count = count;
 }
 
+static void (*_Atomic list_awaited)(void);
+
+void pending_list_also(void (*list)(void))
+{
+    list_awaited = list;
+}
+
 void pending_refresh(void)
 {
     if (ucx_is_hooked) {
         requests_refresh();
-        requests_list_awaited();
+        if (list_awaited) {
+            list_awaited();
+        }
         list_links();
     }
 }

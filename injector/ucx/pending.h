@@ -11,4 +11,7 @@ void pending_park(void);
 /* After each poll of a window while the watcher measures: notes whether those progress UCX. */
 void pending_note_window_poll(void);
 
+/* What the layer above UCX waits for is listed by this function, at each refresh. */
+void pending_list_also(void (*list)(void));
+
 #endif

@@ -1,7 +1,6 @@
 #include "injector/ucx/plain_uct.h"
 
 #include "injector/places/preempt.h"
-#include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 #include "injector/ucx/link.h"
 #include "injector/ucx/objects.h"
@@ -34,7 +33,7 @@ static bool is_programs_call(const void *caller)
 {
     bool is_programs = !thread_state.in_library && !symbol_is_ucx(caller);
 
-    if (is_programs && attach_rank()) {
+    if (is_programs && rank_attach()) {
         if (!ucx_is_hooked && has_libucp()) {
             workers_hook_ucx();
         }

@@ -1,7 +1,6 @@
 #include "injector/ucx/worker.h"
 
 #include "injector/places/preempt.h"
-#include "injector/process/attach.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/trial.h"
@@ -60,7 +59,7 @@ void workers_hook_ucx(void)
 EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t *params,
                                      const ucp_config_t *config, ucp_context_h *context)
 {
-    if (attach_rank() && symbol_has_two_definers("ucp_init_version")) {
+    if (rank_attach() && symbol_has_two_definers("ucp_init_version")) {
         trial_report(DOUBTS_FILE, "%s loads two copies of UCX, and chaos can stand before only one",
                      program_invocation_short_name);
         _Exit(127);

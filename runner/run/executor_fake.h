@@ -28,6 +28,19 @@ static inline bool fake_has(const schedule_t *schedule, const char *fault)
     return has;
 }
 
+static inline void fake_add_site(result_t *result, const char *id, const char *point)
+{
+    call_site_t *site = PUSH(result->coverage.sites);
+    site_role_t *role = PUSH(site->roles);
+
+    site->name = (site_name_t){.id = g_strdup(id), .place = g_strdup(id), .identity = g_strdup(id)};
+    site->hits = 3;
+    *PUSH(site->ranks) = 0;
+    *PUSH(role->ranks) = 0;
+    count_raise(&role->hits, point, site->hits);
+    count_raise(&role->hits, "call/leave", site->hits);
+}
+
 static inline result_t *fake_run(executor_t *executor, const request_t *request)
 {
     static const char *const points[] = {"ucp/eager/send", "ucp/eager/recv", "ucp/rndv/ats/send",
@@ -64,6 +77,10 @@ static inline result_t *fake_run(executor_t *executor, const request_t *request)
         count_raise(&result->coverage.points, points[i], 100);
     }
     *PUSH(result->coverage.links) = (rank_pair_t){0, 1};
+    if (schedule->spec_count == 0) {
+        fake_add_site(result, "app+0x10", "mpi/send/standard");
+        fake_add_site(result, "app+0x20", "mpi/wildcard");
+    }
     schema_fill(&result_schema, result);
     return result;
 }

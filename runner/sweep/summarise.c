@@ -383,7 +383,7 @@ static void read_log(fold_t *fold, const part_t *part)
     site_coverage_t sites = {0};
     problem_t unreadable;
 
-    /* A sweep of release 0.2 or earlier has none. */
+    /* A sweep of release 0.1 has none. */
     if (!schema_load(fold->directory, SITES_FILE, &site_coverage_schema, &sites, &unreadable) &&
         file_exists(fold->directory, SITES_FILE)) {
         strings_add(&fold->summary->doubts, unreadable.text);

@@ -8,6 +8,8 @@
 
 #include <unistd.h>
 
+enum { COMPARED_TRIALS = 24 };
+
 static char *folder;
 
 static int make_folder(void **state)
@@ -77,33 +79,36 @@ static const char *never(const schedule_t *schedule)
     return NULL;
 }
 
+/* Those that aim at sites follow from results, and not from the seed alone. */
 static void note_trial(const trial_entry_t *entry, void *context)
 {
     char **trials = context;
 
     EACH (fault, entry->faults) {
-        text_append(&trials[entry->index], "%s ", fault->spec);
+        if (entry->index < COMPARED_TRIALS) {
+            text_append(&trials[entry->index], "%s ", fault->spec);
+        }
     }
 }
 
 static char *sequence_of(const summary_t *summary)
 {
-    g_auto(GStrv) trials = g_new0(char *, (size_t)summary->trials + 1);
+    g_auto(GStrv) trials = g_new0(char *, COMPARED_TRIALS + 1);
 
     store_read_trials(summary->dir, note_trial, trials);
-    assert_int_equal(g_strv_length(trials), summary->trials);
+    assert_int_equal(g_strv_length(trials), COMPARED_TRIALS);
     return g_strjoinv("\n", trials);
 }
 
 UNIT(one_seed_gives_one_sequence_in_any_number_of_lanes_and_across_a_resumption)
 {
     for (uint64_t seed = 1; seed <= 3; seed++) {
-        g_autoptr(summary_t) whole = sweep((setup_t){never, {.trials = 60}, .seed = seed});
-        g_autoptr(summary_t) other = sweep((setup_t){never, {.trials = 60}, .seed = seed + 10});
+        g_autoptr(summary_t) whole = sweep((setup_t){never, {.trials = 100}, .seed = seed});
+        g_autoptr(summary_t) other = sweep((setup_t){never, {.trials = 100}, .seed = seed + 10});
         g_autoptr(summary_t) half =
             sweep((setup_t){never, {.trials = 7 * seed, .lanes = 3}, .seed = seed});
         g_autoptr(summary_t) resumed =
-            sweep((setup_t){never, {.trials = 60, .lanes = 2}, half->dir, .seed = seed});
+            sweep((setup_t){never, {.trials = 100, .lanes = 2}, half->dir, .seed = seed});
         g_autofree char *first = sequence_of(whole), *second = sequence_of(resumed),
                         *third = sequence_of(other);
 
