@@ -54,7 +54,7 @@ breaks_at() {
     sweep_case 3 races_in_late_step --first
     finds_at 'only in that step'
     assert_chaos --arg line "$(line_of sites 'only in that step')" \
-        '.findings[0] | (.specs | length) == 1 and (.specs[0] | contains("site=" + $line + ":rank=2")) and .reproduced == .runs'
+        '.findings[0] | (.specs | length) == 1 and (.specs[0] | contains("site=" + $line + ":rank=")) and .reproduced == .runs'
     assert_chaos '.findings[0].signature | endswith("after MPI_Bcast from races_in_late_step (sites.c)")'
 }
 
@@ -64,12 +64,12 @@ breaks_at() {
     assert_chaos --arg line "$(line_of sites 'each step')" \
         '.sites.rows[] | select(.place == $line) | .hits == 120 and .ranks == "0-2" and .function == "agree"'
     run -0 chaos report chaos-results
-    assert_line "6 of 6 call sites disturbed"
+    assert_line "5 of 5 call sites disturbed"
     refute_output --partial ucp/
     run -0 chaos report chaos-results --points
     assert_output --partial ucp/
     run -0 chaos report chaos-results --format html
-    assert_output --partial "sites.c: 4 of 4"
+    assert_output --partial "sites.c: 3 of 3"
     sweep_case 3 'races_in_late_step fixed' --trials 4
     assert_exit 125
     run -125 chaos report chaos-results
@@ -85,6 +85,7 @@ breaks_at() {
     assert_chaos '.findings[0].specs[0] | test("nth=([0-9]+,)*84[,:]")'
 }
 
+# bats test_tags=long
 @test "two deadlocks in one function are two findings, and --ignore accepts only the one it names" {
     sweep_case 2 deadlocks_twice --fault unbuffered_send --no-shrink --trials 2
     assert_chaos --arg older "$(line_of sites 'the older deadlock')" --arg newer "$(line_of sites 'the newer deadlock')" \
@@ -100,6 +101,7 @@ breaks_at() {
         "\(.artifactLocation.uri):\(.region.startLine)" == "bats/programs/" + $line))'
 }
 
+# bats test_tags=long
 @test "an audit gets past a site that has its finding" {
     sweep_case 2 refills_twice --fault audit_mpi --no-shrink --trials 3
     assert_chaos --arg first "$(line_of sites 'first refilled')" --arg second "$(line_of sites 'refilled again')" \

@@ -49,7 +49,7 @@ reports_are() {
     chaos_sweep --job p2p --trials 2
     assert_exit 125
     assert_chaos '(.left_out | index("backpressure")) and .budget_needed > .seconds'
-    assert_chaos '.doubts[0] | test("not every freedom and audit was tried.* --budget [0-9]+s")'
+    assert_chaos '.doubts[0] | test("not every call site was disturbed.* --budget [0-9]+s")'
     reports_are red
     CHAOS_OUT=chaos-results chaos_sweep --job p2p --trials 12 --resume
     assert_exit 0

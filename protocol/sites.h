@@ -102,7 +102,7 @@ static inline void site_id_write(char id[SITE_ID_SIZE], const char *path, const 
     int length = snprintf(id, SITE_ID_SIZE, "%.96s", slash ? slash + 1 : path);
 
     for (int i = 0; i < length; i++) {
-        id[i] = (char)((unsigned char)id[i] <= ' ' || strchr(":,=#\"", id[i]) ? '_' : id[i]);
+        id[i] = (char)((unsigned char)id[i] <= ' ' || strchr(":,=#\"*?", id[i]) ? '_' : id[i]);
     }
     snprintf(id + length, SITE_ID_SIZE - (size_t)length, "%s", suffix);
 }

@@ -73,5 +73,5 @@ END
     assert_chaos '.sites.total > 0 and all(.sites.rows[]; .place | startswith("fortran_files.f90:"))'
     chaos_sweep --job ucp_flush --fault arrive_late --trials 3
     assert_exit 0
-    assert_chaos 'any(.sites.rows[]; .call == "ucp_put_nbx" and .covered and (.place | startswith("ucp_flush.c:")))'
+    assert_chaos 'any(.sites.rows[]; .call == "ucp_get_nbx" and .covered and (.place | startswith("ucp_flush.c:")))'
 }

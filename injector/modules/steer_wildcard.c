@@ -18,8 +18,9 @@ static bool has_swapped;  /* one did not get the first message; a report prefers
 /* One that names its sender ends as soon as that one's message is there. */
 static void rest_for_senders(const call_args_t *args, const effect_t *effect)
 {
-    uint64_t deadline = clock_after(effect->duration);
-    uint64_t ticket = effect->until_quiet ? quiet_await(effect->duration) : 0;
+    uint64_t duration = effect->until_quiet ? quiet_limit(effect->duration) : effect->duration;
+    uint64_t deadline = clock_after(duration),
+             ticket = effect->until_quiet ? quiet_await(duration) : 0;
 
     rest_announce_delay(ticket ? 0 : effect->duration);
     while (clock_now() < deadline && !(ticket && quiet_has_come(ticket)) &&
@@ -27,6 +28,9 @@ static void rest_for_senders(const call_args_t *args, const effect_t *effect)
              probe_finds(args->comm, effect->sender, args->tag, &(status_t){0}))) {
         abi.progress();
         rest_briefly(LOOK_GAP);
+    }
+    if (ticket && clock_now() >= deadline) {
+        quiet_note_miss();
     }
     if (ticket) {
         quiet_withdraw();

@@ -3,9 +3,10 @@
  * these hooks.
  *
  * Members may make one collective from different sites. So with site= or spare= they all vote in
- * every collective, and only those at a chosen site wait for the result. */
+ * every collective, and one that is at no chosen site gives up its wait once no rank can move. */
 #include "injector/mpi/channel.h"
 #include "injector/mpi/module.h"
+#include "injector/runtime/quiet.h"
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -27,6 +28,8 @@ static unheeded_t *unheeded;
 
 /* The same on all ranks for any of the program's own operations, which have no identity. */
 enum { USER_OP = 1000 };
+
+#define LONGEST_HELP (2 * SECOND)
 
 static int64_t bytes_of(handle_t type, int64_t count)
 {
@@ -111,6 +114,21 @@ static void settle_unheeded(handle_t comm, bool waits_for_all)
     }
 }
 
+/* The others' votes need this rank's progress, and it may next wait for them outside MPI. */
+static void help_along(handle_t request)
+{
+    uint64_t limit = quiet_limit(LONGEST_HELP), deadline = clock_after(limit),
+             ticket = quiet_await(limit);
+
+    while (!abi.is_complete(request) && !quiet_has_come(ticket) && clock_now() < deadline) {
+        abi.progress();
+    }
+    if (clock_now() >= deadline) {
+        quiet_note_miss();
+    }
+    quiet_withdraw();
+}
+
 static void before(mpi_call_t *call)
 {
     if (call->args.freed && point_plan_names_sites(ACTION_SYNCHRONISE)) {
@@ -140,6 +158,9 @@ static void enter(operation_t *operation, void *state, mpi_call_t *call)
         settle_unheeded(0, false);
         *vote = (unheeded_t){.vote = ballot->vote, .comm = call->args.comm};
         vote_hold(&vote->vote, vote->comm, &vote->request);
+        if (!call->args.request) {
+            help_along(vote->request);
+        }
         keep_unheeded(vote);
         return;
     }

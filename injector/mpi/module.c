@@ -47,6 +47,7 @@ void module_violation(call_t call, uint64_t site, const char *remedy, const char
     char message[sizeof(record->head.ending.message)];
     va_list arguments;
 
+    site = site ? site : thread_self()->entry->site;
     if (point_plan_names_sites(ACTION_CHECK) &&
         !point_plan_admits(ACTION_CHECK, table_site_at(site))) {
         record->head.remarks[REMARK_COUNTERPART].time = 0;

@@ -93,7 +93,7 @@ bool module_fires(const mpi_call_t *call, point_t point, uint64_t size, action_t
 bool module_is_asked(point_t point, action_t action);
 
 /* Ends the rank: the call at `site` has done what the standard forbids. It returns only if the
- * audits spare that site. */
+ * audits spare that site. A site of 0 is that of the thread's present call. */
 __attribute__((format(printf, 4, 5))) void
 module_violation(call_t call, uint64_t site, const char *remedy, const char *format, ...);
 

@@ -2,7 +2,10 @@
 
 #include "injector/runtime/rank.h"
 
+enum { MOST_HALVINGS = 5 };
+
 static _Atomic uint64_t last_release;
+static atomic_uint misses;
 
 uint64_t quiet_await(uint64_t at_most)
 {
@@ -27,4 +30,17 @@ bool quiet_has_come(uint64_t ticket)
 void quiet_withdraw(void)
 {
     __atomic_store_n(&record->head.quiet_deadline, 0, __ATOMIC_RELAXED);
+}
+
+uint64_t quiet_limit(uint64_t duration)
+{
+    unsigned count = misses;
+
+    return duration == FOREVER ? FOREVER
+                               : duration >> (count < MOST_HALVINGS ? count : MOST_HALVINGS);
+}
+
+void quiet_note_miss(void)
+{
+    misses++;
 }

@@ -14,4 +14,9 @@ bool quiet_has_come(uint64_t ticket);
 /* For a wait that has ended in another way. */
 void quiet_withdraw(void);
 
+/* Ranks that spin outside MPI never look quiet. So that such a job still ends, each hold of a
+ * thread that runs out halves the later ones. The first gives the limit for a SPEC's `for`. */
+uint64_t quiet_limit(uint64_t duration);
+void quiet_note_miss(void);
+
 #endif

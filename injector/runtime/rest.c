@@ -12,11 +12,6 @@
 #define SHORTEST_SLEEP (60 * MICROSECOND)
 #define SIGNAL_POLL    (100 * MICROSECOND)
 
-/* Ranks that spin outside MPI never look quiet. So that such a job still ends, each pause that runs
- * out halves the later ones. */
-enum { MOST_HALVINGS = 5 };
-static _Atomic unsigned quiet_missed;
-
 void rest_briefly(uint64_t duration)
 {
     clock_sleep(duration);
@@ -76,14 +71,12 @@ void rest_pause(const spec_t *spec, uint32_t index, point_t point, refresh_t *re
         signal = &board->reached[index];
         wanted = wanted == UNTIL_NEXT_HIT ? *signal + 1 : wanted;
     }
-    uint64_t duration = spec->until_quiet && spec->duration != FOREVER
-                            ? spec->duration >> quiet_missed
-                            : spec->duration;
+    uint64_t duration = spec->until_quiet ? quiet_limit(spec->duration) : spec->duration;
     uint64_t ticket = spec->until_quiet ? quiet_await(duration) : 0;
 
     rest_until(clock_after(duration), index, point, (release_t){signal, wanted, ticket}, refresh);
-    if (ticket && !quiet_has_come(ticket) && quiet_missed < MOST_HALVINGS) {
-        quiet_missed++;
+    if (ticket && !quiet_has_come(ticket)) {
+        quiet_note_miss();
     }
     /* Pauses in an idle loop would otherwise hide every hang. */
     if (!point_is_polled(point) && spec->duration >= NOTICEABLE_DELAY) {

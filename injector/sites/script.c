@@ -9,6 +9,7 @@
 /* Python's stable C interface, looked up since most ranks have none. */
 typedef struct {
     int (*is_running)(void);
+    int (*is_locked)(void);
     void *(*thread_state)(void);
     void (*fetch_error)(void **type, void **value, void **trace);
     void (*restore_error)(void *type, void *value, void *trace);
@@ -28,13 +29,13 @@ typedef struct {
 
 static bool find_python(python_t *python)
 {
-    return FIND(is_running, "Py_IsInitialized") && FIND(fetch_error, "PyErr_Fetch") &&
-           FIND(restore_error, "PyErr_Restore") && FIND(none, "_Py_NoneStruct") &&
-           FIND(thread_state, "PyGILState_GetThisThreadState") && FIND(lock, "PyGILState_Ensure") &&
-           FIND(unlock, "PyGILState_Release") && FIND(frame, "PyEval_GetFrame") &&
-           FIND(line, "PyFrame_GetLineNumber") && FIND(attribute, "PyObject_GetAttrString") &&
-           FIND(text, "PyUnicode_AsUTF8") && FIND(number, "PyLong_AsLong") &&
-           FIND(release, "Py_DecRef");
+    return FIND(is_locked, "PyGILState_Check") && FIND(is_running, "Py_IsInitialized") &&
+           FIND(fetch_error, "PyErr_Fetch") && FIND(restore_error, "PyErr_Restore") &&
+           FIND(none, "_Py_NoneStruct") && FIND(thread_state, "PyGILState_GetThisThreadState") &&
+           FIND(lock, "PyGILState_Ensure") && FIND(unlock, "PyGILState_Release") &&
+           FIND(frame, "PyEval_GetFrame") && FIND(line, "PyFrame_GetLineNumber") &&
+           FIND(attribute, "PyObject_GetAttrString") && FIND(text, "PyUnicode_AsUTF8") &&
+           FIND(number, "PyLong_AsLong") && FIND(release, "Py_DecRef");
 }
 
 static python_t python;
@@ -74,13 +75,14 @@ static bool is_installed(const script_line_t *line)
            strncmp(line->path, "<frozen", strlen("<frozen")) == 0;
 }
 
-bool script_read(script_line_t *line)
+bool script_read(script_line_t *line, bool may_wait)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, look_for_python);
     /* mpi4py finalizes MPI after the interpreter, when a thread has no state left. */
-    if (!has_python || !python.is_running() || !python.thread_state()) {
+    if (!has_python || !python.is_running() || !python.thread_state() ||
+        (!may_wait && !python.is_locked())) {
         return false;
     }
 
@@ -108,7 +110,7 @@ void script_note_line(void)
     script_line_t line;
     char id[SITE_ID_SIZE];
 
-    if (script_read(&line)) {
+    if (script_read(&line, true)) {
         site_id_of_script(id, &line);
         snprintf(record->head.script, sizeof(record->head.script), "%.110s", id);
         record->head.script_line = line;

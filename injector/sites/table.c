@@ -10,7 +10,7 @@
 #include <pthread.h>
 #include <unwind.h>
 
-enum { MOST_UNWOUND = 128 };
+enum { MOST_UNWOUND = 128, MOST_BOUND_CHAINS = 1 << 14 };
 
 typedef struct {
     pointer_node_t node;
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     pointer_node_t node;
     const module_note_t *module;
-    bool is_mpi, is_ucx;
+    bool is_mpi, is_ucx, is_script_binding;
     _Atomic uint32_t chain_count;
     site_t *_Atomic latest;
 } code_t;
@@ -74,7 +74,8 @@ static code_t *code_at(uint64_t address)
         code = allocate(sizeof(*code));
         *code = (code_t){.module = module,
                          .is_mpi = is_named_as(module, of_mpi),
-                         .is_ucx = is_named_as(module, of_ucx)};
+                         .is_ucx = is_named_as(module, of_ucx),
+                         .is_script_binding = module && module_is_script_binding(module->path)};
         pointer_map_add(&codes, (void *)address, &code->node);
     }
     return code;
@@ -122,9 +123,9 @@ static uint64_t hash_of(const script_line_t *script)
 static site_t *site_of(uint64_t address, const char *call, const script_line_t *script)
 {
     const module_note_t *module = code_at(address)->module;
-    bool is_script = script->line && module_is_script_binding(module->path);
-    void *key =
-        (void *)hash_mix(hash_mix(address, (uintptr_t)call), is_script ? hash_of(script) : 0);
+    bool is_script = script->line && code_at(address)->is_script_binding;
+    /* One line of Python may make several calls. */
+    void *key = (void *)(is_script ? hash_of(script) : hash_mix(address, (uintptr_t)call));
     site_entry_t *entry = pointer_map_find(&sites, key);
 
     if (entry) {
@@ -253,9 +254,10 @@ static COLD chain_t *make_chain(uint64_t address, const char *call, const script
 
 void table_find(visit_t *visit, uint64_t address, const char *call)
 {
+    code_t *code = code_at(address);
     script_line_t script;
 
-    if (likely(!script_read(&script))) {
+    if (likely(!script_read(&script, code->is_script_binding))) {
         script.line = 0;
     }
 
@@ -263,12 +265,14 @@ void table_find(visit_t *visit, uint64_t address, const char *call)
         (void *)hash_mix(address ^ (uintptr_t)call << 20, (uintptr_t)visit ^ hash_of(&script));
     chains_t *list = pointer_map_find(&chains, key);
     chain_t *chain = list ? list->first : NULL;
-    code_t *code = code_at(address);
 
     while (chain && !is_current(chain)) {
         chain = chain->next;
     }
-    if (unlikely(!chain) && RELAXED(code->chain_count) < MAX_CHAINS) {
+    /* Behind a binding, only its chain tells a call's site. */
+    if (unlikely(!chain) && RELAXED(code->chain_count) >= MOST_BOUND_CHAINS) {
+        notes_head->is_cut = true;
+    } else if (unlikely(!chain) && (RELAXED(code->chain_count) < MAX_CHAINS || !is_site(code))) {
         code->chain_count++;
         chain = make_chain(address, call, script.line ? &script : &(script_line_t){0});
         list = pointer_map_get(&chains, key, sizeof(*list)); /* no other thread has this stack */

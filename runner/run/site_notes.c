@@ -16,6 +16,8 @@ enum { ODD_GAP_FACTOR = 4 };
 
 /* A schedule this small may be a finding's, whose sites are then written as lines. */
 enum { MOST_SPECS_NAMED = 16 };
+/* Later ranks mostly have the same, so theirs are named only at a new site. */
+enum { RANKS_WITH_NAMED_CALLERS = 8 };
 
 /* One rank's file. The program may have scribbled on it, so nothing in it is trusted. */
 typedef struct {
@@ -155,7 +157,9 @@ static void read_callers(reading_t *reading, callers_note_t *note)
     end_script(&note->script);
     *PUSH(site->roles.items->ways) = (int64_t)(note->first_call & INT64_MAX);
 
-    g_autofree char *caller = name_caller(reading, note);
+    bool is_named = reading->rank >= RANKS_WITH_NAMED_CALLERS &&
+                    g_hash_table_contains(reading->index, site->name.id);
+    g_autofree char *caller = is_named ? NULL : name_caller(reading, note);
 
     if (caller && strcmp(caller, site->name.id) != 0) {
         strings_add_once(&site->callers, caller);

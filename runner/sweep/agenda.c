@@ -29,10 +29,10 @@ static bool is_open(const task_t *task)
     return task->state == TASK_WANTED || task->state == TASK_RUNNING;
 }
 
-/* A companion alone is worth no launch, except the audit. */
+/* A companion alone is worth no launch, except the audit in its own pack. */
 static bool leads(const task_t *task)
 {
-    return !task->is_companion || fault_at(task->words.fault)->action == ACTION_CHECK;
+    return !task->is_companion || task->pack == PACK_AUDITS;
 }
 
 /* False if its list of spared sites would be too long, or if it may act nowhere. */
@@ -84,19 +84,16 @@ typedef LIST_OF(size_t) indices_t;
 /* One match that is forced changes those right after it, and needs those right before it. */
 static bool fits(const agenda_t *agenda, const indices_t *packed, const task_t *task)
 {
-    size_t specs = 1 + task->pin_count;
+    for (size_t i = 0; task->pack == PACK_MATCHES && i < packed->count; i++) {
+        const task_t *other = &agenda->tasks.items[packed->items[i]];
 
-    EACH (index, *packed) {
-        const task_t *other = &agenda->tasks.items[*index];
-
-        specs += 1 + other->pin_count;
-        if (task->pack == PACK_MATCHES && task->rank == other->rank &&
+        if (task->rank == other->rank &&
             MAX(task->position, other->position) - MIN(task->position, other->position) <=
                 MOST_PINS) {
             return false;
         }
     }
-    return specs <= MAX_SPECS;
+    return true;
 }
 
 /* The tasks of the next launch, of those for which `is_waiting` is set. */
@@ -104,6 +101,7 @@ static indices_t choose(const agenda_t *agenda, const bool *is_waiting)
 {
     const task_t *tasks = agenda->tasks.items, *lead = NULL;
     indices_t packed = {0};
+    size_t specs = 0;
 
     for (size_t i = 0; i < agenda->tasks.count; i++) {
         lead = is_waiting[i] && leads(&tasks[i]) && (!lead || tasks[i].pack < lead->pack)
@@ -114,8 +112,10 @@ static indices_t choose(const agenda_t *agenda, const bool *is_waiting)
         for (size_t i = 0; i < agenda->tasks.count; i++) {
             if (tasks[i].is_companion == companions &&
                 (companions ? tasks[i].state < TASK_SPARED : is_waiting[i]) &&
-                go_together(lead, &tasks[i]) && fits(agenda, &packed, &tasks[i])) {
+                go_together(lead, &tasks[i]) && specs + 1 + tasks[i].pin_count <= MAX_SPECS &&
+                fits(agenda, &packed, &tasks[i])) {
                 *PUSH(packed) = i;
+                specs += 1 + tasks[i].pin_count;
             }
         }
     }
@@ -150,6 +150,16 @@ bool agenda_pack(agenda_t *agenda, stage_t stage, trial_t *trial)
     return packed.count > 0;
 }
 
+bool agenda_is_in_first_pass(const agenda_t *agenda)
+{
+    EACH (task, agenda->tasks) {
+        if (is_open(task) && task_is_required(task) && leads(task)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 uint64_t agenda_first_pass(const agenda_t *agenda)
 {
     g_autofree bool *is_waiting = g_new0(bool, agenda->tasks.count + 1);
@@ -176,17 +186,21 @@ static void take_spared(agenda_t *agenda, const char *text)
     spec_words_t spared;
     problem_t damaged;
 
-    if (!spec_parse(text, &spared, &damaged)) {
-        return;
+    if (spec_parse(text, &spared, &damaged)) {
+        *PUSH(agenda->spared) = spared;
     }
-    *PUSH(agenda->spared) = spared;
+}
+
+/* An audit that can act nowhere leaves every site without it. */
+static void close_spared(agenda_t *agenda)
+{
     EACH (task, agenda->tasks) {
         spec_words_t words = task->words;
 
-        if (task->state < TASK_SPARED && words.fault == spared.fault &&
-            !apply_spared(agenda, &words)) {
-            task->state =
-                words.values[KEY_SITE] == spared.values[KEY_SITE] ? TASK_SPARED : TASK_GIVEN_UP;
+        if (task->state < TASK_SPARED && !apply_spared(agenda, &words)) {
+            task->state = !task->site && fault_at(words.fault)->action == ACTION_CHECK
+                              ? TASK_GIVEN_UP
+                              : TASK_SPARED;
         }
     }
 }
@@ -236,7 +250,8 @@ static void aim_again(agenda_t *agenda, size_t index)
 
 void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *result)
 {
-    size_t cell = 0, count = agenda->tasks.count;
+    size_t cell = 0;
+    indices_t missed = {0};
     bool has_steered = false;
 
     while (cell < agenda->space->cell_count &&
@@ -259,18 +274,21 @@ void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *
                 memcmp(&task->words, &words, sizeof(words)) == 0) {
                 settle(task, entry, fault->fired > 0, result != NULL);
                 has_steered |= task->pack == PACK_WILDCARDS && task->state == TASK_FIRED;
+                if (task->state == TASK_MISSED && task->site && task_is_required(task) &&
+                    task->pack != PACK_MATCHES) {
+                    *PUSH(missed) = (size_t)(task - agenda->tasks.items);
+                }
             }
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        const task_t *task = &agenda->tasks.items[i];
-
-        if (task->state == TASK_MISSED && task->site && task_is_required(task) &&
-            task->pack != PACK_MATCHES) {
-            aim_again(agenda, i);
-        }
+    EACH (index, missed) {
+        aim_again(agenda, *index);
     }
+    g_free(missed.items);
     if (result && has_steered) {
         matches_plan_others(&agenda->space->cells[cell], cell, &result->coverage, &agenda->tasks);
+    }
+    if (agenda->spared.count && (entry->spared.count || trial_is_aimed((uint64_t)entry->index))) {
+        close_spared(agenda);
     }
 }

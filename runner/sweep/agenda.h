@@ -21,6 +21,7 @@ void agenda_clear(agenda_t *agenda);
  * is waiting. */
 bool agenda_pack(agenda_t *agenda, stage_t stage, trial_t *trial);
 
+bool agenda_is_in_first_pass(const agenda_t *agenda);
 /* About how many trials the first pass still takes, with those that run; 0 once it is over. */
 uint64_t agenda_first_pass(const agenda_t *agenda);
 

@@ -251,6 +251,22 @@ static finding_t *own_failure_of(const sweep_t *sweep, const result_t *result)
     return finding && finding->control_failures ? finding : NULL;
 }
 
+/* One cause may end a job in several ways, so any new bug will do. One that is known or accepted
+ * must not take the place of the failure that was seen. */
+static bool will_do(const suspect_t *suspect, const result_t *result)
+{
+    const sweep_t *sweep = suspect->sweep;
+    bool is_new = result->bug && !*result->known && sweep->outcome->ignored.count == 0 &&
+                  !own_failure_of(sweep, suspect->result);
+
+    EACH (finding, sweep->findings) {
+        g_autofree char *symptom = identity_symptom(&finding->identity);
+
+        is_new = is_new && strcmp(symptom, result->signature) != 0;
+    }
+    return is_new || strcmp(result->signature, suspect->result->signature) == 0;
+}
+
 static result_t *try_part(void *context, const schedule_t *candidate)
 {
     const suspect_t *suspect = context;
@@ -265,9 +281,7 @@ static result_t *try_part(void *context, const schedule_t *candidate)
         result_free(result);
         result =
             sweep_run_alone(suspect->sweep, &(request_t){.schedule = &limited, .is_hasty = true});
-        /* One cause may end a job in several ways, and any bug will do. */
-        if (!result || !(result->bug || result->verdict == suspect->result->verdict) ||
-            (own_failure_of(suspect->sweep, result) != own)) {
+        if (!result || !will_do(suspect, result)) {
             return NULL;
         }
     }

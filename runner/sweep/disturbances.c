@@ -86,7 +86,7 @@ static const disturbance_t disturbances[] = {
     {"late_probe:for=15ms", AIM_ROLES, PACK_POLLS, "mpi/probe", has_choices},
 
     {"audit_mpi", AIM_JOB, PACK_THREADS, "mpi/init", has_threads},
-    {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6", AIM_JOB, PACK_THREADS, "mpi/init", has_threads},
+    {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6", AIM_JOB, PACK_THREADS, NULL, has_threads},
     {"pause:point=mpi/collective/enter:rank=0:for=20ms:times=2", AIM_SITE, PACK_THREADS, "mpi/collective/enter", has_mpi_threads},
 };
 /* clang-format on */
@@ -220,7 +220,7 @@ static void add_every_hit(const planner_t *planner, task_t task, int64_t count)
     for (task.stretch = 0; task.stretch < stretches; task.stretch++) {
         int64_t first = count * task.stretch / stretches,
                 length = count * (task.stretch + 1) / stretches - first;
-        int64_t every = length > step ? step : 1;
+        int64_t every = MIN(step, length);
 
         if (length > 0) {
             spec_set(&task.words, KEY_AFTER, "%" PRId64, first);
@@ -305,7 +305,7 @@ static void add_for_job(planner_t *planner, const disturbance_t *row, task_t tas
         (row->point && !count_of(&cell->coverage.points, row->point))) {
         return;
     }
-    if (cell->schedule.inside && fault_at(task.words.fault)->action == ACTION_CHECK) {
+    if (cell->schedule.inside && row->pack == PACK_AUDITS) {
         task.is_companion = false;
         add_for_sites(planner, &(disturbance_t){.aim = AIM_SITE, .point = "call/enter"}, task);
     } else if (!cell->schedule.inside &&

@@ -186,6 +186,11 @@ uint64_t search_first_pass(const search_t *search)
     return packs ? packs : count_named_freedoms(search);
 }
 
+bool search_is_in_first_pass(const search_t *search)
+{
+    return agenda_is_in_first_pass(&search->agenda) || count_named_freedoms(search) > 0;
+}
+
 static dice_t dice_for_aimed(const search_t *search)
 {
     return (dice_t){hash_mix(hash_mix(search->space->seed, search->space->shard), search->aimed)};
@@ -274,7 +279,7 @@ static bool next_launch(search_t *search, trial_t *trial)
 static bool propose(search_t *search, bool prefers_round, trial_t *trial)
 {
     *trial = (trial_t){.index = FIRST_AIMED, .strategy = STRATEGY_COUNT};
-    if (agenda_first_pass(&search->agenda) > 0) {
+    if (agenda_is_in_first_pass(&search->agenda)) {
         return agenda_pack(&search->agenda, STAGE_FIRST_PASS, trial);
     }
     if (count_named_freedoms(search) > 0 ||

@@ -25,6 +25,7 @@ bool search_next(search_t *search, bool prefers_round, trial_t *trial);
 /* The first pass gives each call site each disturbance that applies to it. This gives about how
  * many trials it still takes; 0 once it is over. */
 uint64_t search_first_pass(const search_t *search);
+bool search_is_in_first_pass(const search_t *search);
 
 /* Takes a line of the log. That trial is not given again. `trial` and `result` are NULL for a line
  * of an earlier command. */

@@ -11,7 +11,7 @@ static bool has_acted(const task_t *task)
 static bool concerns(const task_t *task, size_t cell, const call_site_t *site)
 {
     return task_is_required(task) && task->pack != PACK_MATCHES && task->cell == cell &&
-           (task->site ? task->site == site : fault_at(task->words.fault)->action == ACTION_CHECK);
+           (task->site ? task->site == site : task->pack == PACK_AUDITS);
 }
 
 /* Why this task leaves its site uncovered, or NULL. */
@@ -19,7 +19,9 @@ static const char *why_missing(const agenda_t *agenda, const task_t *task)
 {
     bool has_acted_there = false;
 
-    EACH (other, agenda->tasks) {
+    for (size_t i = 0; task->state == TASK_MISSED && i < agenda->tasks.count; i++) {
+        const task_t *other = &agenda->tasks.items[i];
+
         has_acted_there |= other->site == task->site && other->words.fault == task->words.fault &&
                            has_acted(other);
     }
@@ -37,6 +39,10 @@ static void add_row(const agenda_t *agenda, size_t cell, const call_site_t *site
     bool has_own_task = false, is_steered = false;
 
     EACH (task, agenda->tasks) {
+        if (task->site && task->site != site) {
+            continue;
+        }
+
         const char *fault = fault_at(task->words.fault)->name;
         const char *why = concerns(task, cell, site) ? why_missing(agenda, task) : NULL;
         g_autofree char *line = why ? g_strdup_printf("%s: %s", fault, why) : NULL;

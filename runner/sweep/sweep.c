@@ -182,14 +182,14 @@ static bool may_begin(const sweep_t *sweep)
 
     return (!limits->budget || searched < limits->budget ||
             (limits->ends_first_pass && !has_sought_finding(sweep) &&
-             search_first_pass(sweep->search) > 0)) &&
+             search_is_in_first_pass(sweep->search))) &&
            (!limits->trials || sweep->trials_begun < limits->trials);
 }
 
 /* It waits for the end of the first pass, which has no use for rounds. */
 static void survey_rounds(sweep_t *sweep)
 {
-    if (sweep->has_surveyed_rounds || !may_begin(sweep) || search_first_pass(sweep->search) > 0) {
+    if (sweep->has_surveyed_rounds || !may_begin(sweep) || search_is_in_first_pass(sweep->search)) {
         return;
     }
     sweep->has_surveyed_rounds = true;
