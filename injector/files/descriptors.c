@@ -1,6 +1,7 @@
 /* The wrappers of libc's calls on an open file. They keep the bytes of a deferred file just before
  * those change, and tell the bridge to libfiu when a transfer is empty. */
 #include "injector/files/changes.h"
+#include "injector/runtime/ending.h"
 #include "injector/runtime/thread.h"
 
 #include <aio.h>
@@ -103,7 +104,8 @@ IN_BOTH_SIZES(64)
 
 TRANSFER(read, (void *data, size_t count), (data, count), true)
 TRANSFER(readv, (const struct iovec *parts, int count), (parts, count), true)
-TRANSFER(write, (const void *data, size_t count), (data, count), before_bytes(file, AT_POSITION, count))
+TRANSFER(write, (const void *data, size_t count), (data, count),
+         (ending_see_write(data, count), before_bytes(file, AT_POSITION, count)))
 TRANSFER(writev, (const struct iovec *parts, int count), (parts, count),
          before_vector(file, AT_POSITION, parts, count))
 TRANSFER(pwritev2, (const struct iovec *parts, int count, off_t at, int flags), (parts, count, at, flags),

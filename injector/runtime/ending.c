@@ -3,6 +3,7 @@
 #include "injector/runtime/rank.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/signals.h"
+#include "injector/runtime/thread.h"
 
 #include <assert.h>
 #include <execinfo.h>
@@ -129,6 +130,20 @@ void ending_corrupt(const char *format, ...)
 void ending_abort(int code, const char *how)
 {
     end_and_wait(END_ABORT, code, how);
+}
+
+void ending_see_write(const void *data, size_t size)
+{
+    static const char command[] = "cmd=abort exitcode="; /* of PMI's wire protocol */
+    enum { ERROR_CLASS_MASK = 0x7f }; /* the rest of a code differs from run to run */
+    char text[sizeof(command) + 16] = "";
+
+    if (record->head.flags & RANK_IS_MPICH && size >= sizeof(command) && thread_state.entry &&
+        thread_state.entry->call != CALL_nothing && memcmp(data, command, strlen(command)) == 0) {
+        memcpy(text, data, size < sizeof(text) ? size : sizeof(text) - 1);
+        ending_abort((int)strtol(text + strlen(command), NULL, 10) & ERROR_CLASS_MASK,
+                     "MPI's error handler");
+    }
 }
 
 void ending_by_fault(void)

@@ -4,6 +4,7 @@
 #define CHAOS_RUNTIME_ENDING_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 void ending_install(void);
 
@@ -27,6 +28,10 @@ void ending_wrong_data(const char *what);
 
 /* MPI is about to abort the job. */
 void ending_abort(int code, const char *how);
+
+/* MPICH's fatal error handler calls nothing that could be wrapped, until it writes to its launcher.
+ */
+void ending_see_write(const void *data, size_t size);
 
 void ending_by_fault(void);
 

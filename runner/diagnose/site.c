@@ -8,7 +8,11 @@ bool ending_is_mpi_error(const snapshot_t *snapshot)
 {
     const ending_t *ending = &snapshot->rank.head.ending;
 
-    for (size_t i = 0; ending->kind == END_ABORT && i < snapshot->count.threads; i++) {
+    /* MPICH may crash as it reports a truncated message. */
+    bool is_error = ending->kind == END_ABORT ||
+                    (ending->kind == END_SIGNAL && snapshot->rank.head.truncated.sent);
+
+    for (size_t i = 0; is_error && i < snapshot->count.threads; i++) {
         if (snapshot->threads[i].tid == ending->tid) {
             return call_is_mpi(snapshot->threads[i].call);
         }

@@ -3,10 +3,10 @@
 #include "protocol/board.h"
 #include "runner/base/files.h"
 #include "runner/parse/values.h"
+#include "runner/sweep/cause.h"
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
-#include "runner/sweep/isolate.h"
-#include "runner/sweep/matches.h"
+
 #include "runner/sweep/rates.h"
 #include "runner/sweep/reduce.h"
 #include "runner/sweep/rounds.h"
@@ -18,29 +18,18 @@ enum {
     RERUNS = 3,
     STRONGEST = 16,
     RUNS_TO_BE_RELIABLE = 6,
-    MOST_RUNS_TO_ISOLATE = 48,
-    MOST_TIMEOUTS_TO_ISOLATE = 4,
+
     /* After this many tries, an end that did not come again is tried at each power of two. */
     EAGER_TRIES = 4,
     /* A timeout is far beyond the job's own time and the injected delay at this many times both. */
     FAR_BEYOND = 3
 };
 
-/* For a job that fails by itself: the chance of that alone which one step of a split may have, and
- * that which the schedule at its end may have. */
-#define CHANCE_OF_STEP  0.05
+/* For a job that fails by itself: the most chance that this alone explains a schedule's failures.
+ */
 #define CHANCE_OF_CAUSE 0.002
 /* About what a hold lasts whose limit is never reached. */
 #define USUAL_HOLD (20 * MILLISECOND)
-
-typedef struct {
-    sweep_t *sweep;
-    const trial_t *trial;
-    const result_t *result;
-    schedule_t schedule; /* as it is saved */
-    trial_entry_t *entry;
-    const call_site_t *cause; /* whose disturbance alone brings it about; else NULL */
-} suspect_t;
 
 static bool is_unexplained_timeout(const sweep_t *sweep, const trial_t *trial,
                                    const result_t *result)
@@ -135,22 +124,7 @@ static bool comes_when_stronger(const suspect_t *suspect, int32_t runs)
     return has_come;
 }
 
-static result_t *try_part(void *context, const schedule_t *candidate);
-
-/* So that the replay does not rest on the order in which the other wildcards' messages come. */
-static void pin_matches(suspect_t *suspect)
-{
-    OWNED_SCHEDULE schedule_t pinned = schedule_copy(&suspect->schedule);
-    g_autoptr(result_t) result =
-        matches_pin(&pinned, &suspect->result->coverage) ? try_part(suspect, &pinned) : NULL;
-
-    if (result) {
-        schedule_clear(&suspect->schedule);
-        suspect->schedule = schedule_copy(&pinned);
-    }
-}
-
-static void investigate(suspect_t *suspect, bool had_company)
+static void investigate(const suspect_t *suspect, bool had_company)
 {
     sweep_t *sweep = suspect->sweep;
     const result_t *result = suspect->result;
@@ -163,9 +137,7 @@ static void investigate(suspect_t *suspect, bool had_company)
         }
         return;
     }
-    if (suspect->cause) {
-        pin_matches(suspect);
-    }
+
     for (int rerun = 0; rerun < RERUNS && !sweep_is_over(sweep); rerun++) {
         if (comes_again(suspect, ++runs)) {
             return;
@@ -243,98 +215,6 @@ static void save_excused(const suspect_t *suspect)
     }
 }
 
-/* The finding of the job's own failures with this signature, or NULL. */
-static finding_t *own_failure_of(const sweep_t *sweep, const result_t *result)
-{
-    finding_t *finding = finding_with(&sweep->findings, result->signature);
-
-    return finding && finding->control_failures ? finding : NULL;
-}
-
-/* One cause may end a job in several ways, so any new bug will do. One that is known or accepted
- * must not take the place of the failure that was seen. */
-static bool will_do(const suspect_t *suspect, const result_t *result)
-{
-    const sweep_t *sweep = suspect->sweep;
-    bool is_new = result->bug && !*result->known && sweep->outcome->ignored.count == 0 &&
-                  !own_failure_of(sweep, suspect->result);
-
-    EACH (finding, sweep->findings) {
-        g_autofree char *symptom = identity_symptom(&finding->identity);
-
-        is_new = is_new && strcmp(symptom, result->signature) != 0;
-    }
-    return is_new || strcmp(result->signature, suspect->result->signature) == 0;
-}
-
-static result_t *try_part(void *context, const schedule_t *candidate)
-{
-    const suspect_t *suspect = context;
-    const finding_t *own = own_failure_of(suspect->sweep, suspect->result);
-    OWNED_SCHEDULE schedule_t limited = schedule_copy(candidate);
-    g_autoptr(result_t) result = NULL;
-
-    schedule_limit_as_trial(&limited, suspect->sweep->space->cells[suspect->trial->cell].seconds);
-    for (int32_t runs =
-             own ? rate_runs_needed(own->control_failures, own->control_runs, CHANCE_OF_STEP) : 1;
-         runs > 0; runs--) {
-        result_free(result);
-        result =
-            sweep_run_alone(suspect->sweep, &(request_t){.schedule = &limited, .is_hasty = true});
-        if (!result || !will_do(suspect, result)) {
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&result);
-}
-
-static const call_site_t *site_of(const suspect_t *suspect, const char *id)
-{
-    EACH (site, suspect->sweep->space->cells[suspect->trial->cell].coverage.sites) {
-        if (strcmp(site->name.id, id) == 0) {
-            return site;
-        }
-    }
-    return NULL;
-}
-
-/* Names what later trials must leave out to get past this failure, and the site to blame. That is
- * the one on which the report says that a freedom acted, or else the likeliest. */
-static void blame(suspect_t *suspect)
-{
-    const schedule_t *schedule = &suspect->schedule;
-    const result_t *result = suspect->result;
-    const spec_words_t *chosen = NULL;
-    int best = -1;
-
-    for (const spec_words_t *words = schedule->specs;
-         words < schedule->specs + schedule->spec_count; words++) {
-        bool is_audit = fault_at(words->fault)->action == ACTION_CHECK;
-        int rank = is_audit
-                       ? 3 * (site_is_named(&result->site) && result->verdict == VERDICT_CORRUPT)
-                       : spec_has(words, KEY_SITE) +
-                             (*spec_word(words, KEY_SITE) &&
-                              strcmp(spec_word(words, KEY_SITE), result->disturbed.id) == 0);
-
-        chosen = rank > best ? words : chosen;
-        best = MAX(best, rank);
-    }
-    g_assert(chosen);
-
-    spec_words_t spared = {.fault = chosen->fault};
-    bool is_audit = fault_at(chosen->fault)->action == ACTION_CHECK;
-
-    spared.values[KEY_POINT] = chosen->values[KEY_POINT];
-    spec_set(&spared, KEY_SITE, "%s",
-             is_audit && !spec_has(chosen, KEY_SITE) ? result->site.id
-                                                     : spec_word(chosen, KEY_SITE));
-    suspect->cause = site_of(suspect, spec_word(chosen, KEY_SITE));
-
-    g_autofree char *text = spec_text(&spared);
-
-    strings_add(&suspect->entry->spared, text);
-}
-
 /* Several sites may bring one failure about. They share a finding, unless --ignore accepts only
  * some of them: it must not hide a site that it does not name. */
 static finding_t *find_finding(const suspect_t *suspect)
@@ -346,7 +226,7 @@ static finding_t *find_finding(const suspect_t *suspect)
     finding_t *found = finding_with(&sweep->findings, alias ? alias : sought.signature);
     bool is_ignored = outcome_ignores(sweep->outcome, sought.signature, suspect->result->known);
 
-    found = found ? found : own_failure_of(sweep, suspect->result);
+    found = found ? found : cause_own_failure(sweep, suspect->result);
     EACH (finding, sweep->findings) {
         if (found || !identities_fail_alike(&finding->identity, &sought.identity) ||
             (suspect->cause &&
@@ -380,17 +260,8 @@ void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *seen,
     entry->bug = seen->bug || is_unexplained_timeout(sweep, trial, seen);
 
     g_autoptr(result_t) isolated =
-        entry->bug && trial_is_aimed(trial->index)
-            ? isolate_cause(
-                  (isolation_t){try_part, &suspect,
-                                is_timeout ? MOST_TIMEOUTS_TO_ISOLATE : MOST_RUNS_TO_ISOLATE},
-                  &suspect.schedule, seen)
-            : NULL;
-    const result_t *result = suspect.result = isolated ? isolated : seen;
-
-    if (isolated) {
-        blame(&suspect);
-    }
+        entry->bug && trial_is_aimed(trial->index) ? cause_find(&suspect) : NULL;
+    const result_t *result = suspect.result;
 
     finding_t *finding = find_finding(&suspect);
     g_autofree char *key = g_strdup_printf("%d %s", entry->bug, result->signature);
@@ -409,7 +280,7 @@ void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *seen,
         dismiss(&suspect, true, "a fresh launch did not show it again");
     }
     /* A failure of the job's own is no reason to leave anything out. */
-    finding = own_failure_of(sweep, result);
+    finding = cause_own_failure(sweep, result);
     if (finding && finding->specs.count == 0) {
         strings_clear(&entry->spared);
     }
