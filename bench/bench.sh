@@ -185,18 +185,35 @@ to_test() {
     done
 }
 
-# first_bug CHAOS CASE: the seconds until its first trial that fails.
-first_bug() {
+# until_first_pass PROGRAM...: the milliseconds until a green sweep has covered every site.
+until_first_pass() {
     rm -rf results
-    "$1" sweep --np 3 --first --no-shrink --no-gdb --ucx system --out results -- "$build/test/races" "$2" </dev/null >/dev/null || true
-    jq -s '(map(select(.bug))[0] // .[-1]).at' results/*/trials.jsonl
+    "$chaos" sweep --np 4 --budget 20s --out results -- "$@" </dev/null >/dev/null
+    jq -s 'map(select(.first_pass).at) | max * 1000' results/*/trials.jsonl
 }
 
-# It needs EARLIER, the command of another release.
+first_pass() {
+    local program flags
+    read -ra flags < <(pkg-config --cflags --libs PETSc)
+    cp /usr/share/lammps/examples/melt/in.melt .
+    mpicc -g -O1 /usr/share/petsc/*/share/petsc/examples/src/ksp/ksp/tutorials/ex45.c "${flags[@]}" -lm -o ex45
+    for program in 'lmp -in in.melt' './ex45 -da_refine 2 -pc_type gamg'; do
+        compare "the first pass of $program, against one run" 3 ms \
+            "until_first_pass $program" "milliseconds plain $patched 4 $program"
+    done
+}
+
+# until_report CASE: the milliseconds until the sweep prints its finding.
+until_report() {
+    "$chaos" sweep --np 4 --first --no-shrink --out results -- "$build/test/sites" "$1" </dev/null 2>&1 |
+        awk '/found after/ { print $4 * 1000 }' || [ $? = 1 ]
+}
+
 finding() {
     local name
-    for name in ${EARLIER:+$("$build/test/races")}; do
-        compare "$name: until it is found, against $EARLIER" 1 s "first_bug $chaos $name" "first_bug $EARLIER $name"
+    for name in races_in_late_step races_with_no_call expects_message_in_time; do
+        compare "$name: from the command to its report, against one run" 3 ms \
+            "until_report $name" "milliseconds plain $patched 4 $build/test/sites $name"
     done
 }
 
@@ -217,7 +234,7 @@ hangs() {
     done
 }
 
-parts=(point hit patches watching hpcc modules large trivial memory diagnosis sweeps to_test finding hangs)
+parts=(point hit patches watching hpcc modules large trivial memory diagnosis sweeps first_pass to_test finding hangs)
 [ $# -gt 0 ] || set -- "${parts[@]}"
 for part; do
     [[ " ${parts[*]} " == *" $part "* ]] || { echo "unknown part $part; choose from: ${parts[*]}" >&2 && exit 2; }

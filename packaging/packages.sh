@@ -12,7 +12,7 @@ declare -A sets=(
     [test]='bats bats-support bats-assert libcmocka-dev jq gfortran libxml2-utils
         procps util-linux chromium bsdutils clang libclang-rt-dev ucx-utils iproute2'
     [lint]='clang-format clang-tidy shellcheck'
-    [bench]='jq hpcc valgrind'
+    [bench]='jq hpcc valgrind lammps lammps-examples libpetsc-real3.18-dev libpetsc3.18-dev-examples'
     [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'
     [cluster]='iproute2 slurmctld slurmd slurm-client munge git man-db environment-modules
         python3-mpi4py patchelf'

@@ -26,6 +26,7 @@ static bool differs(const char *runs, const char *trial, const char *tolerance, 
         baseline_create(tolerance, NULL, &(strings_t){&mask, mask != NULL}, &problem);
 
     for (char **run = each; *run; run++) {
+        baseline_expect_skew(baseline, (int)(run - each) % 3);
         baseline_learn(baseline, sample_of(*run, baseline));
     }
     assert_true(baseline_settle(baseline, &problem));
@@ -94,12 +95,21 @@ UNIT(a_tolerance_is_for_decimals_and_a_mask_hides_text)
     assert_false(differs("on alpha: 3", "on beta: 3", NULL, "on \\w+"));
 }
 
+UNIT(a_long_number_that_comes_again_under_another_clock_is_the_usual_result)
+{
+    assert_false(differs("hash 7777777|hash 1234567|hash 1234567", "hash 1234567", NULL, NULL));
+    assert_true(differs("hash 7777777|hash 1234567|hash 1234567", "hash 7777777", NULL, NULL));
+    assert_false(differs("retries 2|retries 3|retries 3", "retries 5", NULL, NULL));
+    assert_false(differs("at 1700000|at 1800000|at 1900000|at 1700000", "at 1700001", NULL, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_number_that_varies_is_left_out_and_its_neighbour_is_not),
         cmocka_unit_test(a_steady_number_counts_among_varying_ones_which_must_stay_finite),
         cmocka_unit_test(a_varying_word_is_left_out_and_the_rest_of_its_line_is_not),
+        cmocka_unit_test(a_long_number_that_comes_again_under_another_clock_is_the_usual_result),
         cmocka_unit_test(order_counts_only_where_it_was_steady),
         cmocka_unit_test(a_line_that_is_new_or_missing_counts_unless_its_like_varied),
         cmocka_unit_test(a_tolerance_is_for_decimals_and_a_mask_hides_text)};

@@ -24,7 +24,7 @@ static const schema_t logged_fault_schema = SCHEMA(VALUE(spec, 0), VALUE(fired, 
 const schema_t trial_entry_schema = SCHEMA(
     VALUE(index, 0), VALUE(cell, 0), ENUM(verdict, verdict_names, 0), VALUE(bug, 0),
     VALUE(signature, 0), VALUE(known, OPTIONAL), VALUE(dismissed, OPTIONAL), VALUE(fired, 0),
-    VALUE(seconds, 0), VALUE(seed, 0), VALUE(looped, 0), VALUE(control, OPTIONAL),
+    VALUE(seconds, 0), VALUE(seed, 0), VALUE(looped, 0), VALUE(control, OPTIONAL), VALUE(first_pass, OPTIONAL),
     STRUCTS(faults, logged_fault_schema, OPTIONAL), VALUES(reached, OPTIONAL),
     VALUES(fired_at, OPTIONAL), VALUE(schedule, OPTIONAL), VALUES(spared, OPTIONAL),
     VALUE(at, 0));

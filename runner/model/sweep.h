@@ -30,7 +30,7 @@ typedef struct {
     int64_t index, fired, seed;
     char *cell, *signature, *known;
     verdict_t verdict;
-    bool bug, looped, control;
+    bool bug, looped, control, first_pass;
     char *dismissed; /* why this bad end says nothing of the job; else empty */
     double seconds, at;
     LIST_OF(logged_fault_t) faults;

@@ -192,6 +192,7 @@ static bool prepare(executor_t *executor, const request_t *request, problem_t *p
     options->survey = options->is_trial = !request->directory;
     options->looping = request->loop && !oracles_apply(request->schedule);
     options->is_hasty = request->is_hasty;
+    options->skips_gdb |= request->is_hasty;
     executor->loop = request->loop;
 
     bool is_ready = enter_workspace(executor, request, problem);

@@ -11,7 +11,8 @@ typedef struct {
     const char *directory;
     /* Trials with one such number, other than 0, may be rounds of one live job. */
     int64_t loop;
-    bool is_hasty;         /* a trial that is provably hung ends at once, as a round always does */
+    bool is_hasty; /* a run that is provably hung ends at once, as a round always does; it gets no
+                      gdb */
     bool keeps_failed_job; /* for executor_hold() */
 } request_t;
 

@@ -131,6 +131,7 @@ result_t *cause_find(suspect_t *suspect)
 
     if (isolated) {
         suspect->result = isolated;
+        suspect->is_isolated = true;
         blame(suspect);
     }
     return isolated;

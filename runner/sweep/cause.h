@@ -12,6 +12,7 @@ typedef struct {
     schedule_t schedule; /* as it is saved */
     trial_entry_t *entry;
     const call_site_t *cause; /* whose disturbance alone brings it about; else NULL */
+    bool is_isolated;         /* a part of its schedule has failed too */
 } suspect_t;
 
 /* Leaves only those faults in the suspect's schedule, and sets its cause and what its line of the

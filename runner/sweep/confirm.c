@@ -79,7 +79,8 @@ static void credit(const suspect_t *suspect, const char *signature)
     text_replace(&suspect->entry->signature, signature);
 }
 
-/* A full run, with gdb. Returns whether it showed a bug, which is then a finding. */
+/* A full run. Returns whether it showed a bug, which is then a finding. One that has come again
+ * already is likely to come once more after shrinking, and gdb can wait until then. */
 static bool comes_again(const suspect_t *suspect, int32_t runs)
 {
     sweep_t *sweep = suspect->sweep;
@@ -87,8 +88,10 @@ static bool comes_again(const suspect_t *suspect, int32_t runs)
     g_autofree char *home = finding_new_home(sweep->store->directory);
     problem_t full_disk; /* the finding's own files then report it */
     g_autofree char *directory = directory_make_unique(home, "run", &full_disk);
-    g_autoptr(result_t) result = sweep_run_alone(
-        sweep, &(request_t){.schedule = &suspect->schedule, .directory = directory});
+    g_autoptr(result_t) result =
+        sweep_run_alone(sweep, &(request_t){.schedule = &suspect->schedule,
+                                            .directory = directory,
+                                            .is_hasty = suspect->is_isolated});
 
     if (!result || !(result->bug || (is_timeout && result->verdict == VERDICT_TIMEOUT))) {
         directory_remove(home);
@@ -251,7 +254,7 @@ void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *seen,
                      trial_entry_t *entry)
 {
     const schedule_t *plain = &sweep->space->cells[trial->cell].schedule;
-    suspect_t suspect = {sweep, trial, seen, schedule_copy(&trial->schedule), entry, NULL};
+    suspect_t suspect = {sweep, trial, seen, schedule_copy(&trial->schedule), entry, NULL, false};
     bool is_timeout = seen->verdict == VERDICT_TIMEOUT;
 
     /* The sweep's own short time limits are not saved, unless one is what failed. */

@@ -19,11 +19,12 @@ enum { REQUEST_FD = 3, RESULT_FD = 4, SPARE_FD = 10 };
 typedef struct {
     char *schedule, *directory;
     int64_t loop;
+    bool is_hasty;
 } sent_request_t;
 
 #define SELF sent_request_t
 static const schema_t request_schema =
-    SCHEMA(VALUE(schedule, 0), VALUE(directory, 0), VALUE(loop, 0));
+    SCHEMA(VALUE(schedule, 0), VALUE(directory, 0), VALUE(loop, 0), VALUE(is_hasty, 0));
 #undef SELF
 
 static bool read_line(FILE *in, const schema_t *schema, void *object)
@@ -54,7 +55,8 @@ static result_t *serve(executor_t *executor, const sent_request_t *sent)
         return executor->run(executor,
                              &(request_t){.schedule = &schedule,
                                           .directory = *sent->directory ? sent->directory : NULL,
-                                          .loop = sent->loop});
+                                          .loop = sent->loop,
+                                          .is_hasty = sent->is_hasty});
     }
 
     result_t *result = result_untested(&schedule, problem.text);
@@ -107,8 +109,9 @@ void lane_send(lane_t *lane, const request_t *request)
 {
     g_autofree char *text = schedule_text(request->schedule);
 
-    write_line(lane->requests, &request_schema,
-               &(sent_request_t){text, (char *)request->directory, request->loop});
+    write_line(
+        lane->requests, &request_schema,
+        &(sent_request_t){text, (char *)request->directory, request->loop, request->is_hasty});
 }
 
 result_t *lane_receive(lane_t *lane)

@@ -280,6 +280,7 @@ static bool propose(search_t *search, bool prefers_round, trial_t *trial)
 {
     *trial = (trial_t){.index = FIRST_AIMED, .strategy = STRATEGY_COUNT};
     if (agenda_is_in_first_pass(&search->agenda)) {
+        trial->is_of_first_pass = true;
         return agenda_pack(&search->agenda, STAGE_FIRST_PASS, trial);
     }
     if (count_named_freedoms(search) > 0 ||

@@ -107,6 +107,7 @@ static void log_result(sweep_t *sweep, const slot_t *slot, const result_t *resul
     trial_entry_t entry = sweep_entry(sweep, slot->trial.cell, result);
 
     entry.index = (int64_t)slot->trial.index;
+    entry.first_pass = slot->trial.is_of_first_pass;
     if (verdict_is_bad(result->verdict)) {
         uint64_t began = clock_now();
 

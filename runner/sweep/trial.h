@@ -18,7 +18,8 @@ typedef struct {
     uint64_t index; /* the same for this trial in every shard and resumption */
     size_t cell;
     schedule_t schedule;
-    size_t strategy;   /* its row in search.c */
+    size_t strategy; /* its row in search.c */
+    bool is_of_first_pass;
     bool needs_launch; /* it cannot be one more round of a running job */
 } trial_t;
 
