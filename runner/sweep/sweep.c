@@ -77,7 +77,8 @@ static void recall_trial(const trial_entry_t *entry, void *context)
 
     if (!entry->control) {
         search_learn(sweep->search, entry, NULL, NULL);
-        sweep->trials_begun = ++sweep->trials_done;
+        sweep->trials_begun += entry->spared.count == 0;
+        sweep->trials_done++;
     }
 }
 
@@ -115,6 +116,8 @@ static void log_result(sweep_t *sweep, const slot_t *slot, const result_t *resul
                         &entry);
         sweep->confirming += clock_now() - began;
     }
+    /* The rest of it is run again, and counts then. */
+    sweep->trials_begun -= entry.spared.count > 0;
     search_learn(sweep->search, &entry, &slot->trial, result);
     sweep_log(sweep, &entry);
     schema_clear(&trial_entry_schema, &entry);
