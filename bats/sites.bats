@@ -86,6 +86,12 @@ breaks_at() {
 }
 
 # bats test_tags=long
+@test "after the first pass, each rank of a role is held" {
+    sweep_case 3 races_on_middle_rank --first --no-shrink --no-loop --trials 6
+    finds_at 'each step'
+}
+
+# bats test_tags=long
 @test "two deadlocks in one function are two findings, and --ignore accepts only the one it names" {
     sweep_case 2 deadlocks_twice --fault unbuffered_send --no-shrink --trials 2
     assert_chaos --arg older "$(line_of sites 'the older deadlock')" --arg newer "$(line_of sites 'the newer deadlock')" \

@@ -17,18 +17,18 @@ static int agree(int value)
     return value;
 }
 
-/* The last rank makes a file, and the others count on it. */
-static void hand_over_file(int id)
+/* One rank makes a file, and the others count on it. */
+static void hand_over_file(int id, int writer)
 {
     char name[32];
 
     snprintf(name, sizeof(name), "token.%d", id);
-    if (rank == size - 1) {
+    if (rank == writer) {
         fclose(fopen(name, "w"));
     }
     if (is_fixed()) {
         MPI_Barrier(WORLD);
-    } else if (rank != size - 1) {
+    } else if (rank != writer) {
         do_other_work();
     }
     require(access(name, F_OK) == 0);
@@ -42,7 +42,7 @@ static void races_in_late_step(void)
         agree(step);
         if (step == ODD_STEP) {
             MPI_Bcast(&id, 1, MPI_INT, 0, WORLD); /* only in that step */
-            hand_over_file(id);
+            hand_over_file(id, size - 1);
         }
     }
 }
@@ -54,9 +54,15 @@ static void races_with_no_call(void)
         int id = agree(getpid());
 
         if (step == ODD_STEP) {
-            hand_over_file(id);
+            hand_over_file(id, size - 1);
         }
     }
+}
+
+/* No call tells rank 1 from rank 2. */
+static void races_on_middle_rank(void)
+{
+    hand_over_file(agree(getpid()), 1);
 }
 
 static void expects_message_in_time(void)
@@ -146,9 +152,9 @@ static void broadcasts_too_much(void)
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {
-        CASE(races_in_late_step),        CASE(races_with_no_call), CASE(expects_message_in_time),
-        CASE(deadlocks_twice),           CASE(refills_twice),      CASE(receives_what_it_probed),
-        CASE(broadcasts_from_two_lines), CASE(broadcasts_too_much)};
+        CASE(races_in_late_step),      CASE(races_with_no_call),        CASE(races_on_middle_rank),
+        CASE(expects_message_in_time), CASE(deadlocks_twice),           CASE(refills_twice),
+        CASE(receives_what_it_probed), CASE(broadcasts_from_two_lines), CASE(broadcasts_too_much)};
 
     return RUN_CASES(cases);
 }

@@ -258,7 +258,8 @@ static void print_sweep(FILE *out, const summary_t *sweep)
     for (size_t i = 0; i < count; i++) {
         add_finding(&text, &sweep->findings.items[i], i + 1);
     }
-    if (sweep->sites.total) {
+    /* A sweep that stopped at a finding has no coverage worth giving. */
+    if (sweep->sites.total && (sweep->sites.covered || sweep->answer != ANSWER_RED)) {
         add_sites(&sweep->sites, count > 0, &text);
     }
     EACH (signature, sweep->unmatched) {

@@ -13,7 +13,7 @@
 enum { SHORTEST_LATENESS_MS = 10, LATENESS_STEP_MS = 4, LATENESS_STEPS = 8 };
 /* Wildcards go wrong within a run of them, so the first few are all steered. */
 enum { FIRST_WILDCARDS = 4 };
-enum { MOST_HITS_IN_SPEC = 16, HOLDS_PER_STRETCH = 500, MOST_STRETCHES = 16 };
+enum { MOST_RANKS_HELD = 8, MOST_HITS_IN_SPEC = 16, HOLDS_PER_STRETCH = 500, MOST_STRETCHES = 16 };
 
 typedef enum {
     AIM_JOB,  /* once, for the whole job */
@@ -202,6 +202,21 @@ static void add_other_ways(const planner_t *planner, task_t task, const site_rol
     }
 }
 
+/* Ranks of one role may still differ in what they do between their calls. */
+static void add_other_ranks(const planner_t *planner, task_t task, const site_role_t *role)
+{
+    int32_t chosen = task.rank;
+
+    task.stage = STAGE_OTHER_WAYS;
+    EACH (rank, role->ranks) {
+        if (*rank != chosen && *rank < MOST_RANKS_HELD) {
+            task.rank = *rank;
+            spec_set(&task.words, KEY_RANK, "%d", *rank);
+            add_task(planner, task);
+        }
+    }
+}
+
 /* Each launch holds a rank after every call in one stretch of the run. A job with more calls than
  * the stretches can take gets every few. */
 static void add_every_hit(const planner_t *planner, task_t task, int64_t count)
@@ -258,6 +273,7 @@ static void add_for_roles(planner_t *planner, const disturbance_t *row, task_t t
         add_task(planner, task);
         if (row->pack == PACK_DELAYS) {
             add_other_ways(planner, task, role, &hits, count);
+            add_other_ranks(planner, task, role);
         }
         if (task.words.fault == fault_find("resume_late") && count > hits.count) {
             add_every_hit(planner, task, count);

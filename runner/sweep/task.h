@@ -19,7 +19,8 @@ typedef enum {
 
 typedef enum {
     STAGE_FIRST_PASS,
-    STAGE_OTHER_WAYS, /* other callers, odd hits, and the remaining matches of wildcards */
+    STAGE_OTHER_WAYS, /* other ranks and callers, odd hits, and the remaining matches of wildcards
+                       */
     STAGE_EVERY_HIT
 } stage_t;
 
