@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Call sites: site=, the first pass, coverage, and findings that are known by their site.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2034
 
 load suite
 load stack
