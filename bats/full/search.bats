@@ -8,7 +8,7 @@ load ../suite
     chaos_sweep --job threads --fault pause_after_unlock --no-loop --trials 80
     assert_no_findings
     chaos_json=$(jq -s '{
-        calls: [.[0].reached[] | select(endswith("/leave") and . != "ucp/api/progress/leave")],
+        calls: [.[0].reached[] | select(test("^ucp/api/.*/leave$") and . != "ucp/api/progress/leave")],
         paused: [.[].faults[]?.spec | capture("point=(?<point>[^:]+).*for=(?<ms>[0-9]+)ms") |
             select(.ms | tonumber >= 5).point]}' chaos-results/*/trials.jsonl)
     assert_chaos '(.calls | length) > 5 and .calls - .paused == []'
