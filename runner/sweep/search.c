@@ -32,6 +32,7 @@ struct search {
     } strategies[STRATEGY_COUNT];
     bool has_threads;
     uint64_t given_since_first_pass;
+    size_t next_named;  /* the next cell and fault that at_named_freedom() looks at */
     GHashTable *done;   /* indices of the trials in the log */
     uint64_t *last_nth; /* by cell and fault: the last hit worth trying */
     bool *is_wanting;   /* by cell and fault: reachable, and in no trial yet */
@@ -163,20 +164,47 @@ static bool next_of(search_t *search, sequence_t *sequence, trial_t *trial)
 
 /* A freedom or an audit that the user named, and that no task stands for, must be tried too. A
  * shard cannot tell who else tries it. */
-static uint64_t count_named_freedoms(const search_t *search)
+static bool is_named_freedom(const search_t *search, size_t pair)
 {
     const space_t *space = search->space;
+    size_t fault = pair % space->fault_count;
+
+    return space->shard_count == 1 && search->is_wanting[pair] &&
+           !space->cells[pair / space->fault_count].schedule.inside &&
+           (fault < space->named_count || space->mode != MODE_RANDOM) &&
+           fault_family_title(space->faults[fault].fault) ==
+               fault_family_title(fault_find("audit_mpi"));
+}
+
+static uint64_t count_named_freedoms(const search_t *search)
+{
     uint64_t count = 0;
 
-    for (size_t pair = 0; pair < pair_count(space) && space->shard_count == 1; pair++) {
-        size_t fault = space->faults[pair % space->fault_count].fault;
-
-        count += search->is_wanting[pair] &&
-                 !space->cells[pair / space->fault_count].schedule.inside &&
-                 (pair % space->fault_count < space->named_count || space->mode != MODE_RANDOM) &&
-                 fault_family_title(fault) == fault_family_title(fault_find("audit_mpi"));
+    for (size_t pair = 0; pair < pair_count(search->space); pair++) {
+        count += is_named_freedom(search, pair);
     }
     return count;
+}
+
+/* A random search could take hundreds of launches to draw each of them. */
+static bool at_named_freedom(search_t *search, trial_t *trial)
+{
+    const space_t *space = search->space;
+
+    while (space->mode == MODE_RANDOM && search->next_named < pair_count(space)) {
+        size_t pair = search->next_named++;
+        spec_words_t words = space->faults[pair % space->fault_count];
+
+        if (is_named_freedom(search, pair)) {
+            spec_complete(&words, true);
+            trial->cell = pair / space->fault_count;
+            trial->schedule = schedule_copy(&space->cells[trial->cell].schedule);
+            trial->is_of_first_pass = true;
+            schedule_add_if_room(&trial->schedule, &words);
+            return true;
+        }
+    }
+    return false;
 }
 
 uint64_t search_first_pass(const search_t *search)
@@ -282,6 +310,9 @@ static bool propose(search_t *search, bool prefers_round, trial_t *trial)
     if (agenda_is_in_first_pass(&search->agenda)) {
         trial->is_of_first_pass = true;
         return agenda_pack(&search->agenda, STAGE_FIRST_PASS, trial);
+    }
+    if (at_named_freedom(search, trial)) {
+        return true;
     }
     if (count_named_freedoms(search) > 0 ||
         (search->has_threads &&
