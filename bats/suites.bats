@@ -77,7 +77,7 @@ script() {
     script 'for count in 1 0; do echo $count >count; mpirun -n 2 $P/files swaps_as_often_as_told count; done' \
         'mpirun -n 2 $P/assumes sends_first'
     chaos_sweep --fault unbuffered_send --trials 1 --no-gdb --hang-timeout 300ms -- ./job.sh
-    assert_chaos '[.findings[].signature | capture("from (?<name>[a-z_]+)").name] == ["swap_values", "sends_first"]'
+    assert_chaos '[.findings[].signature | capture("from (?<name>[a-z_]+)").name] == ["send_to", "sends_first"]'
     chaos_replay "$(chaos_get '.findings[0].schedule')" --no-gdb
     assert_chaos '.verdict == "hang" and .jobs != null'
     assert_equal "$(ls -A)" $'chaos-results\njob.sh'

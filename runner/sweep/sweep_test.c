@@ -214,7 +214,7 @@ static void overwrite(const summary_t *summary, const char *name, const char *te
 
 UNIT(damage_to_the_store_never_turns_it_green)
 {
-    g_autoptr(summary_t) red = sweep((setup_t){known_then_own, .limits = {.trials = 1}});
+    g_autoptr(summary_t) red = sweep((setup_t){known_only, .limits = {.trials = 12}});
     g_autoptr(summary_t) killed = sweep((setup_t){never, .limits = {.trials = 12}});
 
     overwrite(red, FINDINGS_DIR "/1/" FINDING_FILE, "{\"format\": 1, \"verd");
@@ -222,6 +222,7 @@ UNIT(damage_to_the_store_never_turns_it_green)
 
     g_autoptr(summary_t) rebuilt = reopened(red), unfinished = reopened(killed);
     assert_int_equal(rebuilt->answer, ANSWER_RED);
+    assert_int_equal(rebuilt->findings.count, 1);
     assert_string_equal(rebuilt->findings.items->signature, "crash: known");
     assert_int_equal(unfinished->answer, ANSWER_CANNOT_TELL);
 }
