@@ -45,6 +45,9 @@ hangs() {
     control "${late[@]}"
     quick_run --fault late_put "${late[@]}"
     assert_verdict error
+    # The flag's put is not held, and passes that of the data.
+    quick_run --fault late_put:times=1 "${late[@]}"
+    assert_verdict error
 }
 
 @test "spawned children are watched, named and given faults" {

@@ -31,22 +31,33 @@ int opal_progress_register(int (*callback)(void));
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static held_put_t *_Atomic latest;
 static _Atomic uint64_t due;
+static atomic_bool is_overtaken; /* by a put that was not held */
 static unsigned count, releases;
 static uint64_t gap = FIRST_GAP; /* between the last put, which lands first, and the others */
 static gate_t gate;
 
+/* Lets the target see what has been sent so far, and nothing of what is still held. */
+static void leave_gap(void)
+{
+    REAL(shmem_quiet)();
+    rest_announce_delay(gap);
+    rest_briefly(gap);
+    gap = gap / 4 > HOLD_TIME ? gap / 4 : HOLD_TIME;
+}
+
 static void release_locked(void)
 {
-    bool is_slow = count > 1 && releases < SLOW_RELEASES;
+    bool is_slow = count > 0 && releases < SLOW_RELEASES;
+    bool was_overtaken = atomic_exchange(&is_overtaken, false);
 
     releases += count > 0;
+    if (is_slow && was_overtaken) {
+        leave_gap();
+    }
     for (held_put_t *put; (put = latest); is_slow = false) {
         shmem_make(&put->call);
-        if (is_slow) {
-            REAL(shmem_quiet)();
-            rest_announce_delay(gap);
-            rest_briefly(gap);
-            gap = gap / 4 > HOLD_TIME ? gap / 4 : HOLD_TIME;
+        if (is_slow && put->earlier) {
+            leave_gap();
         }
         latest = put->earlier;
         free(put);
@@ -149,12 +160,22 @@ static bool hold(const shmem_call_t *call)
     return true;
 }
 
+static shmem_result_t overtake(const shmem_call_t *call)
+{
+    shmem_result_t result = shmem_make(call);
+
+    if (latest) {
+        is_overtaken = true;
+    }
+    return result;
+}
+
 shmem_result_t puts_vary(const shmem_call_t *call)
 {
     INSIDE_GATE(point_is_armed(POINT_SHMEM_PUT) ? &gate : NULL);
 
-    if ((call->row.role == ROLE_PUT || call->row.role == ROLE_PUT_VALUE) && hold(call)) {
-        return (shmem_result_t){0};
+    if (call->row.role == ROLE_PUT || call->row.role == ROLE_PUT_VALUE) {
+        return hold(call) ? (shmem_result_t){0} : overtake(call);
     }
     if (latest && call->row.role >= ROLE_ORDER) {
         release();
