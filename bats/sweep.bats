@@ -34,10 +34,10 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     mapfile -t faults < <(chaos list --json | jq -r '.faults[] | select(.class == "legal" and .available).name |
         select(. != "audit_freelist") | "--fault=" + .')
     chaos_sweep --job alltoall,send_modes,probe,persistent,ucp_flush \
-        --transport shm,tcp --trials 320 "${faults[@]}"
+        --transport shm,tcp --trials 640 "${faults[@]}"
     assert_no_findings
     assert_exit 0
-    assert_chaos '.looped > 0 and (.coverage.fired | length) > 30 and .coverage.never_reached != []'
+    assert_chaos '.looped > .trials / 2 and (.coverage.fired | length) > 30 and .coverage.never_reached != []'
 }
 
 # bats test_tags=long
