@@ -2,11 +2,14 @@
 #ifndef CHAOS_FAULTS_ACTIONS_H
 #define CHAOS_FAULTS_ACTIONS_H
 
+#include <stdint.h>
+
 typedef enum {
     /* The runtime carries these out at any point. */
     ACTION_PAUSE,
     ACTION_FREEZE,
     ACTION_KILL,
+    ACTION_SILENCE,
     /* The code at the point carries these out. */
     ACTION_FAIL,
     ACTION_REFUSE,
@@ -35,15 +38,20 @@ typedef enum {
     ACTION_CONFIGURE,
     ACTION_SKIP,
     ACTION_PREEMPT,
+    ACTION_SKEW,
+    ACTION_LIMIT,
     ACTION_COUNT
 } action_t;
 
-_Static_assert(ACTION_COUNT <= 32, "a set of actions is a uint32_t");
+typedef uint64_t action_set_t;
 
-#define CAN(action) (1U << ACTION_##action)
+_Static_assert(ACTION_COUNT <= 64, "a set of actions is one word");
+
+#define ACTION_BIT(action) ((action_set_t)1 << (action))
+#define CAN(action)        ACTION_BIT(ACTION_##action)
 
 enum {
-    ACTIONS_ANYWHERE = CAN(PAUSE) | CAN(FREEZE) | CAN(KILL),
+    ACTIONS_ANYWHERE = CAN(PAUSE) | CAN(FREEZE) | CAN(KILL) | CAN(SILENCE),
     ACTIONS_ON_LINK = ACTIONS_ANYWHERE | CAN(REFUSE) | CAN(REFUSE_ONCE) | CAN(CLOG),
     ACTIONS_ON_PACKET = ACTIONS_ANYWHERE | CAN(DUPLICATE) | CAN(DROP) | CAN(REORDER),
     ACTIONS_ON_MESSAGE = ACTIONS_ON_LINK | ACTIONS_ON_PACKET | CAN(HOLD) | CAN(CORRUPT),

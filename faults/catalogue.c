@@ -4,15 +4,18 @@
 
 extern const fault_family_t message_family, link_family, completion_family, timing_family,
     freelist_family, memory_family, system_family, process_family, verbs_family, freedom_family,
-    protocol_family;
+    protocol_family, outage_family, machine_family;
 
-static const fault_family_t *const families[] = {
-    &message_family,  &link_family,    &completion_family, &timing_family,
-    &freelist_family, &memory_family,  &system_family,     &process_family,
-    &verbs_family,    &freedom_family, &protocol_family,   NULL};
+static const fault_family_t *const families[] = {&message_family,    &link_family,
+                                                 &completion_family, &timing_family,
+                                                 &freelist_family,   &memory_family,
+                                                 &system_family,     &process_family,
+                                                 &verbs_family,      &freedom_family,
+                                                 &protocol_family,   &outage_family,
+                                                 &machine_family,    NULL};
 
 const char *const class_names[CLASS_COUNT + 1] = {"legal", "failure", "violation"};
-const char *const transport_names[TRANSPORT_COUNT + 1] = {"shm", "tcp", "verbs"};
+const char *const transport_names[TRANSPORT_COUNT + 1] = {"shm", "tcp", "verbs", "tcp2"};
 
 size_t fault_count(void)
 {

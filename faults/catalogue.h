@@ -16,7 +16,17 @@ typedef enum {
     CLASS_COUNT
 } fault_class_t;
 
-typedef enum { TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_VERBS, TRANSPORT_COUNT } transport_t;
+typedef enum {
+    TRANSPORT_SHM,
+    TRANSPORT_TCP,
+    TRANSPORT_VERBS,
+    TRANSPORT_TCP2,
+    TRANSPORT_COUNT
+} transport_t;
+
+/* The devices of --transport tcp2. */
+#define FIRST_OWN_DEVICE  "lane0"
+#define SECOND_OWN_DEVICE "lane1"
 
 typedef struct {
     const char *name;
@@ -35,6 +45,7 @@ typedef struct {
     const char *typical;             /* triggers for that job, if the SPEC has none */
     transport_t transport;           /* where that job shows it */
     const char *if_unreached;        /* advice for when it never fires */
+    bool passes;                     /* a failure that can end, so that a job may recover from it */
     bool by_hand;                    /* sweeps leave it out: it is a special case of another
                                         fault, or needs a value that only the user knows */
 } fault_t;

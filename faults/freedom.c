@@ -49,8 +49,9 @@ static const fault_t faults[] = {
         .real = "libraries queue one-sided operations until the flush, the unlock or the fence",
         .assumption = "a put or an accumulate has reached its target before it is synchronised",
         .remedy = "call MPI_Win_flush, unlock or fence before anything relies on it; a wait or a "
-                  "local flush is not enough. In OpenSHMEM, call shmem_fence or shmem_quiet",
-        .points = "mpi/rma/update shmem/put",
+                  "local flush is not enough. In OpenSHMEM, call shmem_fence or shmem_quiet; in "
+                  "UCP, wait for the flush",
+        .points = "mpi/rma/update shmem/put ucp/own/put",
         .job = "rma",
         .if_unreached = needs_call,
     },

@@ -76,9 +76,9 @@
       ACTIONS_ON_CALL | CAN(CORRUPT), "", "memory is deregistered") \
     X(ASYNC_ADD, "ucs/async/add", 0, \
       ACTIONS_ON_CALL, "", "an event handler is registered") \
-    X(SOCKET_WRITE, "sys/socket/write", POINT_SIZE | POINT_RACY, \
+    X(SOCKET_WRITE, "sys/socket/write", POINT_PEER | POINT_SIZE | POINT_RACY, \
       ACTIONS_ON_SOCKET | CAN(FILL), "", "UCX writes to a socket") \
-    X(SOCKET_READ, "sys/socket/read", POINT_SIZE | POINT_RACY, \
+    X(SOCKET_READ, "sys/socket/read", POINT_PEER | POINT_SIZE | POINT_RACY, \
       ACTIONS_ON_SOCKET, "", "UCX reads from a socket") \
     X(SOCKET_CONNECT, "sys/socket/connect", 0, \
       ACTIONS_ON_CALL, "", "UCX connects a socket") \
@@ -171,7 +171,37 @@
     X(THREAD_START, "thread/start", 0, \
       ACTIONS_ANYWHERE, "", "a thread of the program begins") \
     X(THREAD_CODE, "thread/code", 0, \
-      CAN(PREEMPT), "", "one of several threads has touched shared memory, or returned from a call")
+      CAN(PREEMPT), "", "one of several threads has touched shared memory, or returned from a call") \
+    X(THREAD_CLAIM, "thread/claim", 0, \
+      ACTIONS_ANYWHERE, "", "an OpenMP thread is about to claim a `single` or a section") \
+    X(UCP_OWN_WORKER, "ucp/own/worker", POINT_JOINT, \
+      CAN(CHECK), "", "the program has made a UCP worker of its own") \
+    X(UCP_OWN_PUT, "ucp/own/put", POINT_AT_SITE | POINT_PEER | POINT_SIZE, \
+      CAN(POSTPONE), "", "the program itself begins a UCP put") \
+    X(MPI_CALL, "mpi/call", POINT_MPI, \
+      CAN(FAIL), "", "an MPI call that communicates or waits begins") \
+    X(MPI_TAG, "mpi/tag", POINT_MPI, \
+      CAN(LIMIT), "", "a send, a receive or a probe has its tag checked") \
+    X(MPI_WRITE, "mpi/file/write", POINT_MPI | POINT_SIZE, \
+      CAN(POSTPONE), "", "a blocking write of MPI-IO begins") \
+    X(MPI_MEMORY, "mpi/memory", POINT_MPI | POINT_SIZE, \
+      CAN(AUDIT), "", "a buffer or a window's memory is handed to MPI") \
+    X(FILE_ENTER, "file/enter", POINT_AT_SITE | POINT_PATH, \
+      ACTIONS_ANYWHERE, "", "the program is about to open, test, read, change or remove a file") \
+    X(FILE_LEAVE, "file/leave", POINT_AT_SITE | POINT_PATH, \
+      ACTIONS_ANYWHERE, "", "such a call has returned") \
+    X(FILE_WRITE, "file/write", POINT_AT_SITE | POINT_PATH | POINT_SIZE, \
+      ACTIONS_ON_CALL, "", "bytes are about to go to a file; for stdio, as its buffer is flushed") \
+    X(FILE_SYNC, "file/sync", POINT_AT_SITE | POINT_PATH, \
+      ACTIONS_ON_CALL, "", "fsync or fdatasync begins") \
+    X(FILE_RENAME, "file/rename", POINT_AT_SITE | POINT_PATH, \
+      ACTIONS_ON_CALL, "", "a file is about to get the name that path= matches") \
+    X(CLOCK_READ, "clock/read", POINT_AT_SITE, \
+      CAN(SKEW), "", "the program reads the time") \
+    X(HOST_START, "host/start", POINT_JOINT, \
+      CAN(CONFIGURE), "", "a rank starts on its host") \
+    X(HOST_QUERY, "host/query", 0, \
+      0, "", "the program asks about its host, or shares a file that is local to it")
 
 typedef enum {
 #define X(id, ...) MESSAGE_##id,
@@ -215,6 +245,7 @@ enum {
     POINT_JOINT = 1 << 9,  /* all ranks must decide alike there, so no filter may tell them apart */
     POINT_TRAPPED = 1 << 10, /* or else a UCX with debug information, where it is a trap */
     POINT_AT_SITE = 1 << 11, /* like an MPI point, it is counted for each call site */
+    POINT_PATH = 1 << 12,    /* knows the path of a file */
     POINT_LINK = POINT_PEER | POINT_SIZE | POINT_QUEUED
 };
 
@@ -230,7 +261,8 @@ typedef char added_points_t[MAX_ADDED_POINTS][POINT_NAME_SIZE];
 
 typedef struct {
     const char *name;
-    unsigned flags, actions;
+    unsigned flags;
+    action_set_t actions;
     const char *messages; /* the values of msg= that select it */
     const char *help;
 } point_info_t;

@@ -77,6 +77,7 @@ static const fault_t faults[] = {
         .points = "sys/socket/read sys/socket/write",
         .job = "p2p",
         .typical = "rank=1 nth=40",
+        .passes = true,
         .transport = TRANSPORT_TCP,
         .if_unreached = tcp_advice,
     },
@@ -154,7 +155,8 @@ static const fault_t faults[] = {
         .name = "fail_call",
         .class = CLASS_FAILURE,
         .action = ACTION_SKIP,
-        .help = "skip the function that at= names, and return `value`; errno is set if given",
+        .help = "skip the function that at= names, and return `value`; errno is set if given. An "
+                "MPI function first calls its error handler",
         .points = "at/*",
         .parameters = "value errno",
         .defaults = "value=-1",

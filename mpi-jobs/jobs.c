@@ -3,6 +3,8 @@
 /* The launcher would otherwise end the survivor along with its peer. */
 #define SURVIVES "OMPI_MCA_orte_enable_recovery=1 UCX_SOCKADDR_TLS_PRIORITY=tcp UCX_TLS=tcp,self"
 
+#define FAILS_OVER "UCX_MAX_EAGER_RAILS=2 UCX_MAX_RMA_RAILS=2 UCX_RNDV_THRESH=inf"
+
 const job_t job_table[] = {
     {.name = "alltoall",
      .default_np = 4,
@@ -53,6 +55,33 @@ const job_t job_table[] = {
      .max_np = 2,
      .settings = SURVIVES,
      .help = "plain UCP: a listener and a client that handle each other's errors"},
+    {.name = "reconnect",
+     .program = "ucp_reconnect",
+     .default_np = 2,
+     .max_np = 2,
+     .has_server = true,
+     .settings = "UCX_TLS=tcp UCX_SOCKADDR_TLS_PRIORITY=tcp",
+     .help =
+         "plain UCP: a client reconnects to its server until each numbered request is answered"},
+    {.name = "failover",
+     .program = "ucp_failover",
+     .argument = "puts",
+     .default_np = 2,
+     .max_np = 2,
+     .needs_lanes = true,
+     .settings = FAILS_OVER,
+     .help = "plain UCP: numbered puts over two lanes, either of which may fail"},
+    {.name = "failover_messages",
+     .program = "ucp_failover",
+     .argument = "messages",
+     .default_np = 2,
+     .max_np = 2,
+     .needs_lanes = true,
+     .settings = FAILS_OVER,
+     .help = "the same with active messages"},
+    {.name = "writer",
+     .default_np = 2,
+     .help = "saves a checkpoint by renaming it into place, and goes on from the latest"},
     {.name = "threads_unlocked",
      .default_np = 2,
      .shows_bug = true,

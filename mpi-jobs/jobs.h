@@ -12,7 +12,9 @@ typedef struct {
     const char *program, *argument;
     int default_np, max_np; /* max_np 0: any number from 2 up */
     const char *settings;   /* NAME=VALUE words that it needs */
-    bool shows_bug;         /* it is wrong, or leads into a known bug */
+    bool has_server;  /* its program runs twice with no launcher: as `server`, and as its client */
+    bool needs_lanes; /* it runs on tcp2 unless told otherwise */
+    bool shows_bug;   /* it is wrong, or leads into a known bug */
 } job_t;
 
 extern const job_t job_table[];

@@ -84,7 +84,7 @@ static inline void card_give(const peer_t *peer, const char *name, const void *d
 }
 
 /* With `serves`, the other rank's requests are answered meanwhile. */
-static inline void card_take(const peer_t *peer, const char *name, void *data, size_t size,
+static inline void card_read(const peer_t *peer, const char *name, void *data, size_t size,
                              bool serves)
 {
     char path[PATH_MAX];
@@ -99,17 +99,28 @@ static inline void card_take(const peer_t *peer, const char *name, void *data, s
     }
     require(fread(data, 1, size, file) > 0 ? UCS_OK : UCS_ERR_IO_ERROR, path);
     fclose(file);
+}
+
+static inline void card_take(const peer_t *peer, const char *name, void *data, size_t size,
+                             bool serves)
+{
+    char path[PATH_MAX];
+
+    card_read(peer, name, data, size, serves);
+    card_path(path, name, !peer->rank, "");
     unlink(path);
 }
 
-static inline ucp_ep_h connect_to_other(const peer_t *peer)
+/* `params` needs no address. */
+static inline ucp_ep_h connect_with(const peer_t *peer, ucp_ep_params_t params)
 {
     ucp_address_t *address;
     size_t length;
     char theirs[MAX_CARD];
-    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                              .address = (ucp_address_t *)theirs};
     ucp_ep_h ep;
+
+    params.field_mask |= UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    params.address = (ucp_address_t *)theirs;
 
     require(ucp_worker_get_address(peer->worker, &address, &length), "ucp_worker_get_address");
     card_give(peer, "address", address, length);
@@ -117,6 +128,11 @@ static inline ucp_ep_h connect_to_other(const peer_t *peer)
     card_take(peer, "address", theirs, sizeof(theirs), false);
     require(ucp_ep_create(peer->worker, &params, &ep), "ucp_ep_create");
     return ep;
+}
+
+static inline ucp_ep_h connect_to_other(const peer_t *peer)
+{
+    return connect_with(peer, (ucp_ep_params_t){0});
 }
 
 /* Neither may go on while the other could still need it. */

@@ -26,7 +26,8 @@ enum {
     MAX_LEASES = 1024,
     AUDITED_RANKS = 256,
     ACCESSES_PER_RANK = 32,
-    MAX_ADDRESSES = 8192
+    MAX_ADDRESSES = 8192,
+    MAX_SILENCES = 32
 };
 
 /* A one-sided access that has not been synchronised. Only its origin writes it, and `version` is
@@ -41,6 +42,14 @@ typedef struct {
     int64_t start, end;     /* bytes */
     uint64_t site;
 } access_t;
+
+/* A partition, or a lane that is down. Its SPEC has the peers, the direction and the device. */
+typedef struct {
+    _Atomic uint64_t until; /* written last */
+    uint64_t since;
+    int32_t rank;
+    uint32_t spec;
+} silence_t;
 
 typedef struct {
     _Atomic uint32_t attention;
@@ -62,6 +71,14 @@ typedef struct {
     _Atomic uint8_t on_this_host[MAX_RANKS];
     access_t accesses[AUDITED_RANKS][ACCESSES_PER_RANK]; /* these stay on their own host */
     _Atomic uint64_t addresses[MAX_ADDRESSES]; /* and so do these: see injector/ucx/directory.h */
+
+    /* These stay on their own host too. See injector/runtime/outage.h. */
+    _Atomic uint32_t restarts, outages, silence_count;
+    _Atomic uint64_t outage_ends;
+    silence_t silences[MAX_SILENCES];
+    /* The file before or after whose use slow_file holds a rank: see injector/files/calls.c. */
+    _Atomic uint64_t slow_path;
+    _Atomic bool slow_path_changes;
 } board_t;
 
 #define MICROSECOND UINT64_C(1000)

@@ -25,6 +25,7 @@ typedef enum {
     KIND_RMA,       /* acts on one target of a window, or on any */
     KIND_FLUSH,     /* waits for RMA to complete */
     KIND_MEMORY,    /* waits for another PE to write this one's memory */
+    KIND_LOCAL,     /* makes or frees an object, or asks about one, and involves no other rank */
     KIND_SLEEP,     /* waits for an event without polling */
     KIND_LOOP       /* between two schedules of a sweep */
 } call_kind_t;

@@ -4,6 +4,7 @@
 #define CHAOS_PROTOCOL_HASH_H
 
 #include <stdint.h>
+#include <string.h>
 
 /* The splitmix64 finaliser over both values. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
@@ -26,6 +27,18 @@ static inline uint64_t hash_text(uint64_t hash, const char *text)
 static inline double hash_fraction(uint64_t hash)
 {
     return (double)(hash >> 11) / (double)(UINT64_C(1) << 53);
+}
+
+/* This one is stored nowhere. */
+static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+
+        memcpy(&word, (const char *)data + at, size - at < sizeof(word) ? size - at : sizeof(word));
+        hash = hash_mix(hash, word);
+    }
+    return hash;
 }
 
 #endif

@@ -14,9 +14,20 @@
 #define ENV_TRIAL      "CHAOS_TRIAL" /* the directory of the whole run, also in a job of a suite */
 #define ENV_SKEW                                                                                   \
     "CHAOS_SKEW_CLOCK" /* the program's clock jumps, which shows what its output takes from it */
-#define MODULES_FILE       "output/modules.txt"   /* those in which at= places were looked for */
-#define DOUBTS_FILE        "output/doubts.txt"    /* a line for each part that went untested */
-#define STATIC_FILE        "output/static.txt"    /* programs that cannot load the injector */
+#define ENV_JOB_FILES                                                                              \
+    "CHAOS_JOB_FILES" /* a folder for the files of a built-in job, which lasts over its lives */
+#define JOB_FILES     "files"           /* that folder, in the run's */
+#define ENV_JOB       "CHAOS_JOB"       /* the program of a built-in job */
+#define ENV_REAL_HOST "CHAOS_REAL_HOST" /* under split_hosts: the name of the one real host */
+#define PRIVATE_DIR_FORMAT                                                                         \
+    "%s/private-%s" /* in the host directory: a pretended host's own file system */
+#define MODULES_FILE "output/modules.txt" /* those in which at= places were looked for */
+#define DOUBTS_FILE  "output/doubts.txt"  /* a line for each part that went untested */
+#define STATIC_FILE  "output/static.txt"  /* programs that cannot load the injector */
+#define LEFT_FILE                                                                                  \
+    "output/left.txt" /* objects that were never freed: count, call, offset, module                \
+                       */
+#define NOTES_FILE         "output/notes.txt"     /* lines for the report */
 #define UNDECODED_FILE     "output/undecoded.txt" /* functions that could get no traps inside */
 #define PLAN_FILE          "plan.bin"
 #define ROSTER_FILE        "output/roster.bin"
@@ -34,6 +45,10 @@ enum {
     SPEC_NAME_SIZE = 96,
     SITE_LIST_SIZE = 256,
     MAX_LISTED_NUMBERS = 32,
+    DEVICE_NAME_SIZE = 16,
+    MAX_LIVES = 9,
+    MAX_PRETEND_HOSTS = 64,
+    SMALLEST_TAG_LIMIT = 32767, /* that the MPI standard allows */
     ANY_RANK = -1,
     ANY_THREAD = -1,
     UNTIL_NEXT_HIT = 0
@@ -51,6 +66,11 @@ typedef struct {
     uint64_t items[MAX_LISTED_NUMBERS];
 } number_list_t;
 
+/* How watch_memory sees loads and stores, the best first. */
+typedef enum { WATCH_BY_KEYS, WATCH_BY_WATCHPOINTS, WATCH_MEANS_COUNT } watch_means_t;
+
+typedef enum { DIRECTION_BOTH, DIRECTION_IN, DIRECTION_OUT, DIRECTION_COUNT } direction_t;
+
 typedef struct {
     uint32_t fault; /* index in the catalogue */
     point_set_t points;
@@ -62,6 +82,9 @@ typedef struct {
     char name[SPEC_NAME_SIZE]; /* glob for a pool, or a libfiu point */
     /* Names of call sites, parted by commas: the only ones where it acts, and those where not. */
     char sites[SITE_LIST_SIZE], spared[SITE_LIST_SIZE];
+    char path[SITE_LIST_SIZE]; /* glob for a file */
+    uint32_t life;             /* counted from 1: each restart begins another */
+
     /* Triggers; 0 means not set. */
     number_list_t nth;
     uint64_t every, after, times;
@@ -76,8 +99,11 @@ typedef struct {
     uint64_t until_hit;
     uint32_t part, parts;        /* of the places that preempt finds, it takes this share */
     char inside[SPEC_NAME_SIZE]; /* globs for their functions or modules */
-    bool until_quiet;            /* it ends once no other rank can move */
-    bool only_by_fiu;            /* not asked for: it waits to be armed through libfiu */
+    direction_t direction;
+    char device[DEVICE_NAME_SIZE];
+    uint64_t jump;    /* of a clock, in nanoseconds */
+    bool until_quiet; /* it ends once no other rank can move */
+    bool only_by_fiu; /* not asked for: it waits to be armed through libfiu */
 } spec_t;
 
 typedef struct {
@@ -89,7 +115,9 @@ typedef struct {
     bool survey;            /* count the hits of every point */
     bool looping;           /* the job stays alive for further plans */
     bool may_ease;          /* idle ranks sleep where they outnumber the cores */
-    bool has_input;         /* the launcher has standard input to pass on */
+    bool must_recover;
+    uint32_t life;               /* of the job as it is launched */
+    bool has_input;              /* the launcher has standard input to pass on */
     added_points_t added_points; /* the runner's, whose numbers the SPECs use */
     spec_t specs[MAX_SPECS];
 } plan_t;

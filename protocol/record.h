@@ -261,6 +261,13 @@ typedef struct {
 /* What a rank holds after a round of main(). */
 typedef enum { HELD_MEMORY, HELD_FILES, HELD_THREADS, HELD_HANDLES, HELD_COUNT } held_t;
 
+/* Bytes that io_error kept from a file, and that the rank has not written anew. */
+typedef struct {
+    uint64_t size; /* 0: there are none */
+    uint64_t inode, birth, offset, hash;
+    char path[512];
+} lost_write_t;
+
 typedef struct {
     uint64_t magic;
     int32_t rank, world_size, local_size, pid;
@@ -292,6 +299,9 @@ typedef struct {
     char open_mpi_version[16];      /* empty under another MPI */
     script_line_t script_line;      /* `script` in full */
     origin_t origins[REMARK_COUNT]; /* of the call that the thread was in, for each remark */
+    uint32_t handles_peer_errors;   /* it has asked UCP for that, on some endpoint */
+    uint32_t is_heir;               /* it took the place of a process that was killed */
+    lost_write_t lost_write;
 } record_head_t;
 
 /* The latest pauses of one thread under the fault `preempt`, as a ring. */

@@ -31,7 +31,7 @@ typedef struct {
     uint64_t is_cut; /* there was no room for some note */
 } sites_head_t;
 
-typedef enum { NOTE_END, NOTE_MODULE, NOTE_SITE, NOTE_CALLERS, NOTE_MATCH } note_kind_t;
+typedef enum { NOTE_END, NOTE_MODULE, NOTE_SITE, NOTE_CALLERS, NOTE_MATCH, NOTE_PATH } note_kind_t;
 
 typedef struct {
     uint32_t kind, size; /* the size is a multiple of 8, and includes this */
@@ -65,6 +65,8 @@ typedef struct {
     bool is_root;   /* of some collective here */
     bool is_choice; /* a test, a probe or a wait for any, whose answer depends on timing */
     bool is_wildcard;
+    bool
+        is_aside; /* its call is on a file or a clock, or is one of MPI that does not communicate */
     /* What the program does after a call tells its hits apart. Only a run with no fault notes it.
      */
     struct {
@@ -94,6 +96,13 @@ typedef struct {
     uint64_t hit;                               /* of the wildcards at its site, counted from 1 */
     int32_t matched, others[MAX_OTHER_SENDERS]; /* the others' messages would have matched too */
 } match_note_t;
+
+/* A file that a site has used. Only a run with no fault notes these. */
+typedef struct {
+    note_t note;
+    uint32_t site, changes;
+    char path[];
+} path_note_t;
 
 /* A SPEC must be able to hold an id, so its separators are replaced. */
 static inline void site_id_write(char id[SITE_ID_SIZE], const char *path, const char *suffix)

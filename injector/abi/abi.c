@@ -1,4 +1,5 @@
 #include "injector/abi/abi.h"
+#include "injector/runtime/thread.h"
 
 enum { LONGEST_VERSION = 8192 };
 
@@ -23,4 +24,30 @@ bool abi_start(void)
         }
     }
     return false;
+}
+
+static bool is_named(call_t call, const char *prefix)
+{
+    return strncmp(call_name(call), prefix, strlen(prefix)) == 0;
+}
+
+int abi_raise(int code)
+{
+    const thread_entry_t *entry = thread_self()->entry;
+    call_t call = entry->call;
+    handle_t object = call ? entry->object : 0;
+    bool is_on_window = call_kind(call) == KIND_RMA || call_kind(call) == KIND_LOCK ||
+                        call_kind(call) == KIND_FLUSH || call == CALL_MPI_Win_fence ||
+                        call == CALL_MPI_Win_free;
+
+    code = code > 0 ? code : abi.other_error;
+    if (object && is_on_window) {
+        mpi.Win_call_errhandler(object, code);
+    } else if (is_named(call, "MPI_File_")) {
+        /* Errors on files are returned, unless the file has a handler. */
+        (void)(object && call != CALL_MPI_File_open && mpi.File_call_errhandler(object, code));
+    } else {
+        mpi.Comm_call_errhandler(object ? object : abi.world, code);
+    }
+    return code;
 }

@@ -12,7 +12,14 @@
 #include <string.h>
 
 /* These are the same in every ABI that we know. */
-enum { MPI_SUCCESS = 0, MPI_ANY_TAG = -1, MPI_UNDEFINED = -32766, MPI_THREAD_MULTIPLE = 3 };
+enum {
+    MPI_SUCCESS = 0,
+    MPI_ANY_TAG = -1,
+    MPI_UNDEFINED = -32766,
+    MPI_ERR_TAG = 4,
+    MPI_THREAD_SERIALIZED = 2,
+    MPI_THREAD_MULTIPLE = 3
+};
 
 typedef struct {
     const char *binding; /* the library of its Fortran binding */
@@ -24,6 +31,7 @@ typedef struct {
     int source_word, tag_word, error_word; /* in a status */
 
     int any_source, no_process, root, lock_exclusive, combiner_named, cartesian, graph;
+    int other_error, tag_limit_key;
     const void *in_place;
     status_t *no_status;
     handle_t world, self, no_comm, no_request, no_info, errors_are_fatal;
@@ -50,6 +58,10 @@ extern INTERNAL bool abi_is_active;
 
 /* Once MPI has started. False if the library is none of the kinds below. */
 bool abi_start(void);
+
+/* Calls the error handler as the library would if this thread's present call failed, and returns
+ * the code. One that is not positive stands for MPI_ERR_OTHER. */
+int abi_raise(int code);
 
 /* Each fills `abi` if this text of MPI_Get_library_version is its library's. */
 bool abi_take_open_mpi(const char *version);

@@ -36,6 +36,9 @@ typedef struct {
     X(Comm_create_keyval, void *on_copy, void *on_delete, int *key, void *extra) \
     X(Comm_set_attr, handle_t comm, int key, void *value) \
     X(Comm_set_errhandler, handle_t comm, handle_t handler) \
+    X(Comm_call_errhandler, handle_t comm, int code) \
+    X(Win_call_errhandler, handle_t window, int code) \
+    X(File_call_errhandler, uintptr_t file, int code) \
     X(Group_from_session_pset, handle_t session, const char *name, handle_t *group) \
     X(Group_size, handle_t group, int *size) \
     X(Group_translate_ranks, handle_t group, int count, const int *ranks, handle_t other, int *others) \

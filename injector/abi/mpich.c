@@ -53,6 +53,8 @@ bool abi_take_mpich(const char *version)
                   .combiner_named = 1,
                   .cartesian = 2,
                   .graph = 1,
+                  .other_error = 15,
+                  .tag_limit_key = 0x64400001,
                   .in_place = (void *)-1,
                   .no_status = (status_t *)1,
                   .world = 0x44000000,

@@ -85,6 +85,8 @@ bool abi_take_open_mpi(const char *version)
                   .combiner_named = 0,
                   .cartesian = 1,
                   .graph = 2,
+                  .other_error = 16,
+                  .tag_limit_key = 0,
                   .in_place = (void *)1,
                   .no_status = NULL,
                   .world = object("ompi_mpi_comm_world"),

@@ -2,6 +2,7 @@
 
 #include "injector/runtime/thread.h"
 #include "injector/runtime/trial.h"
+#include "protocol/hosts.h"
 #include "protocol/launcher.h"
 
 #include <dirent.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 enum {
@@ -133,14 +135,6 @@ static bool find(int at, const char *path, bool follows, target_t *target)
     return false;
 }
 
-static bool is_under(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-
-    return length > 0 && strncmp(path, folder, length) == 0 &&
-           (path[length] == '/' || !path[length]);
-}
-
 /* Launchers, MPI and UCX have scratch files, which other jobs of the user may share. */
 static bool is_scratch_of_stack(const char *path)
 {
@@ -152,10 +146,24 @@ static bool is_scratch_of_stack(const char *path)
     return (thread_state.is_service || thread_state.in_library || kind == KIND_INIT ||
             kind == KIND_FINALIZE || is_of_ucx ||
             word_listed(LAUNCHER_PROGRAMS " " LAUNCHER_DAEMONS, program_invocation_short_name)) &&
-           (is_under(path, "/tmp") || is_under(path, "/dev/shm") ||
-            is_under(path, temporary ? temporary : "")) &&
+           (path_is_under(path, "/tmp") || path_is_under(path, "/dev/shm") ||
+            path_is_under(path, temporary ? temporary : "")) &&
            (strncmp(path, journal, work_dir) != 0 || strstr(path + work_dir - 1, "/ompi.") ||
             strstr(path + work_dir - 1, "/prte") || is_of_ucx);
+}
+
+/* What a pretended host has to itself ends with the job. */
+static bool is_private(const target_t *target)
+{
+    char folder[PATH_MAX];
+    struct utsname host;
+    struct stat status;
+
+    if (!getenv(ENV_REAL_HOST) || uname(&host) != 0) {
+        return false;
+    }
+    snprintf(folder, sizeof(folder), PRIVATE_DIR_FORMAT, trial_self()->host_dir, host.nodename);
+    return stat(folder, &status) == 0 && status.st_dev == target->status.st_dev;
 }
 
 static bool is_users(const target_t *target)
@@ -163,17 +171,17 @@ static bool is_users(const target_t *target)
     const trial_t *trial = trial_self();
     const char *path = target->path;
 
-    return !(is_under(path, "/proc") || is_under(path, "/sys") ||
-             (is_under(path, "/dev") && !is_under(path, "/dev/shm")) ||
-             is_under(path, trial->directory) || is_under(path, trial->journal) ||
-             is_under(path, trial->host_dir) || is_under(path, trial->suite_dir) ||
-             is_scratch_of_stack(path));
+    return !(path_is_under(path, "/proc") || path_is_under(path, "/sys") ||
+             (path_is_under(path, "/dev") && !path_is_under(path, "/dev/shm")) ||
+             path_is_under(path, trial->directory) || path_is_under(path, trial->journal) ||
+             path_is_under(path, trial->host_dir) || path_is_under(path, trial->suite_dir) ||
+             is_scratch_of_stack(path) || is_private(target));
 }
 
 /* As `find . -type f` leads a tool there. Some of the journal's files are the user's originals. */
 static bool spares_journal(const target_t *target)
 {
-    if (!is_under(target->path, trial_self()->journal)) {
+    if (!path_is_under(target->path, trial_self()->journal)) {
         return true;
     }
     errno = EBUSY;
@@ -307,7 +315,7 @@ static bool keep_for_rename(const target_t *from, const target_t *to, unsigned f
         (to->exists && (flags & RENAME_NOREPLACE))) {
         return true; /* it will fail, or do nothing */
     }
-    if (is_under(trial_self()->journal, from->path)) {
+    if (path_is_under(trial_self()->journal, from->path)) {
         errno = EBUSY; /* nobody would find the journal again */
         return journal_refuse(from->path);
     }
@@ -397,7 +405,7 @@ bool changes_hit_journal(int at, const char *path)
         return false;
     }
 
-    bool hits = find(at, path, false, &target) && is_under(target.path, trial_self()->journal);
+    bool hits = find(at, path, false, &target) && path_is_under(target.path, trial_self()->journal);
     end(error, true);
     return hits;
 }

@@ -2,12 +2,14 @@
 
 #include "injector/runtime/trial.h"
 #include "protocol/hash.h"
+#include "protocol/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/statfs.h>
@@ -30,7 +32,11 @@ static void identify(const struct stat *status, change_t *change)
     }
 
     bool is_shared = status->st_dev == journal_device;
-    gethostname(change->host, sizeof(change->host) - 1);
+    if (getenv(ENV_REAL_HOST)) {
+        snprintf(change->host, sizeof(change->host), "%s", getenv(ENV_REAL_HOST));
+    } else {
+        gethostname(change->host, sizeof(change->host) - 1);
+    }
     snprintf(change->key, sizeof(change->key), "%llx-%llx-%llx",
              is_shared ? 0 : (unsigned long long)hash_text(0, change->host),
              is_shared ? 0 : (unsigned long long)status->st_dev,

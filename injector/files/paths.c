@@ -1,14 +1,18 @@
-/* The wrappers of libc's calls that change a file by its path. libc calls itself directly, so each
+/* The wrappers of libc's calls that use a file by its path. libc calls itself directly, so each
  * entry point needs its own. */
 #include "injector/files/changes.h"
+#include "injector/files/losses.h"
 #include "injector/runtime/symbols.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define HERE AT_FDCWD
 
@@ -19,11 +23,46 @@
         return (is_kept) ? NEXT(name)(UNPACK arguments) : -1;                                      \
     }
 
+/* One that also is a site. */
+#define CHANGING(name, at, parameters, arguments, is_kept)                                         \
+    WRAPPER(int, name, parameters)                                                                 \
+    {                                                                                              \
+        FOLLOW_FILE(#name, at, path, true)                                                         \
+        return (is_kept) ? NEXT(name)(UNPACK arguments) : -1;                                      \
+    }
+
+#define RENAMING(name, at, parameters, arguments, is_kept)                                         \
+    CHANGING(name, at, parameters, arguments,                                                      \
+             !file_call_fails(&followed, POINT_FILE_RENAME) && (is_kept))
+
+#define LOOKING(type, name, at, parameters, call)                                                  \
+    WRAPPER(type, name, parameters)                                                                \
+    {                                                                                              \
+        FOLLOW_FILE(#name, at, path, false)                                                        \
+        type result = call;                                                                        \
+        file_call_note_missing(&followed,                                                          \
+                               (intptr_t)result == (sizeof(result) == sizeof(int) ? -1 : 0));      \
+        return result;                                                                             \
+    }
+
+/* Before glibc 2.33 these have no symbol of their own, and after it the older ones have none. */
+#define STATUS(at, flags) (int)syscall(SYS_newfstatat, at, path, status, flags)
+
+static void after_open(const file_call_t *call, int file, const opening_t *opening)
+{
+    file_call_note_missing(call, file < 0);
+    changes_after_open(file, opening);
+    if (file >= 0) {
+        losses_note_seek(file);
+    }
+}
+
 #define OPEN_BODY(name, at, flags, arguments)                                                      \
+    FOLLOW_FILE(#name, at, path, ((flags) & (O_CREAT | O_TRUNC)) != 0)                             \
     opening_t opening = {.may_defer = true, .caller = CALLER};                                     \
     int file = changes_before_open(at, path, flags, &opening) ? NEXT(name)(UNPACK arguments) : -1; \
                                                                                                    \
-    changes_after_open(file, &opening);                                                            \
+    after_open(&followed, file, &opening);                                                         \
     return file
 
 #define OPEN_WITH_MODE(name, at, parameters, arguments)                                            \
@@ -57,12 +96,13 @@ static int flags_of_mode(const char *mode)
 #define OPEN_STREAM(name, parameters, arguments)                                                   \
     WRAPPER(FILE *, name, parameters)                                                              \
     {                                                                                              \
+        FOLLOW_FILE(#name, HERE, path ? path : "", *mode != 'r')                                   \
         opening_t opening = {0};                                                                   \
         FILE *opened = changes_before_open(HERE, path, flags_of_mode(mode), &opening)              \
                            ? NEXT(name)(UNPACK arguments)                                          \
                            : NULL;                                                                 \
                                                                                                    \
-        changes_after_open(opened ? fileno(opened) : -1, &opening);                                \
+        after_open(&followed, opened ? fileno(opened) : -1, &opening);                             \
         return opened;                                                                             \
     }
 
@@ -86,7 +126,13 @@ static int flags_of_mode(const char *mode)
     }
 
 #define REMOVAL(name, at, parameters, arguments)                                                   \
-    SPARING(name, at, parameters, arguments, changes_before_remove(at, path))
+    WRAPPER(int, name, parameters)                                                                 \
+    {                                                                                              \
+        FOLLOW_FILE(#name, at, path, true)                                                         \
+        return changes_hit_journal(at, path)     ? 0                                               \
+               : changes_before_remove(at, path) ? NEXT(name)(UNPACK arguments)                    \
+                                                 : -1;                                             \
+    }
 
 static bool before_attributes(int at, const char *path, int flags)
 {
@@ -110,31 +156,36 @@ static bool before_attributes(int at, const char *path, int flags)
     TEMPORARY(mkostemp##BITS, (char *path, int flags), (path, flags)) \
     TEMPORARY(mkstemps##BITS, (char *path, int suffix), (path, suffix)) \
     TEMPORARY(mkostemps##BITS, (char *path, int suffix, int flags), (path, suffix, flags)) \
-    GUARDED(truncate##BITS, (const char *path, off_t size), (path, size), \
+    LOOKING(int, stat##BITS, HERE, (const char *path, void *status), STATUS(HERE, 0)) \
+    LOOKING(int, lstat##BITS, HERE, (const char *path, void *status), STATUS(HERE, AT_SYMLINK_NOFOLLOW)) \
+    LOOKING(int, __xstat##BITS, HERE, (int version __attribute__((unused)), const char *path, void *status), STATUS(HERE, 0)) \
+    CHANGING(truncate##BITS, HERE, (const char *path, off_t size), (path, size), \
             changes_before_write(HERE, path, 0, (uint64_t)size, TO_THE_END))
 IN_BOTH_SIZES()
 IN_BOTH_SIZES(64)
 
+LOOKING(int, access, HERE, (const char *path, int mode), NEXT(access)(path, mode))
+LOOKING(DIR *, opendir, HERE, (const char *path), NEXT(opendir)(path))
 REMOVAL(unlink, HERE, (const char *path), (path))
 REMOVAL(rmdir, HERE, (const char *path), (path))
 REMOVAL(remove, HERE, (const char *path), (path))
 REMOVAL(unlinkat, at, (int at, const char *path, int flags), (at, path, flags))
 
-GUARDED(mkdir, (const char *path, mode_t mode), (path, mode), changes_before_create(HERE, path))
-GUARDED(mkdirat, (int at, const char *path, mode_t mode), (at, path, mode), changes_before_create(at, path))
+CHANGING(mkdir, HERE, (const char *path, mode_t mode), (path, mode), changes_before_create(HERE, path))
+CHANGING(mkdirat, at, (int at, const char *path, mode_t mode), (at, path, mode), changes_before_create(at, path))
 GUARDED(mkfifo, (const char *path, mode_t mode), (path, mode), changes_before_create(HERE, path))
 GUARDED(mkfifoat, (int at, const char *path, mode_t mode), (at, path, mode), changes_before_create(at, path))
-GUARDED(symlink, (const char *to, const char *path), (to, path), changes_before_create(HERE, path))
+CHANGING(symlink, HERE, (const char *to, const char *path), (to, path), changes_before_create(HERE, path))
 GUARDED(symlinkat, (const char *to, int at, const char *path), (to, at, path), changes_before_create(at, path))
-GUARDED(link, (const char *to, const char *path), (to, path), changes_before_create(HERE, path))
+CHANGING(link, HERE, (const char *to, const char *path), (to, path), changes_before_create(HERE, path))
 GUARDED(linkat, (int to_at, const char *to, int at, const char *path, int flags),
         (to_at, to, at, path, flags), changes_before_create(at, path))
 
-GUARDED(rename, (const char *from, const char *to), (from, to), changes_before_rename(HERE, from, HERE, to, 0))
-GUARDED(renameat, (int from_at, const char *from, int to_at, const char *to),
-        (from_at, from, to_at, to), changes_before_rename(from_at, from, to_at, to, 0))
-GUARDED(renameat2, (int from_at, const char *from, int to_at, const char *to, unsigned flags),
-        (from_at, from, to_at, to, flags), changes_before_rename(from_at, from, to_at, to, flags))
+RENAMING(rename, HERE, (const char *from, const char *path), (from, path), changes_before_rename(HERE, from, HERE, path, 0))
+RENAMING(renameat, at, (int from_at, const char *from, int at, const char *path),
+         (from_at, from, at, path), changes_before_rename(from_at, from, at, path, 0))
+RENAMING(renameat2, at, (int from_at, const char *from, int at, const char *path, unsigned flags),
+         (from_at, from, at, path, flags), changes_before_rename(from_at, from, at, path, flags))
 
 ATTRIBUTES(chmod, HERE, 0, (const char *path, mode_t mode), (path, mode))
 ATTRIBUTES(fchmodat, at, flags, (int at, const char *path, mode_t mode, int flags), (at, path, mode, flags))

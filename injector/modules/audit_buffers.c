@@ -113,7 +113,7 @@ static void start(operation_t *operation, void *state)
     pthread_mutex_unlock(&lock);
 
     if (other) {
-        remark_write(REMARK_COUNTERPART, other_call, other_site, 0, "%s", "");
+        remark_write(REMARK_COUNTERPART, call_name(other_call), other_site, 0, "%s", "");
         module_violation(
             operation->call, operation->site,
             "give each pending operation a buffer of its own, or complete the first one before",

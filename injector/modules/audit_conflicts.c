@@ -86,7 +86,7 @@ static COLD void compare(const access_t *own, int32_t origin, const access_t *sh
         return;
     }
     if (origin == rank_self) {
-        remark_write(REMARK_COUNTERPART, other.call, other.site, 0, "%s", "");
+        remark_write(REMARK_COUNTERPART, call_name(other.call), other.site, 0, "%s", "");
     }
     module_violation(
         own->call, own->site, "put a flush or a fence between them, or make both accumulates",

@@ -4,6 +4,7 @@
 #include "injector/modules/list.h"
 
 #define FOREACH_MODULE(X)                                                                          \
+    X(mpi_error)                                                                                   \
     X(audit_threads)                                                                               \
     X(audit_buffers)                                                                               \
     X(audit_partitions)                                                                            \

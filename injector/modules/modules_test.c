@@ -1,10 +1,10 @@
 /* The modules in the real life cycle, over a fake ABI that has only bytes, one communicator and one
  * window. */
-#include "injector/mpi/device.h"
 #include "injector/mpi/epochs.h"
 #include "injector/mpi/held.h"
 #include "injector/mpi/orphans.h"
 #include "injector/mpi/requests.h"
+#include "injector/runtime/device.h"
 #include "runner/base/unit.h"
 
 enum { BYTE = 1, COMM, WINDOW, SUM, SIZE = 8, PEER = 1, RANKS = 3, MOST_ISSUED = 8192 };

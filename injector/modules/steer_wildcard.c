@@ -125,11 +125,11 @@ static void steer(mpi_call_t *call)
     if (last_source != status_source(&first)) {
         has_swapped = true;
         remark_write(
-            REMARK_FREEDOM, call->call, call->site, effect->spec,
+            REMARK_FREEDOM, call_name(call->call), call->site, effect->spec,
             "it matched rank %d with tag %d, and not rank %d with tag %d, which had come first",
             last_source, status_tag(&chosen), status_source(&first), status_tag(&first));
     } else if (!has_swapped) {
-        remark_write(REMARK_FREEDOM, call->call, call->site, effect->spec,
+        remark_write(REMARK_FREEDOM, call_name(call->call), call->site, effect->spec,
                      "it %smatched rank %d with tag %d",
                      effect->sender < 0 ? "came late, and " : "", last_source, status_tag(&chosen));
     }

@@ -82,7 +82,7 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
                                        .peer = NO_PEER,
                                        .joint_number = has_sites ? 0 : comm->collectives,
                                        .site = call->site,
-                                       .call = (uint16_t)call->call},
+                                       .call = call_name(call->call)},
                               &(firing_t){0});
     return ballot->waits || has_sites ? ACTED : PASSED;
 }

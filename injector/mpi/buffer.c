@@ -1,6 +1,6 @@
 #include "injector/mpi/buffer.h"
 
-#include "injector/mpi/device.h"
+#include "injector/runtime/device.h"
 #include "injector/runtime/pointer_map.h"
 #include "protocol/hash.h"
 

@@ -49,6 +49,7 @@ struct mpi_call {
     call_args_t args;
     half_t half;
     uint64_t sequence; /* of a collective on its object, counted from 1; else 0 */
+    bool is_failing;   /* its `make` only reports an error, so no module gets it */
     bool is_answered;  /* by a module's `make`, with no call of MPI */
 };
 

@@ -1,10 +1,8 @@
 #include "injector/mpi/module.h"
 
-#include "injector/runtime/ending.h"
-#include "injector/runtime/remark.h"
-
 #include "faults/catalogue.h"
-#include "injector/sites/table.h"
+#include "injector/runtime/thread.h"
+#include "injector/sites/violation.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,7 +13,7 @@ const effect_t *module_hits(call_t call, uint64_t site, point_t point, uint64_t 
                             action_t action, firing_t *firing)
 {
     hit_t hit = {
-        .point = point, .peer = NO_PEER, .size = size, .site = site, .call = (uint16_t)call};
+        .point = point, .peer = NO_PEER, .size = size, .site = site, .call = call_name(call)};
 
     return point_is_armed(point) && point_hit(&hit, firing) ? firing_for(firing, action) : NULL;
 }
@@ -44,20 +42,13 @@ bool module_is_asked(point_t point, action_t action)
 
 void module_violation(call_t call, uint64_t site, const char *remedy, const char *format, ...)
 {
-    char message[sizeof(record->head.ending.message)];
     va_list arguments;
 
-    site = site ? site : thread_self()->entry->site;
-    if (point_plan_names_sites(ACTION_CHECK) &&
-        !point_plan_admits(ACTION_CHECK, table_site_at(site))) {
-        record->head.remarks[REMARK_COUNTERPART].time = 0;
-        return;
-    }
     va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
+    violation_report((violation_t){POINT_MPI_INIT, call_name(call),
+                                   site ? site : thread_self()->entry->site, remedy},
+                     format, arguments);
     va_end(arguments);
-    remark_write(REMARK_VIOLATION, call, site, 0, "%s", remedy);
-    ending_corrupt("%s", message);
 }
 
 void module_buffer_written(const operation_t *operation)

@@ -180,7 +180,9 @@ void operation_release(operation_t *operation)
 void modules_before(mpi_call_t *call)
 {
     EACH_OF_BITS (index, having.before) {
-        module_list[index]->before(call);
+        if (!call->is_failing) {
+            module_list[index]->before(call);
+        }
     }
 }
 

@@ -11,7 +11,7 @@ static bool has_started;
 
 static bool plan_wants(const plan_t *plan)
 {
-    bool wants = plan && calls_are_followed();
+    bool wants = plan && (calls_are_followed() || point_plan_has(ACTION_SKIP));
 
     for (point_t point = 0; plan && point < POINT_FIRST_ADDED; point++) {
         wants = wants || (point_info(point)->flags & POINT_MPI && point_is_armed(point));
@@ -199,7 +199,7 @@ int vary_call(mpi_call_t *call, void (*note_results)(const mpi_call_t *call))
         modules_before(call);
     }
 
-    int result = has_modules ? dispatch(call) : call->make(call);
+    int result = has_modules && !call->is_failing ? dispatch(call) : call->make(call);
     if (result == MPI_SUCCESS && abi_is_active) {
         note_results(call);
     }

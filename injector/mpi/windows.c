@@ -1,8 +1,8 @@
 #include "injector/mpi/windows.h"
 
-#include "injector/mpi/device.h"
 #include "injector/mpi/extents.h"
 #include "injector/mpi/objects.h"
+#include "injector/runtime/device.h"
 #include "injector/runtime/idle.h"
 #include "injector/ucx/pending.h"
 #include "protocol/hash.h"

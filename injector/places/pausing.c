@@ -37,12 +37,12 @@ void meanwhile_end(const meanwhile_t *meanwhile, uintptr_t address)
     }
     /* A remark takes a return address, which lies just past its instruction. */
     if (busiest) {
-        remark_write(REMARK_PAUSE, CALL_nothing, address + 1, 0,
+        remark_write(REMARK_PAUSE, call_name(CALL_nothing), address + 1, 0,
                      "another thread, in %s, handled %llu messages and completions",
                      call_name(busiest->call ? busiest->call : busiest->polled_call),
                      (unsigned long long)most);
     } else {
-        remark_write(REMARK_PAUSE, CALL_nothing, address + 1, 0,
+        remark_write(REMARK_PAUSE, call_name(CALL_nothing), address + 1, 0,
                      "other threads ran for %.2f of its %.2f ms",
                      (double)(process_time() - meanwhile->process_time) / MILLISECOND,
                      (double)(clock_now() - meanwhile->started) / MILLISECOND);

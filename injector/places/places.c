@@ -1,5 +1,6 @@
 #include "injector/places/places.h"
 
+#include "injector/abi/abi.h"
 #include "injector/places/modules.h"
 #include "injector/places/pausing.h"
 #include "injector/runtime/point.h"
@@ -50,6 +51,11 @@ static trap_answer_t on_place(trap_use_t *use, trap_context_t *context)
     }
 
     const effect_t *skip = firing_for(&firing, ACTION_SKIP);
+    const char *place = point_place(hit.point);
+    if (skip && skip->amount != MPI_SUCCESS && abi_is_active &&
+        strncmp(place + (*place == 'P'), "MPI_", strlen("MPI_")) == 0) {
+        abi_raise((int)skip->amount);
+    }
     if (skip) {
         errno = skip->error_number ? skip->error_number : saved_errno;
         return trap_return(context, skip->amount);

@@ -1,5 +1,6 @@
 #include "injector/process/attach.h"
 
+#include "injector/files/streams.h"
 #include "injector/places/places.h"
 #include "injector/process/python.h"
 #include "injector/process/roster.h"
@@ -7,6 +8,7 @@
 #include "injector/runtime/fiu.h"
 #include "injector/runtime/identity.h"
 #include "injector/runtime/idle.h"
+#include "injector/runtime/outage.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/thread.h"
@@ -158,7 +160,8 @@ static void link_output(void)
 static bool take_number(uint64_t job, int32_t rank)
 {
     first_rank = roster_enter(run_dir, job, job_size,
-                              origin_flags & RANK_SERVES ? 0 : first_plan->reserved_ranks);
+                              origin_flags & RANK_SERVES ? 0 : first_plan->reserved_ranks,
+                              origin_flags & RANK_SERVES);
     rank_self = first_rank < 0 ? -1 : first_rank + rank;
     if (rank_self >= 0 && getenv(ENV_SIDE)) {
         link_output();
@@ -217,6 +220,11 @@ static void attach_once(void)
         notes_open(run_dir);
     }
     point_activate(first_plan, pending_refresh);
+    outage_attach(first_plan);
+    streams_follow();
+    if (point_is_armed(POINT_HOST_START)) {
+        point_pass(POINT_HOST_START, NO_PEER, 0);
+    }
 }
 
 bool attach_next_plan(void)
@@ -287,6 +295,7 @@ const plan_t *attach_prepare(void)
                 rank_self, run_dir);
         return NULL;
     }
+    outage_prepare();
     job_size = rank < 0 ? 1 : identity_world_size();
     origin_flags = (rank < 0 ? RANK_IS_BARE : 0) | (identity_is_server() ? RANK_SERVES : 0) |
                    (identity_is_spawned() ? RANK_WAS_SPAWNED : 0);

@@ -1,5 +1,6 @@
 #include "injector/process/roster.h"
 
+#include "protocol/outage.h"
 #include "protocol/plan.h"
 
 #include <fcntl.h>
@@ -8,19 +9,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-typedef struct {
-    uint64_t job;
-    int32_t first, size;
-} range_t;
-
-static bool read_range(int file, off_t index, range_t *range)
+static bool read_range(int file, off_t index, roster_range_t *range)
 {
     return pread(file, range, sizeof(*range), index * (off_t)sizeof(*range)) == sizeof(*range);
 }
 
-static int32_t find_or_add(int file, range_t own)
+static int32_t find_or_add(int file, roster_range_t own)
 {
-    range_t other;
+    roster_range_t other;
 
     for (off_t i = 0; read_range(file, i, &other); i++) {
         if (other.job == own.job) {
@@ -30,7 +26,8 @@ static int32_t find_or_add(int file, range_t own)
     for (bool has_moved = true; has_moved;) {
         has_moved = false;
         for (off_t i = 0; read_range(file, i, &other); i++) {
-            if (own.first < other.first + other.size && other.first < own.first + own.size) {
+            if (other.size && own.first < other.first + other.size &&
+                other.first < own.first + own.size) {
                 own.first = other.first + other.size;
                 has_moved = true;
             }
@@ -41,7 +38,7 @@ static int32_t find_or_add(int file, range_t own)
                : -1;
 }
 
-int32_t roster_enter(const char *run_dir, uint64_t job, int32_t size, int32_t least)
+int32_t roster_enter(const char *run_dir, uint64_t job, int32_t size, int32_t least, bool serves)
 {
     char path[PATH_MAX];
 
@@ -53,7 +50,7 @@ int32_t roster_enter(const char *run_dir, uint64_t job, int32_t size, int32_t le
     }
     flock(file, LOCK_EX);
 
-    int32_t first = find_or_add(file, (range_t){job, least, size});
+    int32_t first = find_or_add(file, (roster_range_t){job, least, size, serves});
     close(file);
     return first;
 }

@@ -30,7 +30,8 @@ static void note_free(void)
 
     /* The first frame is the sanitizer's own free(). */
     if (count > 1) {
-        remark_write(REMARK_COUNTERPART, CALL_nothing, (uintptr_t)frames[1] + 1, 0, "freed");
+        remark_write(REMARK_COUNTERPART, call_name(CALL_nothing), (uintptr_t)frames[1] + 1, 0,
+                     "freed");
     }
 }
 

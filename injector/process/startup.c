@@ -29,10 +29,11 @@ static int decide(const char *pattern, int *failnum, void **failinfo, unsigned *
     }
     inside = true;
     if (rank_attach()) {
-        point_hit(
-            &(hit_t){
-                .point = POINT_FIU, .peer = NO_PEER, .name = pattern, .unable = 1U << ACTION_PAUSE},
-            &firing);
+        point_hit(&(hit_t){.point = POINT_FIU,
+                           .peer = NO_PEER,
+                           .name = pattern,
+                           .unable = ACTION_BIT(ACTION_PAUSE)},
+                  &firing);
     }
     inside = false;
 

@@ -45,6 +45,11 @@ int identity_world_size(void)
 
 int identity_local_size(void)
 {
+    /* Pretended hosts share their cores, and one watcher. */
+    if (getenv(ENV_REAL_HOST)) {
+        return identity_world_size();
+    }
+
     int node = number_from_environment((const char *const[]){"SLURM_NODEID", NULL}, MAX_RANKS);
 
     return number_from_environment((const char *const[]){LOCAL_SIZE_VARIABLES, NULL},

@@ -2,6 +2,7 @@
 
 #include "injector/runtime/ending.h"
 #include "injector/runtime/fiu.h"
+#include "injector/runtime/outage.h"
 #include "injector/runtime/remark.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/tally.h"
@@ -15,11 +16,12 @@
 enum { MAX_MIRRORS = 64 };
 
 _Atomic uint8_t point_gates[POINT_MAX];
-atomic_bool point_needs_sites;
+atomic_bool point_needs_sites, point_needs_files;
 
 static const plan_t *_Atomic active_plan;
 static void (*_Atomic refresh_record)(void);
-static _Atomic uint32_t planned_actions, sited_actions, visitors;
+static _Atomic action_set_t planned_actions, sited_actions;
+static _Atomic uint32_t visitors;
 /* Do SPECs act at the point, or wait for it? A survey opens every gate, and most have neither. */
 static atomic_bool is_planned[POINT_MAX];
 static atomic_bool needs_queues;
@@ -56,6 +58,19 @@ static bool point_obeys_stall(point_t point)
            (point >= POINT_FIRST_RECV && point < POINT_FIRST_ENTER);
 }
 
+static bool point_is_arrival(point_t point)
+{
+    return point >= POINT_FIRST_RECV && point < POINT_FIRST_ENTER &&
+           point != point_of_recv(MESSAGE_WIREUP);
+}
+
+/* A silence is kept by the code at these points, on every rank. */
+static bool point_keeps_silence(point_t point)
+{
+    return point == POINT_SOCKET_READ || point == POINT_SOCKET_WRITE ||
+           (point < POINT_FIRST_ADDED && point_info(point)->flags & POINT_QUEUED);
+}
+
 static bool plan_uses(const plan_t *plan, point_t point)
 {
     bool uses = false;
@@ -65,6 +80,8 @@ static bool plan_uses(const plan_t *plan, point_t point)
         uses = (point_set_has(&spec->points, point) && rank_set_has(&spec->ranks, rank_self)) ||
                point_set_has(&spec->until_points, point) ||
                point_set_has(&spec->since_points, point) ||
+               (fault_at(spec->fault)->passes && point_is_arrival(point)) ||
+               (fault_at(spec->fault)->action == ACTION_SILENCE && point_keeps_silence(point)) ||
                /* A race anywhere may end in a double return, seen there. */
                (fault_at(spec->fault)->action == ACTION_RACE && point == POINT_MPOOL_WINDOW) ||
                (fault_at(spec->fault)->action == ACTION_STALL_PEER && point_obeys_stall(point));
@@ -74,7 +91,7 @@ static bool plan_uses(const plan_t *plan, point_t point)
 
 void point_activate(const plan_t *plan, void (*refresh)(void))
 {
-    uint32_t actions = 0, sited = 0;
+    action_set_t actions = 0, sited = 0;
 
     refresh_record = refresh;
 
@@ -83,8 +100,8 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
         record->counters[i].reached = record->counters[i].fired = 0;
         failing_until[i] = 0;
         has_begun[i] = point_set_is_empty(&plan->specs[i].since_points);
-        actions |= 1U << fault_at(plan->specs[i].fault)->action;
-        sited |= (uint32_t)(*plan->specs[i].sites || *plan->specs[i].spared)
+        actions |= ACTION_BIT(fault_at(plan->specs[i].fault)->action);
+        sited |= (action_set_t)(*plan->specs[i].sites || *plan->specs[i].spared)
                  << fault_at(plan->specs[i].fault)->action;
     }
     if (plan && plan->survey) {
@@ -105,7 +122,11 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
             needs_queues = true;
         }
     }
-    point_needs_sites = sited || point_gates[POINT_CALL_ENTER] || point_gates[POINT_CALL_LEAVE];
+    point_needs_sites = sited || point_gates[POINT_CLOCK_READ] || point_gates[POINT_CALL_ENTER] ||
+                        point_gates[POINT_CALL_LEAVE];
+    point_needs_files = point_gates[POINT_FILE_ENTER] | point_gates[POINT_FILE_LEAVE] |
+                        point_gates[POINT_FILE_WRITE] | point_gates[POINT_FILE_SYNC] |
+                        point_gates[POINT_FILE_RENAME] | point_gates[POINT_HOST_START];
     if (point_gates[POINT_WIREUP_PROGRESS]) {
         point_gates[point_of_enter(API_PROGRESS)] = 1;
     }
@@ -124,15 +145,15 @@ const plan_t *point_plan(void)
 
 bool point_plan_has(action_t action)
 {
-    return planned_actions & 1U << action;
+    return planned_actions & ACTION_BIT(action);
 }
 
 bool point_plan_names_sites(action_t action)
 {
-    return RELAXED(sited_actions) & 1U << action;
+    return RELAXED(sited_actions) & ACTION_BIT(action);
 }
 
-bool point_plan_admits(action_t action, site_t *site)
+bool point_plan_admits(point_t point, site_t *site)
 {
     bool admits = false;
 
@@ -140,7 +161,7 @@ bool point_plan_admits(action_t action, site_t *site)
     const plan_t *plan = active_plan;
 
     for (uint32_t i = 0; plan && i < plan->spec_count && !admits; i++) {
-        admits = fault_at(plan->specs[i].fault)->action == action &&
+        admits = point_set_has(&plan->specs[i].points, point) &&
                  spec_set_has(site_admitted(site, plan), i);
     }
     visitors--;
@@ -183,7 +204,9 @@ static uint64_t decide(const plan_t *plan, uint32_t index, const hit_t *hit)
     int32_t thread = spec->thread == ANY_THREAD ? ANY_THREAD : thread_self()->number;
 
     if (!has_begun[index] || !trigger_accepts(spec, hit, rank_self, thread) ||
-        (plan->fiu && !fiu_bridge_is_armed(spec))) {
+        (plan->fiu && !fiu_bridge_is_armed(spec)) ||
+        ((spec->life > 1 || fault_at(spec->fault)->class != CLASS_LEGAL) &&
+         !outage_is_life(plan, spec->life))) {
         return 0;
     }
     uint64_t number = ++counter->reached;
@@ -235,7 +258,10 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, uint64_t n
 
     /* A wildcard is remarked on only if it then matches otherwise. */
     if (hit->site && fault_at(spec->fault)->assumption && action != ACTION_STEER) {
-        remark_write(REMARK_FREEDOM, hit->call, hit->site, index, "%s", "");
+        remark_write(REMARK_FREEDOM, hit->call, hit->site, index, "%s", hit->path ? hit->path : "");
+    }
+    if (fault_at(spec->fault)->passes) {
+        outage_begin(plan, index);
     }
     switch (action) {
     case ACTION_PAUSE:
@@ -243,7 +269,9 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, uint64_t n
         rest_pause(spec, index, hit->point, refresh_record);
         return;
     case ACTION_FREEZE:
-        rest_freeze(refresh_record);
+        rest_freeze(spec->duration ? spec->duration : FOREVER, refresh_record);
+        return;
+    case ACTION_SILENCE:
         return;
     case ACTION_KILL:
         ending_by_fault();
@@ -257,10 +285,13 @@ static void act(const plan_t *plan, uint32_t index, const hit_t *hit, uint64_t n
     default:
         break;
     }
-    firing->actions |= 1U << action;
-    firing->effects[action] =
-        (effect_t){spec->duration,  spec->amount,      spec->error_number,
-                   (uint16_t)index, spec->until_quiet, trigger_sender(spec, number)};
+    firing->actions |= ACTION_BIT(action);
+    firing->effects[action] = (effect_t){action == ACTION_SKEW ? spec->jump : spec->duration,
+                                         spec->amount,
+                                         spec->error_number,
+                                         (uint16_t)index,
+                                         spec->until_quiet,
+                                         trigger_sender(spec, number)};
 }
 
 static void apply(const plan_t *plan, const hit_t *hit, firing_t *firing)
@@ -269,14 +300,19 @@ static void apply(const plan_t *plan, const hit_t *hit, firing_t *firing)
 
     if (hit->step != STEP_BEFORE_PACK) {
         signal_waiters(plan, hit->point);
+        if (point_is_arrival(hit->point)) {
+            outage_note_message();
+        }
         if (point_obeys_stall(hit->point)) {
             rest_obey_stall(plan, hit->point, refresh_record);
         }
     }
     for (uint32_t i = 0; i < plan->spec_count; i++) {
-        /* The audits start as MPI does. Their sites say only which violations count. */
-        uint64_t number =
-            spec_set_has(admitted, i) || hit->point == POINT_MPI_INIT ? decide(plan, i, hit) : 0;
+        /* An audit starts with its library. Its sites say only which violations count. */
+        uint64_t number = spec_set_has(admitted, i) || hit->point == POINT_MPI_INIT ||
+                                  hit->point == POINT_UCP_OWN_WORKER
+                              ? decide(plan, i, hit)
+                              : 0;
 
         if (number) {
             tally_firing(plan, i, hit, number);

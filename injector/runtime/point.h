@@ -9,7 +9,7 @@ struct site;
 
 /* A SPEC's parameters, copied because its plan may be freed once the hit is over. */
 typedef struct {
-    uint64_t duration;
+    uint64_t duration; /* of a clock, its jump */
     int64_t amount;
     int32_t error_number;
     uint16_t spec;
@@ -19,7 +19,7 @@ typedef struct {
 
 /* The actions that the code at a point has to carry out. */
 typedef struct {
-    uint32_t actions;
+    action_set_t actions;
     bool has_paused;
     uint64_t random;
     effect_t effects[ACTION_COUNT]; /* valid where `actions` has the bit */
@@ -29,6 +29,8 @@ extern INTERNAL _Atomic uint8_t point_gates[POINT_MAX];
 
 /* Does the plan need to know the program's call sites? */
 extern INTERNAL atomic_bool point_needs_sites;
+/* Or its calls on files? */
+extern INTERNAL atomic_bool point_needs_files;
 
 /* All that a disarmed point costs. */
 static inline bool point_is_armed(point_t point)
@@ -45,7 +47,7 @@ COLD void point_pass(point_t point, int32_t peer, uint64_t size);
 
 static inline const effect_t *firing_for(const firing_t *firing, action_t action)
 {
-    return firing->actions & 1U << action ? &firing->effects[action] : NULL;
+    return firing->actions & ACTION_BIT(action) ? &firing->effects[action] : NULL;
 }
 
 /* Must the call at this point fail? If so, errno is the SPEC's. */
@@ -79,8 +81,8 @@ void point_retract(const effect_t *effect);
 /* Has a SPEC with this action site= or spare=? */
 bool point_plan_names_sites(action_t action);
 
-/* Does a SPEC with this action act at the site? */
-bool point_plan_admits(action_t action, struct site *site);
+/* Does a SPEC of this point act at the site? */
+bool point_plan_admits(point_t point, struct site *site);
 
 bool point_plan_has_any(void);
 

@@ -27,8 +27,8 @@ static void locate(remark_t *remark, uint64_t site)
     }
 }
 
-void remark_write(remark_kind_t kind, call_t call, uint64_t site, uint32_t spec, const char *format,
-                  ...)
+void remark_write(remark_kind_t kind, const char *call, uint64_t site, uint32_t spec,
+                  const char *format, ...)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static uint64_t located[REMARK_COUNT];
@@ -48,7 +48,7 @@ void remark_write(remark_kind_t kind, call_t call, uint64_t site, uint32_t spec,
         record->head.origins[kind] = origin ? *origin : (origin_t){0};
     }
     remark->spec = spec;
-    strncpy(remark->call, call_name(call), sizeof(remark->call) - 1);
+    strncpy(remark->call, call, sizeof(remark->call) - 1);
     va_start(arguments, format);
     vsnprintf(remark->text, sizeof(remark->text), format, arguments);
     va_end(arguments);

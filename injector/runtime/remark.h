@@ -4,7 +4,7 @@
 
 #include "protocol/record.h"
 
-__attribute__((format(printf, 5, 6))) void remark_write(remark_kind_t kind, call_t call,
+__attribute__((format(printf, 5, 6))) void remark_write(remark_kind_t kind, const char *call,
                                                         uint64_t site, uint32_t spec,
                                                         const char *format, ...);
 

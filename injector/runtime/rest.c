@@ -84,14 +84,29 @@ void rest_pause(const spec_t *spec, uint32_t index, point_t point, refresh_t *re
     }
 }
 
-void rest_freeze(refresh_t *refresh)
+/* A timer's SIGCONT comes also to a process that is stopped. It repeats, should the first be early.
+ */
+void rest_freeze(uint64_t duration, refresh_t *refresh)
 {
+    struct itimerspec times = {{0, (long)NOTICEABLE_DELAY},
+                               {(time_t)(duration / SECOND), (long)(duration % SECOND)}};
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+    timer_t timer;
+    bool thaws = duration != FOREVER && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+
     if (refresh) {
         refresh();
+    }
+    if (thaws) {
+        rest_announce_delay(duration);
+        timer_settime(timer, 0, &times, NULL);
     }
     rank_set_flag(RANK_FROZEN);
     kill(getpid(), SIGSTOP);
     atomic_fetch_and(&record->head.flags, ~(uint32_t)RANK_FROZEN);
+    if (thaws) {
+        timer_delete(timer);
+    }
 }
 
 void rest_ask_stall(int32_t peer, uint32_t index)

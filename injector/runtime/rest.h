@@ -9,7 +9,7 @@
 typedef void refresh_t(void);
 
 void rest_pause(const spec_t *spec, uint32_t index, point_t point, refresh_t *refresh);
-void rest_freeze(refresh_t *refresh);
+void rest_freeze(uint64_t duration, refresh_t *refresh);
 
 /* Makes `peer` stall before it handles anything sent from now on. */
 void rest_ask_stall(int32_t peer, uint32_t index);

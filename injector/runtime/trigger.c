@@ -3,12 +3,23 @@
 #include "protocol/hash.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 static step_t step_of(const spec_t *spec, action_t action)
 {
     bool refuses = action == ACTION_REFUSE || action == ACTION_REFUSE_ONCE;
     bool needs_size = spec->min_size > 0 || spec->max_size != UINT64_MAX;
     return refuses && !needs_size ? STEP_BEFORE_PACK : STEP_AFTER_PACK;
+}
+
+/* A glob that is not absolute may match from any folder on. */
+static bool matches_path(const char *glob, const char *path)
+{
+    while (path && fnmatch(glob, path, 0) != 0) {
+        path = *glob == '/' ? NULL : strchr(path, '/');
+        path += path != NULL;
+    }
+    return path != NULL;
 }
 
 bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t thread)
@@ -22,9 +33,12 @@ bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t
         return hit->size >= fault->oldest_ucx &&
                (!fault->newest_ucx || hit->size <= fault->newest_ucx);
     }
-    return !(hit->unable & 1U << action) &&
+    return !(hit->unable & ACTION_BIT(action)) &&
            (hit->step == STEP_WHOLE || hit->step == step_of(spec, action)) &&
-           rank_set_has(&spec->ranks, rank) && rank_set_has(&spec->peers, hit->peer) &&
+           rank_set_has(&spec->ranks, rank) &&
+           (action == ACTION_SILENCE || rank_set_has(&spec->peers, hit->peer)) &&
+           (!*spec->path ||
+            matches_path(spec->path + (strncmp(spec->path, "./", 2) ? 0 : 2), hit->path)) &&
            (spec->thread == ANY_THREAD || spec->thread == thread) && hit->size >= spec->min_size &&
            hit->size <= spec->max_size &&
            (!spec->name[0] || (hit->name && fnmatch(spec->name, hit->name, 0) == 0));

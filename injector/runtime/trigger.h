@@ -15,10 +15,11 @@ typedef struct {
     uint64_t size;
     const char *name; /* of the pool or the libfiu point */
     step_t step;
-    uint32_t unable;       /* a bit for each action that cannot be done here */
+    action_set_t unable;   /* those that cannot be done here */
     uint64_t joint_number; /* at a joint point: the hit's number, which is the same on all ranks */
     uint64_t site;         /* at an MPI point: the program's call */
-    uint16_t call;
+    const char *call;      /* and its name */
+    const char *path;      /* of the file; absolute */
 } hit_t;
 
 bool trigger_accepts(const spec_t *spec, const hit_t *hit, int32_t rank, int32_t thread);

@@ -68,7 +68,7 @@ static void note_effects(const shmem_call_t *call, shmem_result_t result)
         point_hit(&(hit_t){.point = POINT_SHMEM_LEAVE,
                            .peer = NO_PEER,
                            .site = call->site,
-                           .call = call->row.call},
+                           .call = call_name(call->row.call)},
                   &(firing_t){0});
     }
 }

@@ -132,7 +132,7 @@ static bool hold(const shmem_call_t *call)
                  .peer = (int32_t)call->words[call->row.argument] + rank_first,
                  .size = call->row.size * (is_block ? call->words[call->row.argument - 1] : 1),
                  .site = call->site,
-                 .call = call->row.call};
+                 .call = call_name(call->row.call)};
     firing_t firing;
 
     /* Another thread, or MPI, could be in the library while we send, and a context may be private.

@@ -12,7 +12,7 @@ static void pass(const site_call_t *call, point_t point)
         point_hit(&(hit_t){.point = point,
                            .peer = NO_PEER,
                            .site = call->visit.site->note->address,
-                           .call = (uint16_t)call->call},
+                           .call = call->name},
                   &(firing_t){0});
     }
 }
@@ -25,7 +25,8 @@ static bool is_librarys_own(const site_call_t *call)
         thread_state.visit || (thread_state.entry && thread_state.entry->call != CALL_nothing);
 
     return thread_state.is_service ||
-           (table_is_mpi_code(call->address) && (is_inside || call->call == CALL_nothing)) ||
+           (table_is_mpi_code(call->address) &&
+            (is_inside || (call->call == CALL_nothing && !call->aside))) ||
            (is_inside && table_is_ucx_code(call->address));
 }
 
@@ -63,7 +64,7 @@ void call_begin(site_call_t *call)
     if (is_librarys_own(call)) {
         return;
     }
-    table_find(&call->visit, call->address, call->name);
+    table_find(&call->visit, call->address, call->name, call->aside);
     errno = saved_errno;
     if (!call->visit.site) {
         return;
@@ -71,18 +72,19 @@ void call_begin(site_call_t *call)
 
     site_t *site = call->visit.site;
 
-    if (previous.site) {
+    if (previous.site && !call->aside) {
         note_successor(site);
     }
     call->visit.outer = thread_state.visit;
     thread_state.visit = &call->visit;
     site->note->is_choice |= call->is_choice;
     site->note->is_root |= call->is_root;
+    site->note->is_aside = call->aside;
     site->note->is_wildcard |= call->is_wildcard;
     /* A run of polls counts once, so that the count does not depend on timing. */
     if (!call->polls || !atomic_exchange(&site->is_polled, true)) {
         (void)SHARED_ADD(site->note->calls, 1);
-        if (call_kind(call->call) != KIND_INIT) {
+        if (call_kind(call->call) != KIND_INIT && !call->aside) {
             pass(call, POINT_CALL_ENTER);
         }
     }
@@ -92,7 +94,7 @@ void call_succeed(site_call_t *call, uint64_t outcome)
 {
     site_t *site = call->visit.site;
 
-    if (site) {
+    if (site && !call->aside) {
         atomic_store_explicit(&site->is_polled, false, memory_order_relaxed);
         notes_head->order = hash_mix(notes_head->order ^ outcome, site->hash);
         if (!point_plan_has_any()) {

@@ -5,6 +5,7 @@
 
 #include "injector/runtime/point.h"
 #include "injector/runtime/visit.h"
+#include "injector/sites/table.h"
 
 typedef struct {
     visit_t visit;
@@ -13,6 +14,7 @@ typedef struct {
     call_t call;      /* CALL_nothing if the table of calls has no row for it */
     bool polls;
     bool is_choice, is_root, is_wildcard; /* as in site_note_t */
+    aside_t aside;
 } site_call_t;
 
 static inline bool calls_are_followed(void)

@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     pointer_node_t node;
     const module_note_t *module;
-    bool is_mpi, is_ucx, is_script_binding;
+    bool is_mpi, is_ucx, is_runtime, is_interpreter, is_script_binding;
     _Atomic uint32_t chain_count;
     site_t *_Atomic latest;
 } code_t;
@@ -66,6 +66,8 @@ static code_t *code_at(uint64_t address)
                                          "libmpicxx", "libopen-", "libmca_",  "mca_",
                                          "liboshmem", NULL};
     static const char *const of_ucx[] = {"libucp", "libuct", "libucs", "libchaos", NULL};
+    static const char *const of_languages[] = {"libc.so", "libc-2",      "libstdc++",
+                                               "libc++",  "libgfortran", NULL};
     code_t *code = pointer_map_find(&codes, (void *)address);
 
     if (unlikely(!code)) {
@@ -75,6 +77,9 @@ static code_t *code_at(uint64_t address)
         *code = (code_t){.module = module,
                          .is_mpi = is_named_as(module, of_mpi),
                          .is_ucx = is_named_as(module, of_ucx),
+                         .is_interpreter = is_named_as(
+                             module, (const char *const[]){"python", "libpython", NULL}),
+                         .is_runtime = is_named_as(module, of_languages),
                          .is_script_binding = module && module_is_script_binding(module->path)};
         pointer_map_add(&codes, (void *)address, &code->node);
     }
@@ -98,7 +103,7 @@ site_t *table_site_at(uint64_t address)
 
 static bool is_site(const code_t *code)
 {
-    return code->module && !code->is_mpi && !code->is_ucx;
+    return code->module && !code->is_mpi && !code->is_ucx && !code->is_runtime;
 }
 
 /* Only a line or a function of compiled code needs the runner to read the module. */
@@ -120,12 +125,13 @@ static uint64_t hash_of(const script_line_t *script)
     return script->line ? hash_text((uint64_t)script->line, script->path) : 0;
 }
 
-static site_t *site_of(uint64_t address, const char *call, const script_line_t *script)
+static site_t *site_of(uint64_t address, const char *call, const script_line_t *script,
+                       aside_t aside)
 {
     const module_note_t *module = code_at(address)->module;
-    bool is_script = script->line && code_at(address)->is_script_binding;
+    bool is_script = script->line && (aside || code_at(address)->is_script_binding);
     /* One line of Python may make several calls. */
-    void *key = (void *)(is_script ? hash_of(script) : hash_mix(address, (uintptr_t)call));
+    void *key = (void *)(is_script ? hash_of(script) + aside : hash_mix(address, (uintptr_t)call));
     site_entry_t *entry = pointer_map_find(&sites, key);
 
     if (entry) {
@@ -209,7 +215,8 @@ static void note_callers(const chain_t *chain, const return_t *callers, size_t c
     notes_add(NOTE_CALLERS, &draft, sizeof(callers_note_t) + draft.note.depth * sizeof(uint64_t));
 }
 
-static COLD chain_t *make_chain(uint64_t address, const char *call, const script_line_t *script)
+static COLD chain_t *make_chain(uint64_t address, const char *call, const script_line_t *script,
+                                aside_t aside)
 {
     unwinding_t found = {.start = address};
     size_t first = 0, own;
@@ -244,7 +251,7 @@ static COLD chain_t *make_chain(uint64_t address, const char *call, const script
         chain->origin.offset = found.returns[own].address - program->bias;
     }
     if (first < found.count) {
-        chain->site = site_of(found.returns[first].address, call, script);
+        chain->site = site_of(found.returns[first].address, call, script, aside);
         if (notes_are_kept() && !point_plan_has_any()) {
             note_callers(chain, found.returns + first + 1, depth > first ? depth - first - 1 : 0);
         }
@@ -252,12 +259,13 @@ static COLD chain_t *make_chain(uint64_t address, const char *call, const script
     return chain;
 }
 
-void table_find(visit_t *visit, uint64_t address, const char *call)
+void table_find(visit_t *visit, uint64_t address, const char *call, aside_t aside)
 {
     code_t *code = code_at(address);
     script_line_t script;
 
-    if (likely(!script_read(&script, code->is_script_binding))) {
+    if (likely(!script_read(&script, code->is_script_binding ||
+                                         (aside == ASIDE_FILE && code->is_interpreter)))) {
         script.line = 0;
     }
 
@@ -271,15 +279,17 @@ void table_find(visit_t *visit, uint64_t address, const char *call)
     }
     /* Behind a binding, only its chain tells a call's site. */
     if (unlikely(!chain) && RELAXED(code->chain_count) >= MOST_BOUND_CHAINS) {
-        notes_head->is_cut = true;
+        notes_head->is_cut |= !aside;
     } else if (unlikely(!chain) && (RELAXED(code->chain_count) < MAX_CHAINS || !is_site(code))) {
         code->chain_count++;
-        chain = make_chain(address, call, script.line ? &script : &(script_line_t){0});
+        chain = make_chain(address, call, script.line ? &script : &(script_line_t){0}, aside);
         list = pointer_map_get(&chains, key, sizeof(*list)); /* no other thread has this stack */
         chain->next = list->first;
         list->first = chain;
     }
-    visit->site = chain ? chain->site : is_site(code) ? site_of(address, call, &script) : NULL;
+    visit->site = chain           ? chain->site
+                  : is_site(code) ? site_of(address, call, &script, aside)
+                                  : NULL;
     visit->origin = chain ? &chain->origin : NULL;
     atomic_store_explicit(&code->latest, visit->site, memory_order_release);
 }

@@ -5,9 +5,17 @@
 
 #include "injector/runtime/visit.h"
 
+/* Some calls have a site, but not the points before and after a call. */
+typedef enum {
+    ASIDE_NOT,
+    ASIDE_FILE,
+    ASIDE_OTHER /* it reads a clock, or is one of MPI's that does not communicate */
+} aside_t;
+
 /* Fills in the site and the origin of a call that returns to `address`. The site is the first frame
- * outside MPI and UCX, and is NULL if there is none. `call` must be a constant. */
-void table_find(visit_t *visit, uint64_t address, const char *call);
+ * outside MPI, UCX and the runtime of a language, and is NULL if there is none. `call` must be a
+ * constant.  */
+void table_find(visit_t *visit, uint64_t address, const char *call, aside_t aside);
 
 /* The site that was last visited at this address, or NULL. */
 site_t *table_site_at(uint64_t address);

@@ -144,7 +144,7 @@ static COLD ucs_status_t receive_slowly(const handler_t *handler, void *data, si
         point_hit(&(hit_t){.point = point,
                            .peer = NO_PEER,
                            .size = wire_transfer_size(current.id, data, length),
-                           .unable = ucx_thread.worker ? 0 : 1U << ACTION_REENTER},
+                           .unable = ucx_thread.worker ? 0 : ACTION_BIT(ACTION_REENTER)},
                   &firing)) {
         REAL(ucp_worker_progress)(ucx_thread.worker);
     }

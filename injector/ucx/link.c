@@ -1,5 +1,6 @@
 #include "injector/ucx/link.h"
 
+#include "injector/runtime/outage.h"
 #include "injector/runtime/quiet.h"
 #include "injector/runtime/rest.h"
 
@@ -33,7 +34,17 @@ link_t *link_open(uct_ep_h ep, int32_t peer)
 
 uint64_t link_clogged_until(const link_t *link)
 {
-    return link->peer == NO_PEER ? 0 : clogged_until[link->peer];
+    if (link->peer == NO_PEER) {
+        return 0;
+    }
+
+    /* Over tcp the sockets keep a silence. Other transports send nothing meanwhile. */
+    const silence_t *silence =
+        unlikely(RELAXED(board->silence_count)) && !link->iface->connects_lazily
+            ? outage_silence(point_plan(), rank_self, link->peer, "")
+            : NULL;
+    return silence && silence->until > clogged_until[link->peer] ? silence->until
+                                                                 : clogged_until[link->peer];
 }
 
 /* While a request is queued, its private area belongs to the queue. */

@@ -26,6 +26,13 @@ static void announce(void)
 EXPORT int listen(int fd, int backlog)
 {
     int result = REAL(listen)(fd, backlog);
+    struct sockaddr_storage own = {0};
+
+    /* Whoever connects knows its peer by this port. */
+    if (result == 0 && symbol_is_ucx(CALLER) &&
+        getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof(own)}) == 0) {
+        directory_enter_port((struct sockaddr *)&own);
+    }
 
     if (result == 0 && !symbol_is_ucx(CALLER) && !symbol_is_in(CALLER, "libp") &&
         !symbol_is_in(CALLER, "libopen-") && !symbol_is_in(CALLER, "mca_")) {

@@ -14,6 +14,8 @@ typedef struct {
     uint8_t number;      /* counted from 1; 0 past the 255th */
     bool belongs_to_mpi; /* so any thread that is in an MPI call may use it */
     const void *creator; /* that thread's state */
+    size_t request_size; /* the program's part of each request, and what sets that up */
+    ucp_request_init_callback_t request_init;
     gate_t *gate;
     uint64_t last_poll; /* the value of `measured_polls` then */
 } worker_t;
@@ -23,7 +25,8 @@ typedef struct {
     int32_t peer;
     uint8_t peer_worker;
     ucp_worker_h worker;
-    uint64_t epoch; /* the flush that its latest put or get belongs to */
+    _Atomic ucp_err_handler_cb_t on_error; /* the program's, where ours stands in front of it */
+    uint64_t epoch;                        /* the flush that its latest put or get belongs to */
 } endpoint_t;
 
 typedef struct {

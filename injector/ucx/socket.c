@@ -3,6 +3,7 @@
 #include "injector/runtime/point.h"
 #include "injector/runtime/pointer_map.h"
 #include "injector/runtime/rest.h"
+#include "injector/ucx/silence.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -55,14 +56,6 @@ bool socket_write_waits(void)
     return false;
 }
 
-/* A connect to AF_UNSPEC aborts the connection: the peer gets an RST. */
-static void reset_connection(int fd)
-{
-    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
-
-    REAL(connect)(fd, &nowhere, sizeof(nowhere));
-}
-
 static size_t shortened(size_t length, const effect_t *effect, uint64_t random)
 {
     size_t part =
@@ -80,17 +73,17 @@ static void refuse_for(stream_t *stream, uint64_t duration)
 
 static size_t decide(stream_t *stream, point_t point, int fd, size_t length)
 {
-    hit_t hit = {.point = point, .peer = NO_PEER, .size = length};
+    hit_t hit = {.point = point, .peer = silence_peer_of(fd), .size = length};
     firing_t firing;
     const effect_t *effect;
 
-    hit.unable = (length > 1 ? 0 : 1U << ACTION_SHORTEN) |
-                 (stream->offered >= SMALLEST_BUFFER ? 0 : 1U << ACTION_FILL);
+    hit.unable = (length > 1 ? 0 : ACTION_BIT(ACTION_SHORTEN)) |
+                 (stream->offered >= SMALLEST_BUFFER ? 0 : ACTION_BIT(ACTION_FILL));
     if (!point_hit(&hit, &firing)) {
         return length;
     }
     if (firing_for(&firing, ACTION_RESET)) {
-        reset_connection(fd);
+        silence_abort(fd);
         return length;
     }
     if ((effect = firing_for(&firing, ACTION_FILL))) {
@@ -115,7 +108,12 @@ static size_t decide(stream_t *stream, point_t point, int fd, size_t length)
 static COLD size_t socket_allows(point_t point, int fd, size_t length)
 {
     stream_t *stream = stream_of(fd, point);
+    int error = point_plan_has(ACTION_SILENCE) ? silence_error(fd, point == POINT_SOCKET_READ) : 0;
 
+    if (error) {
+        errno = error;
+        return 0;
+    }
     if (!stream->refused_until) {
         length = decide(stream, point, fd, length);
     } else if (clock_now() < stream->refused_until) {
@@ -142,13 +140,21 @@ static bool is_socket_point(point_t point, int fd, const void *caller, size_t le
     return point_is_armed(point) && length > 0 && symbol_is_ucx(caller) && is_stream(fd);
 }
 
+static ssize_t as_known(int fd, ssize_t result, size_t length)
+{
+    return unlikely(result < 0 && (errno == EPIPE || errno == ECONNRESET)) &&
+                   point_plan_has(ACTION_SILENCE) && silence_hides_error(fd)
+               ? (ssize_t)length
+               : result;
+}
+
 EXPORT ssize_t send(int fd, const void *buffer, size_t length, int flags)
 {
     if (is_socket_point(POINT_SOCKET_WRITE, fd, CALLER, length) &&
         !(length = socket_allows(POINT_SOCKET_WRITE, fd, length))) {
         return -1;
     }
-    return REAL(send)(fd, buffer, length, flags);
+    return as_known(fd, REAL(send)(fd, buffer, length, flags), length);
 }
 
 EXPORT ssize_t recv(int fd, void *buffer, size_t length, int flags)
@@ -173,7 +179,7 @@ EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 
     size_t allowed = socket_allows(POINT_SOCKET_WRITE, fd, length);
     if (allowed == 0 || allowed == length) {
-        return allowed ? REAL(sendmsg)(fd, message, flags) : -1;
+        return allowed ? as_known(fd, REAL(sendmsg)(fd, message, flags), length) : -1;
     }
 
     struct iovec iov[MAX_SHORTENED_IOV];

@@ -2,11 +2,14 @@
 
 #include "injector/places/preempt.h"
 #include "injector/runtime/idle.h"
+#include "injector/runtime/outage.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/trial.h"
+#include "injector/ucx/audit.h"
 #include "injector/ucx/choices.h"
 #include "injector/ucx/completion.h"
 #include "injector/ucx/inner.h"
+#include "injector/ucx/late_put.h"
 #include "injector/ucx/listener.h"
 #include "injector/ucx/objects.h"
 #include "injector/ucx/pending.h"
@@ -14,12 +17,18 @@
 #include "injector/ucx/trapped.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* Parameters with a field that our headers lack cannot be copied. */
+#define FIRST_UNKNOWN_FIELD (2 * (uint64_t)UCP_EP_PARAM_FIELD_LOCAL_SOCK_ADDR)
 
 typedef struct {
     pointer_node_t node;
     uint64_t features;
+    size_t request_size;
+    ucp_request_init_callback_t request_init;
 } context_t;
 
 static pointer_map_t contexts;
@@ -82,6 +91,10 @@ EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_p
     if (status == UCS_OK) {
         context_t *known = pointer_map_get(&contexts, *context, sizeof(*known));
         known->features = params->features;
+        known->request_size =
+            params->field_mask & UCP_PARAM_FIELD_REQUEST_SIZE ? params->request_size : 0;
+        known->request_init =
+            params->field_mask & UCP_PARAM_FIELD_REQUEST_INIT ? params->request_init : NULL;
     }
     return status;
 }
@@ -123,6 +136,8 @@ EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_pa
         const context_t *owner = pointer_map_find(&contexts, context);
         worker_t *known = pointer_map_get(&workers, *worker, sizeof(*known));
         known->has_tags = owner && (owner->features & UCP_FEATURE_TAG);
+        known->request_size = owner ? owner->request_size : 0;
+        known->request_init = owner ? owner->request_init : NULL;
         known->number = ucx_thread.new_worker;
         known->has_progressed = false;
         known->belongs_to_mpi = call_is_mpi(thread_self()->entry->call);
@@ -133,6 +148,8 @@ EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_pa
         rank_set_flag(address_names_rank(*worker) ? RANK_HAS_WORKER : RANK_UCX_REFUSED);
         if (!known->belongs_to_mpi) {
             preempt_note_start();
+            audit_start();
+            point_needs_sites = point_needs_sites || point_is_armed(POINT_UCP_OWN_PUT);
         }
         thread_note_activity();
     }
@@ -147,10 +164,46 @@ EXPORT void ucp_worker_destroy(ucp_worker_h worker)
     if (known) {
         known->lives = false;
     }
+    late_put_release_all(worker);
+    audit_worker_destroyed(worker);
     requests_forget_worker(worker);
     REAL(ucp_worker_destroy)(worker);
     api_leave(API_WORKER_DESTROY, NULL, 0);
     thread_note_activity();
+}
+
+/* On another thread it may come before ucp_ep_create() has returned. */
+static void on_peer_error(void *argument, ucp_ep_h ep, ucs_status_t status)
+{
+    while (!endpoint_of(ep)->on_error) {
+        REAL(sched_yield)();
+    }
+    outage_note_error();
+    audit_endpoint_failed(ep);
+    endpoint_of(ep)->on_error(argument, ep, status);
+}
+
+static ucs_status_t create_endpoint(ucp_worker_h worker, const ucp_ep_params_t *params,
+                                    ucp_ep_h *ep)
+{
+    ucp_err_handler_cb_t on_error =
+        params->field_mask & UCP_EP_PARAM_FIELD_ERR_HANDLER && point_plan_has_any()
+            ? params->err_handler.cb
+            : NULL;
+    ucp_ep_params_t own = *params;
+
+    own.err_handler.cb = on_error ? on_peer_error : own.err_handler.cb;
+    if (params->field_mask & UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE &&
+        params->err_mode != UCP_ERR_HANDLING_MODE_NONE) {
+        record->head.handles_peer_errors = true;
+    }
+
+    ucs_status_t status = REAL(ucp_ep_create)(
+        worker, on_error && own.field_mask < FIRST_UNKNOWN_FIELD ? &own : params, ep);
+    if (status == UCS_OK) {
+        ((endpoint_t *)pointer_map_get(&endpoints, *ep, sizeof(endpoint_t)))->on_error = on_error;
+    }
+    return status;
 }
 
 EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, ucp_ep_h *ep)
@@ -166,7 +219,7 @@ EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *pa
     }
     ucx_thread.peer = peer + 1;
     ucx_thread.peer_worker = owner.worker;
-    ucs_status_t status = REAL(ucp_ep_create)(worker, params, ep);
+    ucs_status_t status = create_endpoint(worker, params, ep);
     ucx_thread.peer = 0;
     if (status == UCS_OK) {
         endpoint_t *endpoint = pointer_map_get(&endpoints, *ep, sizeof(*endpoint));
@@ -174,6 +227,9 @@ EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *pa
         endpoint->peer_worker = owner.worker;
         endpoint->worker = worker;
         endpoint->epoch = 0;
+        if (!call_is_mpi(thread_self()->entry->call)) {
+            audit_endpoint_made(*ep, (uintptr_t)CALLER);
+        }
     }
     api_leave(API_EP_CREATE, status == UCS_OK ? *ep : NULL, 0);
     thread_note_activity();
@@ -213,6 +269,9 @@ static ALWAYS_INLINE unsigned progress(thread_t *self, ucp_worker_h worker)
 {
     if (point_is_armed(point_of_enter(API_PROGRESS))) {
         before_progress(worker);
+    }
+    if (unlikely(RELAXED(late_put_count))) {
+        late_put_release(worker, true);
     }
     ucx_thread.worker = worker;
 
@@ -280,6 +339,7 @@ EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
 EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)
 {
     api_enter(API_WAIT, NULL, 0);
+    late_put_release_all(worker);
     thread_entry_t *entry = thread_enter(CALL_ucp_worker_wait, 0, NO_PEER, 0);
     ucs_status_t status = REAL(ucp_worker_wait)(worker);
     if (entry) {

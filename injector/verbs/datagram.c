@@ -158,8 +158,9 @@ int datagram_post(struct ibv_qp *qp, struct ibv_send_wr *request, uint64_t size)
     const effect_t *spec;
     firing_t firing;
 
-    hit.unable |= sender->spared ? 1U << ACTION_DROP | 1U << ACTION_REORDER : 0;
-    hit.unable |= size > LARGEST_PACKET ? 1U << ACTION_DUPLICATE | 1U << ACTION_REORDER : 0;
+    hit.unable |= sender->spared ? ACTION_BIT(ACTION_DROP) | ACTION_BIT(ACTION_REORDER) : 0;
+    hit.unable |=
+        size > LARGEST_PACKET ? ACTION_BIT(ACTION_DUPLICATE) | ACTION_BIT(ACTION_REORDER) : 0;
     sender->spared -= sender->spared > 0;
     point_hit(&hit, &firing);
     if ((spec = firing_for(&firing, ACTION_DUPLICATE))) {

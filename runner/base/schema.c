@@ -89,7 +89,8 @@ static json_t *encode_value(const field_t *field, const void *value, style_t sty
     case FIELD_INT64:
         return json_integer(*(const int64_t *)value);
     case FIELD_REAL:
-        return json_real(*(const double *)value);
+        return is_nullable && *(const double *)value < 0 ? json_null()
+                                                         : json_real(*(const double *)value);
     case FIELD_TEXT:
         return is_nullable && !*or_empty(*(char *const *)value)
                    ? json_null()
@@ -179,7 +180,8 @@ static void decode_value(json_t *json, const field_t *field, void *value, style_
         *(int64_t *)value = json_integer_value(json);
         break;
     case FIELD_REAL:
-        *(double *)value = json_number_value(json);
+        *(double *)value =
+            field->flags & NULLABLE && !json_is_number(json) ? -1 : json_number_value(json);
         break;
     case FIELD_TEXT:
         *(char **)value = style == STYLE_INTERNAL ? g_strcompress(text) : g_strdup(text);

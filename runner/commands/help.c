@@ -26,8 +26,9 @@ void print_help(FILE *out, const subcommand_t *subcommand)
     }
     if (word_listed("run sweep", subcommand->name)) {
         fputs("\nA SPEC is a fault and key=value words, such as delay_ats:rank=0-3:nth=3:for=20ms\n"
-              "Keys: point at rank peer thread msg size since nth every after prob times, and the "
-              "fault's own.\n"
+              "Keys: point at site spare rank peer thread msg size since path life nth every after "
+              "prob\n"
+              "times, and the fault's own.\n"
               "Faults (`chaos list` describes them):",
               out);
         for (size_t i = 0; i < fault_count(); i++) {

@@ -2,6 +2,7 @@
 #include "runner/commands/commands.h"
 #include "runner/commands/table.h"
 #include "runner/launch/pair.h"
+#include "runner/launch/pretend.h"
 #include "runner/places/server.h"
 #include "runner/watch/agent.h"
 
@@ -51,8 +52,11 @@ int main(int argc, char **argv)
     if (argc > 2 && strcmp(name, "take-up") == 0) {
         return command_take_up(argv + 2);
     }
-    if (argc > 4 && strcmp(name, "start-pair") == 0) {
-        return pair_start(argv[2], argv[3], argv + 4);
+    if (argc > 5 && strcmp(name, "start-pair") == 0) {
+        return pair_start(argv[2], argv[3], g_ascii_strtoull(argv[4], NULL, 10), argv + 5);
+    }
+    if (argc > 2 && strcmp(text_base_name(argv[0]), PRETEND_SHELL) == 0) {
+        return pretend_enter_host(argv + 1);
     }
     if (argc == 4 && strcmp(name, "watch-host") == 0) {
         return agent_main(argv[2], argv[3]);

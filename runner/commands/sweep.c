@@ -46,7 +46,8 @@ static definition_t define(const options_t *options)
         .shard = (int32_t)options->shard,
         .shards = (int32_t)options->shard_count};
     if (options->classes.count == 0 && schedule.spec_count == 0) {
-        strings_add(&definition.classes, class_names[CLASS_LEGAL]);
+        strings_add(&definition.classes,
+                    class_names[schedule.must_recover == true ? CLASS_FAILURE : CLASS_LEGAL]);
     }
     return definition;
 }

@@ -535,3 +535,36 @@ char *baseline_compare(baseline_t *baseline, sample_t *sample)
     }
     return (baseline->first->is_text ? compare_text : compare_bytes)(baseline, sample);
 }
+
+/* The lines at the end that each have a shape of their own are the job's summary. The last line of
+ * a shape that repeats is compared too, and before it a restarted job may say anything. */
+char *baseline_compare_end(baseline_t *baseline, sample_t *sample)
+{
+    sample_t *usual = baseline->first;
+    uint32_t summary = 0, last = 0;
+
+    sample_index(usual);
+    sample_index(sample);
+    EACH_GROUP (own, usual) {
+        summary = own->count > 1 && !own->is_irregular ? MAX(summary, own->last) : summary;
+        last = !own->is_irregular ? MAX(last, own->last) : last;
+    }
+    EACH_GROUP (own, usual) {
+        const line_group_t *other = sample_group(sample, own->shape);
+        uint32_t ours = usual->lines.items[own->last].offset,
+                 theirs = other ? sample->lines.items[other->last].offset : NO_LINE;
+        bool is_needed = own->last == last && own->count == 1;
+
+        if (own->is_irregular || own->is_unordered || own->last < (summary ? summary : last) ||
+            (other
+                 ? lines_agree(baseline, own, sample_line(usual, ours), sample_line(sample, theirs))
+                 : !is_needed)) {
+            continue;
+        }
+
+        g_autofree char *expected = shown(usual, ours), *found = shown(sample, theirs);
+        return g_strdup_printf("  with no fault: %s\n  now:           %s", expected,
+                               found ? found : "(no such line)");
+    }
+    return NULL;
+}

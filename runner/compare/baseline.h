@@ -43,4 +43,8 @@ const char *baseline_left_out(const baseline_t *baseline);
 /* The first difference as text, or NULL. The caller frees it. */
 char *baseline_compare(baseline_t *baseline, sample_t *sample);
 
+/* The same for the output of a job that was started again, and so has printed only its last part.
+ */
+char *baseline_compare_end(baseline_t *baseline, sample_t *sample);
+
 #endif

@@ -53,7 +53,10 @@ static void add_free(const scene_t *scene, result_t *result)
     int32_t rank = result->culprits.count ? result->culprits.items[0] : NO_PEER;
     const remark_t *freed = rank == NO_PEER ? NULL : remark_of(scene, rank, REMARK_COUNTERPART);
 
-    if (freed && !remark_of(scene, rank, REMARK_VIOLATION) && scene->name_site && *freed->module) {
+    const ending_t *ending = freed ? &scene->ranks[rank]->rank.head.ending : NULL;
+
+    if (freed && ending->kind == END_SIGNAL && !ending->code && scene->name_site &&
+        *freed->module) {
         g_autofree char *site = scene->name_site(freed->module, freed->offset, false);
 
         text_append(&result->explanation, "\nthat memory was freed at %s", site);

@@ -1,6 +1,7 @@
 #include "runner/diagnose/diagnose.h"
 
 #include "runner/diagnose/judge.h"
+#include "runner/diagnose/recovery.h"
 
 static result_t *result_create(const schedule_t *schedule)
 {
@@ -61,6 +62,10 @@ static void count_firings(const scene_t *scene, result_t *result)
                 reached += scene->ranks[rank]->counters[i].reached;
                 fired += scene->ranks[rank]->counters[i].fired;
             }
+        }
+        if (scene->earlier && is_asked) {
+            reached += (uint64_t)scene->earlier->faults.items[i].reached;
+            fired += (uint64_t)scene->earlier->faults.items[i].fired;
         }
         if (!is_asked && !fired) {
             continue;
@@ -148,7 +153,9 @@ result_t *result_diagnose(const scene_t *scene)
     add_observations(scene, result);
     count_firings(scene, result);
     judge(scene, result);
-    result->bug = judge_is_bug(scene, result);
+    result->awaits_restart = judge_needs_restart(scene, result);
+    result->bug = !result->awaits_restart && judge_is_bug(scene, result);
+    recovery_add_outages(scene, result);
     /* An end that no rank is known for, as from a script around the ranks. */
     result->identity.is_general |= result->verdict == VERDICT_ERROR && !result->culprits.count;
     if (result->verdict == VERDICT_HANG && result->bug) {

@@ -135,7 +135,9 @@ static void add_firings(const scene_t *scene, int32_t failed, char **text, resul
             double seconds = snapshot_seconds(snapshot, firing->time);
             bool is_related =
                 firing->point < MESSAGE_COUNT ? firing->peer == failed : rank == failed;
-            if (seconds <= seconds_of_ending(scene, failed) && firing->point != POINT_MPI_INIT) {
+            if (seconds <= seconds_of_ending(scene, failed) &&
+                fault_at(scene->plan->specs[MIN(firing->spec, MAX_SPECS - 1)].fault)->action !=
+                    ACTION_CHECK) {
                 *APPEND(moments, count) = (moment_t){rank, seconds, firing, is_related};
             }
         }

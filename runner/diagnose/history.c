@@ -1,8 +1,14 @@
 #include "runner/diagnose/history.h"
+#include "runner/diagnose/recovery.h"
 
 #include <stdlib.h>
 
-enum { TIMELINE_RANKS = 8, EVENTS_PER_RANK = 24, FIRINGS_PER_RANK = 8 };
+enum {
+    TIMELINE_RANKS = 8,
+    EVENTS_PER_RANK = 24,
+    FIRINGS_PER_RANK = 8,
+    RANKS_WITH_OWN_COVERAGE = 64
+};
 
 static void add_moment(result_t *result, const snapshot_t *snapshot, uint64_t time,
                        moment_kind_t kind, const char *what, int32_t peer)
@@ -73,6 +79,7 @@ void result_add_timeline(const scene_t *scene, result_t *result)
     for (size_t i = 0; i < count; i++) {
         add_rank(scene, scene->ranks[chosen[i]], result);
     }
+    recovery_add_timeline(result);
 }
 
 typedef struct {
@@ -131,6 +138,14 @@ static void add_preempted(const scene_t *scene, result_t *result)
     g_free(pauses.items);
 }
 
+static void add_own_points(const survey_t *survey, rank_coverage_t *own)
+{
+    for (point_t point = 0; survey && point < point_count(); point++) {
+        count_raise(&own->points, point_info(point)->name,
+                    (int64_t)(survey->hits[point] & INT64_MAX));
+    }
+}
+
 void result_add_coverage(const scene_t *scene, result_t *result)
 {
     coverage_t *coverage = &result->coverage;
@@ -157,6 +172,9 @@ void result_add_coverage(const scene_t *scene, result_t *result)
         for (size_t i = 0; snapshot->surveys && i < MAX_POOLS; i++) {
             count_raise(&coverage->pools, snapshot->surveys->pools[i].name,
                         (int64_t)snapshot->surveys->pools[i].grown);
+        }
+        if (rank < RANKS_WITH_OWN_COVERAGE && scene->schedule->spec_count == 0) {
+            add_own_points(snapshot->surveys, PUSH(coverage->ranks));
         }
         coverage->threads = MAX(coverage->threads, (int32_t)snapshot->rank.head.program_threads);
         for (size_t i = 0; i < snapshot->count.sent && scene->np <= 256; i++) {

@@ -285,7 +285,10 @@ static bool judge_launcher(const scene_t *scene, result_t *result)
     }
 
     size_t killed = result->culprits.count;
-    if (!launcher_failed(scene) || (killed && finished + killed == (size_t)scene->np)) {
+    bool outlives = killed && finished + killed == (size_t)scene->np &&
+                    !(scene->schedule->must_recover == true && scene->has_launcher);
+    if (outlives || (!launcher_failed(scene) &&
+                     !(killed && scene->schedule->must_recover == true && scene->has_launcher))) {
         result->culprits.count = 0;
         return false;
     }
@@ -371,6 +374,23 @@ void judge(const scene_t *scene, result_t *result)
     }
 }
 
+/* UCP tells a process that has asked for it when its peer is dead, but not when it has only
+ * stopped. */
+static bool is_told_of_deaths(const scene_t *scene)
+{
+    bool is_told = false;
+
+    for (int32_t rank = 0; rank < scene->np; rank++) {
+        rank_state_t state = scene_state(scene, rank);
+
+        if (state_is_halted(state) && !state_is_gone(state)) {
+            return false;
+        }
+        is_told |= state == STATE_WAITING && scene->ranks[rank]->rank.head.handles_peer_errors;
+    }
+    return is_told;
+}
+
 /* Under a failure: is the job still held by what the fault does? */
 static bool cause_lasts(const scene_t *scene, const result_t *result)
 {
@@ -386,11 +406,33 @@ static bool cause_lasts(const scene_t *scene, const result_t *result)
         const spec_words_t *words = &scene->schedule->specs[i];
 
         if (result->faults.items[i].fired && spec_duration(words) == FOREVER &&
-            fault_at(words->fault)->class == CLASS_LEGAL) {
+            (fault_at(words->fault)->class == CLASS_LEGAL ||
+             words->fault == fault_find("partition"))) {
             return true;
         }
     }
-    return scene->has_halted_rank;
+    return scene->has_halted_rank && !is_told_of_deaths(scene);
+}
+
+static bool is_orderly_end(const scene_t *scene, const result_t *result)
+{
+    return result->verdict == VERDICT_ERROR ||
+           (result->verdict == VERDICT_CRASH &&
+            scene->ranks[first_to_fail(scene)]->rank.head.ending.code == SIGABRT);
+}
+
+bool judge_needs_restart(const scene_t *scene, const result_t *result)
+{
+    bool has_struck = false;
+
+    for (size_t i = 0; i < scene->schedule->spec_count; i++) {
+        has_struck |= result->faults.items[i].class == CLASS_FAILURE &&
+                      result->faults.items[i].fired >
+                          (scene->earlier ? scene->earlier->faults.items[i].fired : 0);
+    }
+    return scene->schedule->must_recover == true && scene->has_launcher && has_struck &&
+           result->class == CLASS_FAILURE && !result->lost_host && is_orderly_end(scene, result) &&
+           scene->plan->life <= MAX_LIVES;
 }
 
 bool judge_is_bug(const scene_t *scene, const result_t *result)
@@ -404,8 +446,6 @@ bool judge_is_bug(const scene_t *scene, const result_t *result)
     if (result->class != CLASS_FAILURE || verdict == VERDICT_CORRUPT) {
         return true;
     }
-    if (verdict == VERDICT_CRASH) {
-        return scene->ranks[first_to_fail(scene)]->rank.head.ending.code != SIGABRT;
-    }
-    return verdict == VERDICT_HANG && !cause_lasts(scene, result);
+    return is_orderly_end(scene, result) ? scene->schedule->must_recover == true
+                                         : verdict == VERDICT_CRASH || !cause_lasts(scene, result);
 }

@@ -10,4 +10,7 @@ void judge(const scene_t *scene, result_t *result);
 /* Is this end a bug, under the worst class of fault that fired? */
 bool judge_is_bug(const scene_t *scene, const result_t *result);
 
+/* Has a failure ended an MPI job that must recover, in a way that is no bug? */
+bool judge_needs_restart(const scene_t *scene, const result_t *result);
+
 #endif

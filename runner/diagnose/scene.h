@@ -3,6 +3,7 @@
 #define CHAOS_DIAGNOSE_SCENE_H
 
 #include "runner/diagnose/model.h"
+#include "runner/model/result.h"
 #include "runner/model/site.h"
 #include "runner/model/stack.h"
 #include "runner/parse/schedule.h"
@@ -30,6 +31,7 @@ typedef struct {
     const schedule_t *schedule;
     const plan_t *plan;
     const char *run_dir;
+    const result_t *earlier; /* of the life before, if the job was started again; else NULL */
     stop_t stop;
     double seconds, quiet_seconds;
     int launcher_status; /* as from waitpid; 0 while it runs */

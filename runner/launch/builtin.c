@@ -2,6 +2,8 @@
 
 #include "runner/base/files.h"
 #include "runner/base/nearest.h"
+#include "runner/launch/launcher.h"
+#include "runner/launch/machine.h"
 #include "runner/layout/install.h"
 #include "runner/parse/schedule.h"
 #include "runner/parse/values.h"
@@ -57,4 +59,12 @@ char *scenario_find(const char *name, problem_t *problem)
     fail(problem, "unknown scenario '%s'; did you mean %s? (see `chaos list scenarios`)", name,
          nearest.best ? nearest.best : "none");
     return NULL;
+}
+
+char *job_path(const job_t *job, const schedule_t *schedule)
+{
+    g_autofree char *directory =
+        install_job_dir(machine_mpi_flavour(schedule_mpirun(schedule)) == MPI_HYDRA);
+
+    return g_strdup_printf("%s/%s", directory, job->program ? job->program : job->name);
 }

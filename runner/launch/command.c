@@ -1,13 +1,18 @@
 #include "runner/launch/command.h"
 
+#include "protocol/board.h"
 #include "runner/launch/builtin.h"
 #include "runner/launch/environment.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/line.h"
 #include "runner/launch/machine.h"
+#include "runner/launch/pretend.h"
 #include "runner/layout/install.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#define DEFAULT_DOWN_TIME (200 * MILLISECOND)
 
 static void add_program(const schedule_t *schedule, const job_t *job, strings_t *argv)
 {
@@ -15,10 +20,7 @@ static void add_program(const schedule_t *schedule, const job_t *job, strings_t 
         strings_add_all(argv, &schedule->argv);
         return;
     }
-    g_autofree char *directory =
-        install_job_dir(machine_mpi_flavour(schedule_mpirun(schedule)) == MPI_HYDRA);
-    g_autofree char *path =
-        g_strdup_printf("%s/%s", directory, job->program ? job->program : job->name);
+    g_autofree char *path = job_path(job, schedule);
     strings_add(argv, path);
     if (job->argument) {
         strings_add(argv, job->argument);
@@ -100,6 +102,9 @@ static strings_t exports_of(const builder_t *builder)
 /* Ours go before the user's options, which can so override them. */
 static void add_options(const builder_t *builder, const strings_t *exports)
 {
+    OWNED_STRINGS strings_t hosts = pretend_options(builder->schedule);
+
+    strings_add_all(&builder->command->argv, &hosts);
     strings_add_all(&builder->command->argv, exports);
     EACH (word, builder->schedule->launcher_options) {
         add_launcher_word(builder, *word);
@@ -125,7 +130,43 @@ static void add_own_line(const builder_t *builder, size_t start, const strings_t
     }
 }
 
-command_t command_build(const schedule_t *schedule, const placement_t *placement)
+static void add_pair(const builder_t *builder)
+{
+    const schedule_t *schedule = builder->schedule;
+    strings_t *argv = &builder->command->argv;
+    char *words[] = {(char *)install_command(), "start-pair", (char *)or_empty(schedule->server),
+                     (char *)or_empty(schedule->ready)};
+
+    if (schedule->server || schedule->must_recover == true) {
+        strings_add_all(argv, &(strings_t){words, G_N_ELEMENTS(words)});
+        strings_add_format(argv, "%" PRIu64,
+                           schedule->must_recover != true ? 0
+                           : schedule->down_time          ? schedule->down_time
+                                                          : DEFAULT_DOWN_TIME);
+    }
+    add_program(schedule, builder->job, argv);
+}
+
+/* --restart is one rank's command, unless it has a launcher of its own. */
+static schedule_t as_restarted(const schedule_t *first)
+{
+    schedule_t again = schedule_copy(first);
+    size_t kept = launcher_program(first);
+    g_auto(GStrv) words = NULL;
+
+    strings_clear(&again.argv);
+    if (g_shell_parse_argv(first->restart, NULL, &words, NULL)) {
+        strings_add_all(&again.argv, &(strings_t){words, g_strv_length(words)});
+    }
+    if (!schedule_has_own_launcher(&again)) {
+        strings_clear(&again.argv);
+        strings_add_all(&again.argv, &(strings_t){first->argv.items, kept});
+        strings_add_all(&again.argv, &(strings_t){(char *[]){"/bin/sh", "-c", first->restart}, 3});
+    }
+    return again;
+}
+
+static command_t build(const schedule_t *schedule, const placement_t *placement)
 {
     problem_t resolved_already;
 
@@ -143,12 +184,7 @@ command_t command_build(const schedule_t *schedule, const placement_t *placement
     g_auto(GStrv) options = g_strsplit(or_empty(launcher_of(schedule)->options), " ", -1);
 
     if (launcher_of(schedule)->is_none) {
-        char *pair[] = {(char *)install_command(), "start-pair", schedule->server,
-                        (char *)or_empty(schedule->ready)};
-
-        strings_add_all(&command.argv,
-                        &(strings_t){pair, schedule->server ? G_N_ELEMENTS(pair) : 0});
-        strings_add_all(&command.argv, &schedule->argv);
+        add_pair(&builder);
         return command;
     }
     if (schedule_has_own_launcher(schedule)) {
@@ -160,6 +196,15 @@ command_t command_build(const schedule_t *schedule, const placement_t *placement
     add_options(&builder, &exports);
     add_ranks(schedule, job, &command.argv);
     return command;
+}
+
+command_t command_build(const schedule_t *schedule, const placement_t *placement)
+{
+    OWNED_SCHEDULE schedule_t own = placement->is_restart && schedule->restart
+                                        ? as_restarted(schedule)
+                                        : schedule_copy(schedule);
+
+    return build(&own, placement);
 }
 
 void command_clear(command_t *command)

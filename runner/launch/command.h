@@ -9,6 +9,7 @@ typedef struct {
     const char *journal; /* in which the job notes its writes; NULL if they stay */
     unsigned cores;      /* that this job may count on */
     bool shares_host;    /* other trials run beside it */
+    bool is_restart;     /* a failure has ended the job before */
     bool keeps_output;   /* the ranks write through the launcher, as they do without chaos */
 } placement_t;
 

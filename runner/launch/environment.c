@@ -1,9 +1,11 @@
 #include "runner/launch/environment.h"
 
 #include "protocol/journal.h"
+#include "runner/launch/builtin.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/libraries.h"
 #include "runner/launch/machine.h"
+#include "runner/launch/pretend.h"
 #include "runner/layout/install.h"
 
 #include <stdlib.h>
@@ -78,13 +80,19 @@ static void choose_transport(const builder_t *builder)
         return;
     }
     /* With cma the receiver fetches a large message, so ATS messages flow. */
-    g_autofree char *transports = g_strconcat(transport == TRANSPORT_TCP ? "UCX_TLS=tcp,self"
-                                              : builder->leaves_host || builder->schedule->server
-                                                  ? "UCX_TLS=posix,cma,self,tcp"
-                                                  : "UCX_TLS=posix,cma,self",
-                                              may_have_gpu(builder) ? ",cuda,rocm,ze" : "", NULL);
+    g_autofree char *transports = g_strconcat(
+        transport == TRANSPORT_TCP || transport == TRANSPORT_TCP2 ? "UCX_TLS=tcp,self"
+        : builder->leaves_host || builder->schedule->server || pretend_spec(builder->schedule)
+            ? "UCX_TLS=posix,cma,self,tcp"
+            : "UCX_TLS=posix,cma,self",
+        may_have_gpu(builder) ? ",cuda,rocm,ze" : "", NULL);
     suggest(builder, transports);
     suggest(builder, may_have_gpu(builder) ? "UCX_WARN_INVALID_CONFIG=n" : "");
+    if (transport == TRANSPORT_TCP2 || pretend_spec(builder->schedule)) {
+        set(builder, "UCX_NET_DEVICES",
+            transport == TRANSPORT_TCP2 ? FIRST_OWN_DEVICE "," SECOND_OWN_DEVICE : FIRST_OWN_DEVICE,
+            true);
+    }
     if (!builder->leaves_host) {
         suggest(builder, "UCX_NET_DEVICES=lo UCX_WARN_INVALID_CONFIG=n");
     }
@@ -112,7 +120,15 @@ static void keep_on_this_host(const builder_t *builder)
     bool is_five = builder->flavour == MPI_OPEN_5;
     int np = builder->schedule->np;
 
-    if (placement->shares_host || builder->schedule->server) {
+    if (pretend_spec(builder->schedule)) {
+        g_autofree char *shell = g_build_filename(placement->host_dir, PRETEND_SHELL, NULL);
+
+        set(builder, is_five ? "PRTE_MCA_plm_ssh_agent" : "OMPI_MCA_plm_rsh_agent", shell, true);
+        suggest(builder, is_five ? "PRTE_MCA_plm=ssh PRTE_MCA_plm_ssh_no_tree_spawn=1"
+                                 : "OMPI_MCA_plm=rsh OMPI_MCA_plm_rsh_no_tree_spawn=1 "
+                                   "OMPI_MCA_oob_tcp_if_include=" FIRST_OWN_DEVICE);
+    }
+    if (placement->shares_host || builder->schedule->server || pretend_spec(builder->schedule)) {
         suggest(builder, is_five ? "PRTE_MCA_hwloc_default_binding_policy=none"
                                  : "OMPI_MCA_hwloc_base_binding_policy=none");
     }
@@ -155,7 +171,13 @@ static void configure_mpich(const builder_t *builder)
 {
     /* MPICH's own shared memory would carry all traffic within a host. But ranks that MPICH takes
      * for different nodes cannot share a window. */
-    if (builder->schedule->job || !libraries_use_shared_windows(builder->schedule)) {
+    if (pretend_spec(builder->schedule)) {
+        g_autofree char *shell =
+            g_build_filename(builder->placement->host_dir, PRETEND_SHELL, NULL);
+
+        set(builder, "HYDRA_LAUNCHER", "rsh", true);
+        set(builder, "HYDRA_LAUNCHER_EXEC", shell, true);
+    } else if (builder->schedule->job || !libraries_use_shared_windows(builder->schedule)) {
         suggest(builder, "MPIR_CVAR_NOLOCAL=1");
     }
     suggest(builder, "MPIR_CVAR_CH4_NETMOD=ucx");
@@ -244,6 +266,13 @@ static void prepare_job(const builder_t *builder, const job_t *job)
     if (builder->schedule->transport == TRANSPORT_VERBS) {
         suggest(builder, "UCX_RNDV_THRESH=8k");
     }
+    g_autofree char *files = g_build_filename(builder->placement->run_dir, JOB_FILES, NULL);
+    set(builder, ENV_JOB_FILES, files, true);
+    if (job->has_server) {
+        g_autofree char *path = job_path(job, builder->schedule);
+
+        set(builder, ENV_JOB, path, true);
+    }
     if (job->settings) {
         suggest(builder, job->settings);
     }
@@ -269,6 +298,12 @@ strings_t environment_build(const schedule_t *schedule, const placement_t *place
         configure_mpich(&builder);
     } else {
         configure_open_mpi(&builder);
+    }
+    if (schedule_expects_outage(schedule)) {
+        suggest(&builder, SHORT_TIMEOUTS " UCX_TCP_CM_REUSEADDR=y UCX_WARN_UNUSED_ENV_VARS=n");
+    }
+    if (pretend_spec(schedule)) {
+        set(&builder, ENV_REAL_HOST, g_get_host_name(), true);
     }
     load_injector(&builder);
     if (launcher_of(schedule)->is_none) {

@@ -4,6 +4,8 @@
 #include "protocol/launcher.h"
 #include "runner/base/files.h"
 #include "runner/base/process.h"
+#include "runner/launch/namespaces.h"
+#include "runner/launch/pretend.h"
 #include "runner/layout/host_dir.h"
 #include "runner/layout/run_dir.h"
 
@@ -32,6 +34,13 @@ static _Noreturn void exec_launcher(const guard_task_t *task)
     g_auto(GStrv) inherited = g_listenv();
     char *const *argv = task->command->argv.items;
 
+    problem_t problem;
+
+    if ((task->has_own_network && !namespaces_enter_network(&problem)) ||
+        (task->pretends_hosts && !pretend_prepare(task->host_dir, &problem))) {
+        dprintf(STDERR_FILENO, "chaos: the job needs a network of its own: %s\n", problem.text);
+        _exit(127);
+    }
     process_reset_signals();
     prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0); /* should the command and the guard both be killed */
     for (size_t i = 0; i < G_N_ELEMENTS(rank_variables); i++) {

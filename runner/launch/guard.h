@@ -31,7 +31,7 @@ typedef struct {
     const char *run_dir, *host_dir; /* the second may be NULL */
     const char *log;                /* in `run_dir`, for its output */
     int lifeline;                   /* a descriptor that stays open until the job is gone, or -1 */
-    bool leaves_host;
+    bool leaves_host, has_own_network, pretends_hosts;
     input_t input;
     bool keeps_output; /* it goes where ours does */
 } guard_task_t;

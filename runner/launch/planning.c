@@ -93,6 +93,8 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
     plan->seed = (uint64_t)schedule->seed;
     plan->reserved_ranks =
         launcher_of(schedule)->is_none ? schedule->server != NULL : MAX(schedule->np, 0);
+    plan->must_recover = schedule->must_recover == true;
+    plan->life = 1;
     plan->fiu = schedule->fiu == true;
     plan->may_ease = schedule->ease != false;
     for (size_t i = 0; i < schedule->spec_count; i++) {

@@ -8,6 +8,7 @@
 #include "runner/launch/line.h"
 #include "runner/launch/machine.h"
 #include "runner/launch/planning.h"
+#include "runner/launch/pretend.h"
 #include "runner/layout/install.h"
 
 #include <stdlib.h>
@@ -26,7 +27,8 @@ static bool resolve_kind(schedule_t *schedule, problem_t *problem)
         schedule->np != UNSET || schedule->launcher || schedule->launcher_options.count || is_none;
     int started = schedule->server ? 2 : 1;
 
-    if ((is_none || schedule->suite == true) && !schedule->argv.count) {
+    if ((is_none || schedule->suite == true) && !schedule->argv.count &&
+        !(is_none && schedule->job && schedule->server)) {
         return fail(problem, "--suite, --server and --launcher none need a command after --");
     }
     if (schedule->ready && !schedule->server) {
@@ -51,6 +53,31 @@ static bool resolve_kind(schedule_t *schedule, problem_t *problem)
     }
     schedule->np = is_none ? started : schedule->np;
     return true;
+}
+
+static bool check_recovery(const schedule_t *schedule, problem_t *problem)
+{
+    bool is_none = launcher_of(schedule)->is_none;
+
+    if (schedule->must_recover != true && (schedule->restart || schedule->down_time)) {
+        return fail(problem, "--restart and --down-time need --must-recover");
+    }
+    if (schedule->must_recover == true && schedule->suite == true) {
+        return fail(
+            problem,
+            "--must-recover cannot start the jobs of a suite again: give one job's own command");
+    }
+    if (schedule->restart && (is_none || schedule->job || !*schedule->restart)) {
+        return fail(problem, "--restart takes a command for your own MPI job. A process with no "
+                             "launcher is started again as it was at first");
+    }
+    if (schedule->down_time == FOREVER) {
+        return fail(problem, "--down-time must be a time, such as 2s");
+    }
+    return !schedule_leaves_host(schedule) ||
+           (schedule->transport != TRANSPORT_TCP2 && !schedule_find(schedule, "partition") &&
+            !schedule_find(schedule, "lane_down")) ||
+           fail(problem, "partition, lane_down and --transport tcp2 need a job on one host");
 }
 
 static bool resolve_np(schedule_t *schedule, const job_t *job, problem_t *problem)
@@ -131,6 +158,21 @@ static bool check_machine(const schedule_t *schedule, problem_t *problem)
     return true;
 }
 
+static bool add_hosts(schedule_t *schedule, problem_t *problem)
+{
+    spec_words_t words = {.fault = fault_find("split_hosts")};
+    int hosts = schedule->pretend_hosts;
+
+    schedule->pretend_hosts = UNSET;
+    if (hosts < 2) {
+        return true;
+    }
+    spec_set(&words, KEY_HOSTS, "%d", hosts);
+    return !schedule_find(schedule, "split_hosts")
+               ? schedule_add(schedule, &words, problem)
+               : fail(problem, "give --pretend-hosts or the fault split_hosts, not both");
+}
+
 bool schedule_resolve(schedule_t *schedule, problem_t *problem)
 {
     const fault_t *first = schedule->spec_count ? fault_at(schedule->specs[0].fault) : NULL;
@@ -155,17 +197,25 @@ bool schedule_resolve(schedule_t *schedule, problem_t *problem)
         schedule->directory =
             given && access(given, X_OK) == 0 ? realpath(given, NULL) : getcwd(NULL, 0);
     }
+    if (job && job->has_server) {
+        text_replace(&schedule->server, "exec \"$" ENV_JOB "\" server");
+    }
+    if (schedule->pretend_hosts != UNSET && !add_hosts(schedule, problem)) {
+        return false;
+    }
     take_environment(schedule);
     if (schedule->transport == UNSET) {
-        schedule->transport = asks_for_tcp_only(schedule) ? TRANSPORT_TCP
-                              : picks_job && first        ? (int)first->transport
-                                                          : TRANSPORT_SHM;
+        schedule->transport = job && job->needs_lanes       ? TRANSPORT_TCP2
+                              : asks_for_tcp_only(schedule) ? TRANSPORT_TCP
+                              : picks_job && first          ? (int)first->transport
+                                                            : TRANSPORT_SHM;
     }
     schedule->seed = schedule->seed == UNSET ? DEFAULT_SEED : schedule->seed;
     for (size_t i = 0; i < schedule->spec_count; i++) {
         spec_complete(&schedule->specs[i], picks_job);
     }
-    if (!resolve_kind(schedule, problem) || !resolve_np(schedule, job, problem)) {
+    if (!resolve_kind(schedule, problem) || !resolve_np(schedule, job, problem) ||
+        !check_recovery(schedule, problem) || !pretend_check(schedule, problem)) {
         return false;
     }
     /* In a suite, each job settles this for itself. */

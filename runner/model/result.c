@@ -6,7 +6,8 @@
 
 const char *const verdict_names[] = {"pass",    "crash",     "hang",     "corrupt", "error",
                                      "timeout", "not_fired", "untested", "running", NULL};
-const char *const moment_kind_names[] = {"sent", "received", "fault", "failure", NULL};
+const char *const moment_kind_names[] = {"sent", "received", "fault",     "failure",
+                                         "down", "noticed",  "recovered", NULL};
 
 /* clang-format off */
 #define SELF fault_report_t
@@ -48,13 +49,23 @@ static const schema_t process_schema = SCHEMA(VALUE(rank, 0), VALUE(host, 0), VA
 static const schema_t pair_schema = SCHEMA(VALUE(from, 0), VALUE(to, 0));
 #undef SELF
 
+#define SELF outage_report_t
+static const schema_t outage_schema = SCHEMA(
+    VALUE(rank, 0), VALUE(fault, 0), VALUE(began, 0), VALUE(to_notice, NULLABLE),
+    VALUE(noticed_by, NULLABLE), VALUE(to_recover, NULLABLE));
+#undef SELF
+
+#define SELF rank_coverage_t
+static const schema_t rank_coverage_schema = SCHEMA(STRUCTS(points, named_count_schema, 0));
+#undef SELF
+
 #define SELF coverage_t
 const schema_t coverage_schema = SCHEMA(
     STRUCTS(points, named_count_schema, 0), STRUCTS(pools, named_count_schema, 0), VALUES(fired, 0),
     STRUCTS(links, pair_schema, 0), VALUE(threads, 0), VALUES(preempted, 0), VALUE(preempted_count, 0),
     VALUE(lacks_freedoms, 0),
     STRUCTS(sites, call_site_schema, 0), STRUCTS(matches, match_schema, 0), VALUE(order, 0),
-    VALUE(lacks_sites, 0));
+    VALUE(lacks_sites, 0), STRUCTS(ranks, rank_coverage_schema, 0));
 #undef SELF
 
 #define SELF repetition_t
@@ -97,6 +108,9 @@ const schema_t result_schema = SCHEMA(
     STRUCTS(jobs, inner_job_schema, OPTIONAL), VALUES(doubts, OPTIONAL), VALUE(not_compared, OPTIONAL),
     VALUE(stops_sweep, INTERNAL_ONLY), VALUE(written, INTERNAL_ONLY),
     VALUE(unseen_changes, INTERNAL_ONLY), VALUE(failure, INTERNAL_ONLY),
+    STRUCTS(outages, outage_schema, OPTIONAL), VALUE(restarts, OPTIONAL),
+    VALUE(awaits_restart, INTERNAL_ONLY), VALUE(stamp, INTERNAL_ONLY), VALUE(launched, INTERNAL_ONLY),
+    VALUES(listed, INTERNAL_ONLY),
     VALUE(job_schedule, INTERNAL_ONLY), VALUES(programs, INTERNAL_ONLY));
 #undef SELF
 /* clang-format on */

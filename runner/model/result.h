@@ -65,7 +65,15 @@ typedef struct {
     LIST_OF(int32_t) waits_for; /* indices of other nodes */
 } graph_node_t;
 
-typedef enum { MOMENT_SENT, MOMENT_RECEIVED, MOMENT_FAULT, MOMENT_FAILURE } moment_kind_t;
+typedef enum {
+    MOMENT_SENT,
+    MOMENT_RECEIVED,
+    MOMENT_FAULT,
+    MOMENT_FAILURE,
+    MOMENT_DOWN,
+    MOMENT_NOTICED,
+    MOMENT_RECOVERED
+} moment_kind_t;
 extern const char *const moment_kind_names[];
 
 typedef struct {
@@ -84,9 +92,23 @@ typedef struct {
     int32_t from, to;
 } rank_pair_t;
 
+/* A failure that passes. Times are in seconds; one that is negative was not seen. */
+typedef struct {
+    int32_t rank;
+    char *fault;
+    double began;                 /* after the first launch */
+    double to_notice, to_recover; /* after that */
+    int32_t noticed_by;           /* negative for the launcher */
+} outage_report_t;
+
+typedef struct {
+    named_counts_t points;
+} rank_coverage_t;
+
 /* What a survey saw the job reach. */
 typedef struct {
     named_counts_t points, pools;
+    LIST_OF(rank_coverage_t) ranks; /* of the first few, in a run with no fault */
     strings_t fired;
     LIST_OF(rank_pair_t) links;
     int32_t threads;         /* of the program's own */
@@ -142,6 +164,8 @@ typedef struct {
     LIST_OF(fault_report_t) faults;
     strings_t fired_before;
     ranks_t culprits;
+    LIST_OF(outage_report_t) outages;
+    int32_t restarts;
     wait_reports_t waits, pending;
     stack_groups_t stacks;
     LIST_OF(graph_node_t) graph;
@@ -159,8 +183,14 @@ typedef struct {
     int32_t runs, reproduced;
     LIST_OF(repetition_t) results;
 
+    /* Of one life of a job that must recover. */
+    bool awaits_restart;
+    int64_t stamp;   /* as oracles_prepare() gave it before the first life */
+    double launched; /* seconds after the first launch */
+
     /* Of a trial. */
-    bool looped; /* it was one more round of a live job */
+    strings_t listed; /* those of its notes that a sweep passes on */
+    bool looped;      /* it was one more round of a live job */
     bool could_not_start;
     bool lacks_place;     /* an at= of its schedule was not found */
     char *paused_at;      /* file:line of the latest pause at a place, if it has one */

@@ -32,6 +32,7 @@ static const schema_t role_schema = SCHEMA(
 const schema_t call_site_schema = SCHEMA(
     STRUCT(name, site_name_schema, 0), VALUES(ranks, OPTIONAL), VALUE(hits, OPTIONAL),
     VALUES(odd_hits, OPTIONAL), VALUES(callers, OPTIONAL), VALUE(is_choice, OPTIONAL), VALUE(is_wildcard, OPTIONAL),
+    VALUE(is_aside, OPTIONAL), VALUE(changes_files, OPTIONAL), VALUE(shares_path, OPTIONAL),
     VALUE(is_outside, OPTIONAL), STRUCTS(roles, role_schema, OPTIONAL), VALUES(fired, OPTIONAL));
 #undef SELF
 
@@ -197,6 +198,8 @@ void call_sites_merge(call_sites_t *sites, GHashTable *index, const call_site_t 
     site->is_choice |= more->is_choice;
     site->is_wildcard |= more->is_wildcard;
     site->is_outside &= more->is_outside;
+    site->changes_files |= more->changes_files;
+    site->shares_path |= more->shares_path;
     add_callers(&site->callers, &more->callers);
     EACH (hit, more->odd_hits) {
         call_site_add_odd_hit(site, *hit);

@@ -47,10 +47,12 @@ typedef struct {
     /* Hits after which some rank went another way than before, or took unusually long. */
     LIST_OF(int64_t) odd_hits;
     strings_t callers;
-    bool is_choice, is_wildcard; /* as in site_note_t */
-    bool is_outside;             /* of --inside */
-    LIST_OF(site_role_t) roles;  /* at most MOST_ROLES */
-    strings_t fired;             /* the points at which a fault did so here */
+    bool is_choice, is_wildcard, is_aside; /* as in site_note_t */
+    bool changes_files;
+    bool shares_path;           /* with another rank, and one of them changes it */
+    bool is_outside;            /* of --inside */
+    LIST_OF(site_role_t) roles; /* at most MOST_ROLES */
+    strings_t fired;            /* the points at which a fault did so here */
 } call_site_t;
 
 typedef LIST_OF(call_site_t) call_sites_t;

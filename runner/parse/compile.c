@@ -120,6 +120,13 @@ static void copy_value(spec_key_t key, const spec_value_t *value, spec_t *spec)
     case KEY_INSIDE:       g_strlcpy(spec->inside, value->text, sizeof(spec->inside)); break;
     case KEY_NAME:
     case KEY_POOL:         g_strlcpy(spec->name, value->text, sizeof(spec->name)); break;
+    case KEY_PATH:         g_strlcpy(spec->path, value->text, sizeof(spec->path)); break;
+    case KEY_DEVICE:       g_strlcpy(spec->device, value->text, sizeof(spec->device)); break;
+    case KEY_DIRECTION:    spec->direction = (direction_t)value->number; break;
+    case KEY_LIFE:         spec->life = (uint32_t)value->number; break;
+    case KEY_JUMP:         spec->jump = value->number; break;
+    case KEY_WITH:
+    case KEY_LIMIT:        spec->amount = (int64_t)value->number; break;
     case KEY_THREAD:       spec->thread = (int32_t)value->number; break;
     case KEY_SIZE:         spec->min_size = value->low, spec->max_size = value->high; break;
     case KEY_NTH:          spec->nth = value->list; break;
@@ -160,7 +167,10 @@ static bool compile_value(spec_key_t key, const spec_value_t *value, int np, spe
         return compile_ranks(&value->ranks, np, &spec->ranks, problem);
     case KEY_PEER:
         return compile_ranks(&value->ranks, np, &spec->peers, problem) &&
-               narrow_to_flag(spec, POINT_PEER, problem);
+               (fault_at(spec->fault)->action == ACTION_SILENCE || /* whom it cuts off */
+                narrow_to_flag(spec, POINT_PEER, problem));
+    case KEY_PATH:
+        return narrow_to_flag(spec, POINT_PATH, problem);
     case KEY_SIZE:
         return narrow_to_flag(spec, POINT_SIZE, problem);
     case KEY_SINCE:
@@ -183,7 +193,7 @@ static bool narrow_to_action(spec_t *spec, problem_t *problem)
     point_set_t able = {{0}};
 
     for (point_t point = 0; point < point_count(); point++) {
-        if (point_info(point)->actions & 1U << fault->action) {
+        if (point_info(point)->actions & ACTION_BIT(fault->action)) {
             point_set_add(&able, point);
         }
     }
@@ -205,6 +215,7 @@ bool spec_compile(const spec_words_t *words, int np, spec_t *spec, problem_t *pr
                      .thread = ANY_THREAD,
                      .max_size = UINT64_MAX,
                      .probability = 1,
+                     .life = 1,
                      .amount = -1,
                      .until_rank = ANY_RANK,
                      .until_thread = ANY_THREAD,

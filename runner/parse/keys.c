@@ -4,10 +4,13 @@
 #include <strings.h>
 
 const char *const spec_key_names[KEY_COUNT] = {
-    "point", "at",     "site",  "spare",      "rank",         "peer",      "thread", "msg",
-    "size",  "since",  "nth",   "every",      "after",        "prob",      "times",  "pool",
-    "name",  "for",    "until", "until_rank", "until_thread", "until_hit", "errno",  "bytes",
-    "by",    "offset", "value", "inside",     "part",         "from"};
+    "point",     "at",     "site", "spare",  "rank",   "peer",       "thread",       "msg",
+    "size",      "since",  "path", "life",   "nth",    "every",      "after",        "prob",
+    "times",     "pool",   "name", "for",    "until",  "until_rank", "until_thread", "until_hit",
+    "errno",     "bytes",  "by",   "offset", "value",  "inside",     "part",         "from",
+    "direction", "device", "jump", "hosts",  "layout", "limit",      "with"};
+
+const char *const layout_names[LAYOUT_COUNT] = {"blocks", "cyclic", "uneven"};
 
 bool spec_takes(size_t fault, spec_key_t key)
 {
@@ -20,8 +23,8 @@ bool spec_key_fits(size_t fault, spec_key_t key)
 
     /* Collectives can be counted alike on all their members. */
     return point == POINT_NONE || !(point_info(point)->flags & POINT_JOINT) || key == KEY_POINT ||
-           (point == POINT_MPI_SYNC && key >= KEY_NTH) ||
-           (point != POINT_UCP_INIT && (key == KEY_SITE || key == KEY_SPARE));
+           key > KEY_TIMES || (point == POINT_MPI_SYNC && key >= KEY_NTH) ||
+           (fault_at(fault)->action != ACTION_CONFIGURE && (key == KEY_SITE || key == KEY_SPARE));
 }
 
 bool spec_names_place(spec_key_t key, const char *value)

@@ -16,6 +16,8 @@ void schedule_init(schedule_t *schedule)
                              .isolate = UNSET,
                              .processes = UNSET,
                              .suite = UNSET,
+                             .must_recover = UNSET,
+                             .pretend_hosts = UNSET,
                              .corrupt_exit = UNSET,
                              .fiu = UNSET,
                              .ease = UNSET};
@@ -30,6 +32,7 @@ void schedule_clear(schedule_t *schedule)
     free(schedule->launcher);
     free(schedule->server);
     free(schedule->ready);
+    free(schedule->restart);
     free(schedule->started_by);
     free(schedule->check);
     free(schedule->inside);
@@ -84,6 +87,9 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     TAKE(isolate, UNSET);
     TAKE(processes, UNSET);
     TAKE(suite, UNSET);
+    TAKE(must_recover, UNSET);
+    TAKE(pretend_hosts, UNSET);
+    TAKE(down_time, 0);
     TAKE(corrupt_exit, UNSET);
     TAKE(fiu, UNSET);
     TAKE(ease, UNSET);
@@ -100,6 +106,7 @@ bool schedule_merge(schedule_t *schedule, const schedule_t *over, problem_t *pro
     take_text(&schedule->launcher, over->launcher);
     take_text(&schedule->server, over->server);
     take_text(&schedule->ready, over->ready);
+    take_text(&schedule->restart, over->restart);
     take_text(&schedule->started_by, over->started_by);
     take_text(&schedule->check, over->check);
     take_text(&schedule->inside, over->inside);
@@ -140,6 +147,22 @@ schedule_t schedule_control(const schedule_t *source)
 
     control.spec_count = 0;
     return control;
+}
+
+const spec_words_t *schedule_find(const schedule_t *schedule, const char *fault)
+{
+    for (size_t i = 0; i < schedule->spec_count; i++) {
+        if (schedule->specs[i].fault == fault_find(fault)) {
+            return &schedule->specs[i];
+        }
+    }
+    return NULL;
+}
+
+bool schedule_expects_outage(const schedule_t *schedule)
+{
+    return schedule->must_recover == true || schedule_find(schedule, "kill_rank") ||
+           schedule_find(schedule, "partition") || schedule_find(schedule, "lane_down");
 }
 
 static bool set_number(const char *value, int least, int most, int *field, problem_t *problem)
@@ -227,6 +250,10 @@ static const setting_t settings[] = {
     {"processes", SET_NUMBER, MAX_RANKS, AT(processes), NULL},
     {"server", SET_TEXT, 0, AT(server), NULL},
     {"ready", SET_TEXT, 0, AT(ready), NULL},
+    {"must_recover", SET_CHOICE, 2, AT(must_recover), switches},
+    {"restart", SET_TEXT, 0, AT(restart), NULL},
+    {"down_time", SET_TIME, 0, AT(down_time), NULL},
+    {"pretend_hosts", SET_NUMBER, MAX_PRETEND_HOSTS, AT(pretend_hosts), NULL},
     {"started_by", SET_TEXT, 0, AT(started_by), NULL},
     {"timeout", SET_TIME, 0, AT(timeout), NULL},
     {"hang_timeout", SET_TIME, 0, AT(hang_timeout), NULL},

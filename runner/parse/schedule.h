@@ -19,8 +19,12 @@ typedef struct {
     int64_t seed;
     /* A number is UNSET, and text NULL, until something gives it a value. */
     int np, transport, ucx, corrupt_exit, fiu, ease, isolate;
-    int processes;                  /* in all, where more join than the np that are started */
-    int suite;                      /* the command starts jobs by itself */
+    int processes; /* in all, where more join than the np that are started */
+    int suite;     /* the command starts jobs by itself */
+    int must_recover;
+    int pretend_hosts;              /* until it is resolved, which makes it a SPEC of split_hosts */
+    uint64_t down_time;             /* of a process that is started again; 0 until given */
+    char *restart;                  /* the command that starts an MPI job again */
     uint64_t timeout, hang_timeout; /* 0 until given */
     char *job, *launcher;
     char *server, *ready; /* a shell command that starts first; its port, or text that it prints */
@@ -65,6 +69,11 @@ bool schedule_set(schedule_t *schedule, const char *name, const char *value, pro
 bool schedule_parse(const char *text, size_t size, const char *origin, schedule_t *schedule,
                     problem_t *problem);
 bool schedule_load(const char *path, schedule_t *schedule, problem_t *problem);
+/* NULL if it has none. */
+const spec_words_t *schedule_find(const schedule_t *schedule, const char *fault);
+/* Must it recover, or has it a failure that a peer has to notice? */
+bool schedule_expects_outage(const schedule_t *schedule);
+
 /* Of all but its faults. */
 schedule_t schedule_control(const schedule_t *source);
 

@@ -185,6 +185,9 @@ char *schedule_text(const schedule_t *schedule)
     }
     write_word(out, "launcher", schedule->launcher, schedule->launcher);
     write_word(out, "isolate", schedule->isolate == true, "on");
+    write_word(out, "must_recover", schedule->must_recover == true, "on");
+    write_word(out, "down_time", schedule->down_time, text_duration(schedule->down_time).text);
+    write_number(out, "pretend_hosts", schedule->pretend_hosts);
     write_word(out, "fiu", schedule->fiu == true, "on");
     write_word(out, "ease", schedule->ease == false, "off");
     write_number(out, "corrupt_exit", schedule->corrupt_exit);
@@ -196,6 +199,7 @@ char *schedule_text(const schedule_t *schedule)
     write_quoted(out, "started_by", schedule->started_by);
     write_quoted(out, "server", schedule->server);
     write_quoted(out, "ready", schedule->ready);
+    write_quoted(out, "restart", schedule->restart);
     write_quoted(out, "inside", schedule->inside);
     write_quoted(out, "check", schedule->check);
     write_quoted(out, "compare", schedule->compare);

@@ -90,7 +90,7 @@ static void normalise_value(spec_key_t key, char *value)
 {
     bool is_name = key == KEY_MSG || key == KEY_POINT || key == KEY_UNTIL || key == KEY_SINCE;
     if (key == KEY_NAME || key == KEY_POOL || key == KEY_INSIDE || key == KEY_SITE ||
-        key == KEY_SPARE || spec_names_place(key, value)) {
+        key == KEY_SPARE || key == KEY_PATH || key == KEY_DEVICE || spec_names_place(key, value)) {
         return;
     }
     for (char *c = value; *c; c++) {
@@ -186,6 +186,16 @@ static void add_missing(spec_words_t *words, const char *pairs)
     }
 }
 
+bool spec_has_trigger(const spec_words_t *words)
+{
+    bool has_trigger = false;
+
+    for (spec_key_t key = KEY_NTH; key <= KEY_TIMES; key++) {
+        has_trigger = has_trigger || spec_has(words, key);
+    }
+    return has_trigger;
+}
+
 void spec_complete(spec_words_t *words, bool typical)
 {
     const fault_t *fault = fault_at(words->fault);
@@ -196,6 +206,9 @@ void spec_complete(spec_words_t *words, bool typical)
     if (spec_has(words, KEY_UNTIL)) {
         add_missing(words, "for=" DEFAULT_PATIENCE);
     }
+    if (spec_has(words, KEY_PATH) && *fault->points == '*') {
+        add_missing(words, "point=file/enter");
+    }
     if (spec_has(words, KEY_SITE) && *fault->points == '*') {
         add_missing(words, "point=call/enter");
     }
@@ -204,6 +217,12 @@ void spec_complete(spec_words_t *words, bool typical)
     }
     add_missing(words, typical ? fault->typical : NULL);
     add_missing(words, fault->defaults);
+    /* Or it would strike again as soon as it had passed. */
+    if (!spec_has_trigger(words) &&
+        (fault->action == ACTION_SILENCE ||
+         (fault->action == ACTION_FREEZE && spec_has(words, KEY_FOR)))) {
+        add_missing(words, "times=1");
+    }
 }
 
 uint64_t spec_duration(const spec_words_t *words)

@@ -18,6 +18,8 @@ typedef enum {
     KEY_MSG,
     KEY_SIZE,
     KEY_SINCE,
+    KEY_PATH,
+    KEY_LIFE,
     KEY_NTH,
     KEY_EVERY,
     KEY_AFTER,
@@ -39,10 +41,22 @@ typedef enum {
     KEY_INSIDE,
     KEY_PART,
     KEY_FROM,
+    KEY_DIRECTION,
+    KEY_DEVICE,
+    KEY_JUMP,
+    KEY_HOSTS,
+    KEY_LAYOUT,
+    KEY_LIMIT,
+    KEY_WITH,
     KEY_COUNT
 } spec_key_t;
 
 enum { MAX_VALUE_LENGTH = 255 };
+
+/* How split_hosts deals the ranks out. */
+typedef enum { LAYOUT_BLOCKS, LAYOUT_CYCLIC, LAYOUT_UNEVEN, LAYOUT_COUNT } layout_t;
+
+extern const char *const layout_names[LAYOUT_COUNT];
 
 /* Each value is parsed once, and lasts as long as the process. Its key says which member it has. */
 typedef struct {
@@ -105,6 +119,7 @@ static inline const char *spec_word(const spec_words_t *words, spec_key_t key)
 /* Its `for`: FOREVER, a time, or 0 if it has none. */
 uint64_t spec_duration(const spec_words_t *words);
 
+bool spec_has_trigger(const spec_words_t *words);
 bool spec_takes(size_t fault, spec_key_t key);
 
 /* Does this value of this key name a place in the code, and not points? */

@@ -71,8 +71,20 @@ static bool parse_sites(const char *text, problem_t *problem)
     return true;
 }
 
+static bool parse_word(spec_key_t key, const char *text, const char *const *words, size_t count,
+                       spec_value_t *value, problem_t *problem)
+{
+    int index = 0;
+    bool is_valid = parse_choice(text, spec_key_names[key], words, count, &index, problem);
+
+    value->number = (uint64_t)index;
+    return is_valid;
+}
+
 static bool parse(spec_key_t key, const char *text, spec_value_t *value, problem_t *problem)
 {
+    static const char *const directions[DIRECTION_COUNT] = {"both", "in", "out"};
+    static const char *const means[WATCH_MEANS_COUNT] = {"keys", "watchpoints"};
     int32_t error_number = 0;
 
     switch (key) {
@@ -105,6 +117,24 @@ static bool parse(spec_key_t key, const char *text, spec_value_t *value, problem
                fail(problem, "it has at most %d characters", SPEC_NAME_SIZE - 1);
     case KEY_FOR:
         return parse_duration(text, &value->number, problem);
+    case KEY_JUMP:
+        return parse_duration(text, &value->number, problem) &&
+               (value->number != FOREVER || fail(problem, "it must be a time, such as 1h"));
+    case KEY_LIFE:
+        return parse_count(text, 1, MAX_LIVES, &value->number, problem);
+    case KEY_HOSTS:
+        return parse_count(text, 2, MAX_PRETEND_HOSTS, &value->number, problem);
+    case KEY_LIMIT:
+        return parse_count(text, SMALLEST_TAG_LIMIT, INT32_MAX, &value->number, problem);
+    case KEY_DIRECTION:
+        return parse_word(key, text, directions, DIRECTION_COUNT, value, problem);
+    case KEY_LAYOUT:
+        return parse_word(key, text, layout_names, LAYOUT_COUNT, value, problem);
+    case KEY_WITH:
+        return parse_word(key, text, means, WATCH_MEANS_COUNT, value, problem);
+    case KEY_DEVICE:
+        return strlen(text) < DEVICE_NAME_SIZE ||
+               fail(problem, "it has at most %d characters", DEVICE_NAME_SIZE - 1);
     case KEY_UNTIL:
         value->is_quiet = strcmp(text, "quiet") == 0;
         return true;

@@ -89,18 +89,55 @@ static void draw_moment(FILE *out, const timeline_entry_t *moment, int x, int y)
                 moment->kind == MOMENT_SENT ? "#2b6cb0" : "#fff");
     } else {
         fprintf(out, "<path d=\"M%d %d l7 7 l-7 7 l-7 -7 z\" fill=\"%s\">", x, y - 7,
-                moment->kind == MOMENT_FAULT ? "#e8a317" : "#dc3535");
+                moment->kind == MOMENT_FAILURE     ? "#dc3535"
+                : moment->kind == MOMENT_RECOVERED ? "#2f9e44"
+                                                   : "#e8a317");
     }
     fputs("<title>", out);
     print_markup(out, title);
     fprintf(out, "</title></%s>\n", is_message ? "circle" : "path");
 }
 
+static int place_of(size_t index, size_t count)
+{
+    return LABEL_WIDTH + (int)((2 * index + 1) * PLOT_WIDTH / (2 * count));
+}
+
+/* From where a rank goes down to where it recovers, or else to the end. */
+static void draw_outage(FILE *out, const timeline_entry_t *moments, size_t index, size_t count,
+                        int y)
+{
+    size_t end = index;
+
+    while (end + 1 < count &&
+           !(moments[end].kind == MOMENT_RECOVERED && moments[end].rank == moments[index].rank)) {
+        end++;
+    }
+    fprintf(
+        out,
+        "<rect class=\"outage\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#fde3e3\"/>\n",
+        place_of(index, count), y - LANE_HEIGHT / 3, place_of(end, count) - place_of(index, count),
+        2 * LANE_HEIGHT / 3);
+}
+
+/* The latest moments, and those of outages however early they are. Returns how many there are. */
+static size_t keep_shown(timeline_entry_t *sorted, size_t total)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < total; i++) {
+        if (i + MOST_MOMENTS >= total || sorted[i].kind >= MOMENT_DOWN) {
+            sorted[count++] = sorted[i];
+        }
+    }
+    return count;
+}
+
 /* Events are evenly spaced in their order: their times differ by factors of a
  * million, which no linear axis can show. */
 void draw_timeline(FILE *out, const result_t *result)
 {
-    size_t total = result->timeline.count, first = total > MOST_MOMENTS ? total - MOST_MOMENTS : 0;
+    size_t total = result->timeline.count;
     g_autofree timeline_entry_t *sorted =
         g_memdup2(result->timeline.items, total * sizeof(*sorted));
     int64_t lanes[MOST_LANES];
@@ -116,6 +153,7 @@ void draw_timeline(FILE *out, const result_t *result)
         }
     }
     sort(sorted, total, sizeof(*sorted), compare_moments);
+    total = keep_shown(sorted, total);
     fprintf(out,
             "<svg class=\"timeline\" role=\"img\" aria-label=\"timeline\" width=\"%d\" viewBox=\"0 "
             "0 %d %d\">\n",
@@ -125,19 +163,19 @@ void draw_timeline(FILE *out, const result_t *result)
         g_autofree char *label = g_strdup_printf("rank %lld", (long long)lanes[lane]);
         print_label(out, 0, y + 4, "", label);
         fprintf(out, "<path d=\"M%d %d h%d\" stroke=\"#d5dae3\"/>\n", LABEL_WIDTH, y, PLOT_WIDTH);
-        for (size_t i = first; i < total; i++) {
+        for (size_t i = 0; i < total; i++) {
+            if (sorted[i].rank == lanes[lane] && sorted[i].kind == MOMENT_DOWN) {
+                draw_outage(out, sorted, i, total, y);
+            }
             if (sorted[i].rank == lanes[lane]) {
-                draw_moment(out, &sorted[i],
-                            LABEL_WIDTH +
-                                (int)((2 * (i - first) + 1) * PLOT_WIDTH / (2 * (total - first))),
-                            y);
+                draw_moment(out, &sorted[i], place_of(i, total), y);
             }
         }
     }
     g_autofree char *caption =
         g_strdup_printf("In order, from %.6f s to %.6f s. Filled: sent. Hollow: received. Amber: a "
-                        "fault. Red: the failure.",
-                        sorted[first].seconds, sorted[total - 1].seconds);
+                        "fault. Red: the failure. Shaded: an outage.",
+                        sorted[0].seconds, sorted[total - 1].seconds);
     print_label(out, LABEL_WIDTH, lane_count * LANE_HEIGHT + 16, "fill=\"#4a5568\"", caption);
     fputs("</svg>\n", out);
 }

@@ -6,7 +6,9 @@
 #include "runner/diagnose/history.h"
 #include "runner/diagnose/known.h"
 #include "runner/diagnose/numbering.h"
+#include "runner/diagnose/recovery.h"
 #include "runner/diagnose/site.h"
+#include "runner/launch/environment.h"
 #include "runner/launch/launcher.h"
 #include "runner/places/call_site.h"
 #include "runner/places/find.h"
@@ -290,8 +292,14 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
         note_undecoded(scene, result);
     }
     oracles_judge(&(remains_t){session->schedule, session->directory, session->options->workspace,
-                               session->options->baseline, session->stamp},
+                               session->options->baseline, session->stamp, scene},
                   result);
+    result->stamp = (int64_t)session->stamp;
+    explain_recovery(scene, result);
+    if (schedule_expects_outage(session->schedule)) {
+        strings_add(&result->notes, "so that a failure is noticed in seconds, the job got these "
+                                    "settings unless it had its own: " SHORT_TIMEOUTS);
+    }
     if (verdict_is_bad(result->verdict)) {
         text_replace(&result->known, or_empty(known_bug(scene, result)));
         explain_sites(scene, result);
@@ -337,6 +345,7 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
     scene_t scene = {.schedule = session->schedule,
                      .plan = session->plan,
                      .run_dir = session->directory,
+                     .earlier = options->earlier,
                      .stop = stop,
                      .seconds = (double)(now - session->launched) / SECOND,
                      .quiet_seconds = (double)(now - session->detector.last_progress) / SECOND,
@@ -366,7 +375,8 @@ result_t *collect_result(session_t *session, stop_t stop, const char *directory)
         scene.stop = stop = STOP_INTERRUPTED;
     }
     if (stop == STOP_BAD_ENDING || (is_waiting && stop != STOP_INTERRUPTED)) {
-        bool wants_threads = is_waiting && (!options->is_trial ||
+        bool wants_threads = is_waiting && (!options->is_trial || session->plan->must_recover ||
+                                            cluster_board(session->cluster)->outages ||
                                             (np <= MOST_RANKS_WITH_STACKS && !options->is_hasty));
         depth_t depth = wants_threads                             ? DEPTH_OF_THREADS
                         : is_waiting || has_mpi_error(&snapshots) ? DEPTH_OF_SITES

@@ -14,6 +14,8 @@
  * first runs are all alike is spared the last. */
 enum { BASELINE_RUNS = 4, SKEWED_RUNS = 2, SKEWED_SLOWDOWN = 3, SLOW_SECONDS = 1, SHOWN_PATHS = 4 };
 
+#define LIFE_PREFIX "life-"
+
 static result_t *run(executor_t *executor, const request_t *request);
 
 static void end_job(executor_t *executor)
@@ -190,7 +192,8 @@ static bool prepare(executor_t *executor, const request_t *request, problem_t *p
         return false;
     }
     options->survey = options->is_trial = !request->directory;
-    options->looping = request->loop && !oracles_apply(request->schedule);
+    options->looping = request->loop && !oracles_apply(request->schedule) &&
+                       request->schedule->must_recover != true;
     options->is_hasty = request->is_hasty;
     options->skips_gdb |= request->is_hasty;
     executor->loop = request->loop;
@@ -209,6 +212,20 @@ static result_t *refusal(const request_t *request, const problem_t *problem)
 }
 
 /* Afterwards the job is gone, unless it is held, or waits for a round and has changed no file. */
+static result_t *finish_job(executor_t *executor, const request_t *request, bool has_started,
+                            const problem_t *problem)
+{
+    result_t *result = has_started ? session_finish(executor->session) : refusal(request, problem);
+
+    executor->is_held = has_started && request->keeps_failed_job && result->processes.count;
+    if (!executor->is_held &&
+        (!has_started || !session_can_continue(executor->session) || result->residue.left_message ||
+         (executor->is_inside && workspace_is_changed(executor->workspace)))) {
+        end_job(executor);
+    }
+    return result;
+}
+
 static result_t *run_job(executor_t *executor, const request_t *request, bool loops)
 {
     problem_t problem;
@@ -219,14 +236,51 @@ static result_t *run_job(executor_t *executor, const request_t *request, bool lo
                     (executor->session =
                          session_start(&executor->schedule, directory_of(executor, request),
                                        &executor->session_options, &problem));
-    result_t *result = has_started ? session_finish(executor->session) : refusal(request, &problem);
+    result_t *result = finish_job(executor, request, has_started, &problem);
 
     result->looped = loops;
-    executor->is_held = has_started && request->keeps_failed_job && result->processes.count;
-    if (!executor->is_held &&
-        (!has_started || !session_can_continue(executor->session) || result->residue.left_message ||
-         (executor->is_inside && workspace_is_changed(executor->workspace)))) {
+    return result;
+}
+
+/* Each life that has ended gets a folder, so that the next starts with no files of its own. */
+static void put_life_aside(const char *directory, int32_t number)
+{
+    OWNED_STRINGS strings_t names = directory_list(directory);
+    g_autofree char *folder = g_strdup_printf("%s/" LIFE_PREFIX "%d", directory, number);
+
+    mkdir(folder, 0700);
+    EACH (name, names) {
+        g_autofree char *from = g_build_filename(directory, *name, NULL),
+                        *to = g_build_filename(folder, *name, NULL);
+
+        if (!g_str_has_prefix(*name, LIFE_PREFIX) && strcmp(*name, JOB_FILES) != 0) {
+            rename(from, to);
+        }
+    }
+}
+
+/* A job that must recover is started again in the files that it has left. */
+static result_t *run_lives(executor_t *executor, const request_t *request, bool loops)
+{
+    result_t *result = run_job(executor, request, loops);
+
+    while (result->awaits_restart && !must_stop()) {
+        g_autoptr(result_t) earlier = result;
+        problem_t problem;
+
         end_job(executor);
+        put_life_aside(directory_of(executor, request), earlier->restarts + 1);
+        executor->session_options.earlier = earlier;
+        executor->session = session_start(&executor->schedule, directory_of(executor, request),
+                                          &executor->session_options, &problem);
+        result = finish_job(executor, request, executor->session != NULL, &problem);
+        executor->session_options.earlier = NULL;
+        coverage_merge(&result->coverage, &earlier->coverage);
+    }
+    if (result->awaits_restart) {
+        result_conclude(result, VERDICT_UNTESTED,
+                        "chaos was stopped before it had started the job again");
+        result->interrupted = true;
     }
     return result;
 }
@@ -277,7 +331,7 @@ static result_t *try_once(executor_t *executor, const request_t *request, bool l
     bool is_suite = request->schedule->suite == true, was_alone = executor->writes_files;
     suite_run_t suite = {0};
     problem_t problem;
-    g_autoptr(result_t) result = !is_suite ? run_job(executor, request, loops)
+    g_autoptr(result_t) result = !is_suite ? run_lives(executor, request, loops)
                                  : prepare(executor, request, &problem)
                                      ? NULL
                                      : refusal(request, &problem);

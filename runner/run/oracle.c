@@ -10,6 +10,7 @@
 
 #include "protocol/hash.h"
 #include "runner/compare/lines.h"
+#include "runner/run/losses.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +45,7 @@ static bool has_check(const schedule_t *schedule)
 }
 
 /* An assertion that aborts is the check's own answer. Any other signal has cut it short. */
-static opinion_t opinion_of_status(int status, problem_t *reason)
+static opinion_t opinion_of_status(int status, const char *story, problem_t *reason)
 {
     int signal =
         status > STATUS_SIGNALS && status < STATUS_SIGNALS + SIGRTMIN ? status - STATUS_SIGNALS : 0;
@@ -57,7 +58,7 @@ static opinion_t opinion_of_status(int status, problem_t *reason)
         fail(reason, "--check could not be run (status %d)", status);
         return OPINION_NONE;
     }
-    fail(reason, "the job ended well, and --check exited with status %d", status);
+    fail(reason, "%s, and --check exited with status %d", story, status);
     return status ? OPINION_WRONG : OPINION_RIGHT;
 }
 
@@ -88,9 +89,14 @@ static opinion_t run_check(const remains_t *remains, result_t *result, problem_t
     }
     guard_finish(&guard, remains->run_dir, NULL);
 
-    opinion_t opinion = guard.launcher_ended && !guard.was_lost
-                            ? opinion_of_status(process_exit_code(guard.launcher_status), reason)
-                            : OPINION_NONE;
+    opinion_t opinion =
+        guard.launcher_ended && !guard.was_lost
+            ? opinion_of_status(process_exit_code(guard.launcher_status),
+                                verdict_is_good(result->verdict)
+                                    ? "the job ended well"
+                                    : "the job was killed with no --must-recover to start it again",
+                                reason)
+            : OPINION_NONE;
     if (opinion != OPINION_RIGHT && must_stop()) {
         result->interrupted = true;
         fail(reason, "chaos was interrupted while --check ran");
@@ -183,15 +189,30 @@ static opinion_t compare(const remains_t *remains, result_t *result, problem_t *
                            baseline_left_out(baseline));
     }
 
-    g_autofree char *difference = baseline_compare(baseline, sample);
+    g_autofree char *difference = !file && result->restarts ? baseline_compare_end(baseline, sample)
+                                                            : baseline_compare(baseline, sample);
     fail(reason, "the job ended well, and %s differs from that with no fault, first at:\n%s", name,
          or_empty(difference));
     return difference ? OPINION_WRONG : OPINION_RIGHT;
 }
 
+/* Where a job must recover, its own oracles say which files matter. */
+static bool has_io_error(const schedule_t *schedule)
+{
+    return schedule_find(schedule, "io_error") &&
+           !(schedule->must_recover == true && (schedule->check || schedule->compare));
+}
+
+static opinion_t find_losses(const remains_t *remains, result_t *result, problem_t *reason)
+{
+    return remains->scene && losses_find(remains->scene, &result->site, reason) ? OPINION_WRONG
+                                                                                : OPINION_RIGHT;
+}
+
 static const oracle_t oracles[] = {
     {"corrupt: --check failed", has_check, run_check},
     {"corrupt: the result differs from that with no fault", has_comparison, compare},
+    {"corrupt: a write failed, and the job ended well", has_io_error, find_losses},
 };
 
 bool oracles_check(const schedule_t *schedule, problem_t *problem)
@@ -256,13 +277,39 @@ static void add_doubts(const char *run_dir, result_t *result)
     }
 }
 
+static bool was_killed(const result_t *result)
+{
+    bool was = false;
+
+    EACH (fault, result->faults) {
+        was |= fault->fired && fault_at(fault_find(fault->name))->action == ACTION_KILL;
+    }
+    return was;
+}
+
+/* A kill excuses the job's end, but not the files that it leaves. */
+static bool judges(const oracle_t *oracle, const schedule_t *schedule, result_t *result)
+{
+    if (!oracle->applies(schedule) || verdict_is_good(result->verdict)) {
+        return oracle->applies(schedule);
+    }
+
+    bool is_excused = oracle->judge == run_check && verdict_is_bad(result->verdict) &&
+                      !result->bug && result->class == CLASS_FAILURE &&
+                      schedule->must_recover != true;
+    if (is_excused && !was_killed(result)) {
+        strings_add(&result->listed, "--check was not run where a failure ended the job; "
+                                     "--must-recover starts such a job again, and then checks it");
+    }
+    return is_excused && was_killed(result);
+}
+
 void oracles_judge(const remains_t *remains, result_t *result)
 {
     add_doubts(remains->run_dir, result);
-    for (const oracle_t *oracle = oracles;
-         oracle < oracles + G_N_ELEMENTS(oracles) && verdict_is_good(result->verdict); oracle++) {
+    for (const oracle_t *oracle = oracles; oracle < oracles + G_N_ELEMENTS(oracles); oracle++) {
         problem_t reason;
-        opinion_t opinion = !oracle->applies(remains->schedule) ? OPINION_RIGHT
+        opinion_t opinion = !judges(oracle, remains->schedule, result) ? OPINION_RIGHT
                             : has_room(remains->run_dir, &reason)
                                 ? oracle->judge(remains, result, &reason)
                                 : OPINION_NONE;
@@ -278,4 +325,5 @@ void oracles_judge(const remains_t *remains, result_t *result)
             result_conclude(result, VERDICT_UNTESTED, reason.text);
         }
     }
+    strings_add_all(&result->notes, &result->listed);
 }

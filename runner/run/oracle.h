@@ -3,6 +3,7 @@
 #define CHAOS_RUN_ORACLE_H
 
 #include "runner/compare/baseline.h"
+#include "runner/diagnose/scene.h"
 #include "runner/model/result.h"
 #include "runner/parse/schedule.h"
 #include "runner/workspace/workspace.h"
@@ -12,7 +13,8 @@ typedef struct {
     const char *run_dir;
     const workspace_t *workspace; /* NULL if the job's writes stay */
     baseline_t *baseline;
-    uint64_t stamp; /* from oracles_prepare() */
+    uint64_t stamp;       /* from oracles_prepare() */
+    const scene_t *scene; /* NULL for a suite */
 } remains_t;
 
 /* Refuses settings that no oracle can work with. */

@@ -3,6 +3,7 @@
 #include "runner/base/process.h"
 #include "runner/launch/launcher.h"
 #include "runner/launch/planning.h"
+#include "runner/launch/pretend.h"
 #include "runner/layout/host_dir.h"
 #include "runner/layout/run_dir.h"
 #include "runner/run/oracle.h"
@@ -27,10 +28,14 @@ static bool publish_plan(session_t *session, const char *directory, const char *
         return false;
     }
     session->plan->has_input = session->input != INPUT_NONE;
+    session->plan->life =
+        session->options->earlier ? (uint32_t)session->options->earlier->restarts + 2 : 1;
     session->plan->survey = session->options->survey;
     session->plan->looping = session->options->looping && !schedule_leaves_host(session->schedule);
     session->started = clock_now();
     session->detector = detector_create(session->schedule->hang_timeout, session->started);
+    session->detector.awaits_heirs =
+        session->plan->must_recover && launcher_of(session->schedule)->is_none;
     session->detector.is_hasty = session->options->is_hasty;
     session->detector.is_in_suite = session->options->suite_host_dir != NULL;
     return file_write(path, session->plan, plan_size(session->plan), problem);
@@ -58,6 +63,8 @@ static bool prepare_files(session_t *session, problem_t *problem)
         return false;
     }
     session->stamp = oracles_prepare(session->schedule, session->directory);
+    session->stamp =
+        session->options->earlier ? (uint64_t)session->options->earlier->stamp : session->stamp;
     return (session->options->is_trial || schedule_save(schedule, session->schedule, problem)) &&
            (!session->options->gdb_script || copy_gdb_script(session, problem)) &&
            publish_plan(session, session->directory, PLAN_FILE, problem);
@@ -75,18 +82,21 @@ static bool launch(session_t *session, problem_t *problem)
                                  options->workspace ? workspace_journal(options->workspace) : NULL,
                              .cores = options->cores ? options->cores : process_cores(),
                              .shares_host = options->shares_host || options->suite_host_dir,
+                             .is_restart = options->earlier != NULL,
                              .keeps_output = options->suite_host_dir != NULL};
     command_t command = command_build(schedule, &placement);
-    guard_task_t task = {.command = &command,
-                         .directory = schedule->directory,
-                         .run_dir = session->directory,
-                         .host_dir = session->host_dir,
-                         .log = LAUNCHER_OUTPUT,
-                         .lifeline =
-                             options->workspace ? workspace_lifeline(options->workspace) : -1,
-                         .leaves_host = schedule_leaves_host(schedule),
-                         .input = session->input,
-                         .keeps_output = placement.keeps_output};
+    guard_task_t task = {
+        .command = &command,
+        .directory = schedule->directory,
+        .run_dir = session->directory,
+        .host_dir = session->host_dir,
+        .log = LAUNCHER_OUTPUT,
+        .lifeline = options->workspace ? workspace_lifeline(options->workspace) : -1,
+        .leaves_host = schedule_leaves_host(schedule),
+        .has_own_network = schedule->transport == TRANSPORT_TCP2 || pretend_spec(schedule),
+        .pretends_hosts = pretend_spec(schedule) != NULL,
+        .input = session->input,
+        .keeps_output = placement.keeps_output};
     bool is_guarded = guard_start(&session->guard, &task, problem);
 
     command_clear(&command);
@@ -117,7 +127,8 @@ session_t *session_start(const schedule_t *schedule, const char *directory,
         .options = options,
         .directory = directory,
         .host_dir = host_dir_name(schedule_leaves_host(schedule) ? NULL : options->suite_host_dir),
-        .input = schedule->job ? INPUT_NONE : guard_input(options->is_only_launch)};
+        .input =
+            schedule->job ? INPUT_NONE : guard_input(options->is_only_launch && !options->earlier)};
     if (!prepare_files(session, problem) || !launch(session, problem)) {
         session_stop(session);
         return NULL;

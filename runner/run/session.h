@@ -27,6 +27,7 @@ typedef struct {
     bool skips_gdb, wants_core, shows_progress;
     baseline_t *baseline;         /* for --compare; until it is settled, it learns from this run */
     const workspace_t *workspace; /* that undoes its writes, and that it is inside; or NULL */
+    const result_t *earlier;      /* of the life before, if the job is started again; else NULL */
     const char *gdb_script;
     FILE *follow; /* where the job's output is shown as it comes; may be NULL */
 } session_options_t;

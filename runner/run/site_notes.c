@@ -5,6 +5,7 @@
 #include "runner/base/files.h"
 #include "runner/places/call_site.h"
 #include "runner/places/find.h"
+#include "runner/run/sharing.h"
 
 #include <string.h>
 
@@ -26,6 +27,7 @@ typedef struct {
     char **inside;     /* the globs of --inside, or NULL */
     GHashTable *index; /* of the coverage's sites */
     coverage_t *coverage;
+    GHashTable *paths;
     LIST_OF(const module_note_t *) modules;
     call_sites_t sites;
     GHashTable *positions; /* from the offset of a site's note to its position, counted from 1 */
@@ -111,6 +113,7 @@ static void read_site(reading_t *reading, site_note_t *note, uint32_t offset)
         call_site_add_odd_hit(site, (int64_t)note->successors[i].call);
     }
     site->is_choice = note->is_choice;
+    site->is_aside = note->is_aside;
     site->is_wildcard = note->is_wildcard;
     site->is_outside = reading->inside && !is_inside(reading, note->address) &&
                        !(module && module->is_program &&
@@ -188,12 +191,23 @@ static void read_match(const reading_t *reading, const match_note_t *note)
     }
 }
 
+static void read_path(const reading_t *reading, const path_note_t *note)
+{
+    call_site_t *site = site_at(reading, note->site);
+
+    if (site) {
+        site->changes_files |= note->changes != 0;
+        sharing_add(reading->paths, note->path, reading->rank, site->name.id, note->changes);
+    }
+}
+
 static void read_notes(reading_t *reading, char *data, size_t size)
 {
     static const size_t least_sizes[] = {[NOTE_MODULE] = sizeof(module_note_t) + 1,
                                          [NOTE_SITE] = sizeof(site_note_t),
                                          [NOTE_CALLERS] = sizeof(callers_note_t),
-                                         [NOTE_MATCH] = sizeof(match_note_t)};
+                                         [NOTE_MATCH] = sizeof(match_note_t),
+                                         [NOTE_PATH] = sizeof(path_note_t) + 1};
 
     for (size_t at = sizeof(sites_head_t); at + sizeof(note_t) <= size;) {
         note_t *note = (note_t *)(data + at);
@@ -204,8 +218,12 @@ static void read_notes(reading_t *reading, char *data, size_t size)
             reading->coverage->lacks_sites |= note->kind != NOTE_END;
             return;
         }
-        if (note->kind == NOTE_MODULE) {
+        if (note->kind == NOTE_MODULE || note->kind == NOTE_PATH) {
             data[at + note->size - 1] = '\0';
+        }
+        if (note->kind == NOTE_PATH) {
+            read_path(reading, (const path_note_t *)note);
+        } else if (note->kind == NOTE_MODULE) {
             /* NOLINTNEXTLINE(bugprone-sizeof-expression): it lists pointers */
             *PUSH(reading->modules) = (const module_note_t *)note;
         } else if (note->kind == NOTE_SITE) {
@@ -250,6 +268,7 @@ void site_notes_read(const scene_t *scene, coverage_t *coverage)
     g_auto(GStrv) inside =
         scene->schedule->inside ? g_strsplit(scene->schedule->inside, ",", -1) : NULL;
     g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) paths = sharing_create();
 
     for (int32_t rank = 0; rank < scene->np; rank++) {
         pid_t pid = scene->ranks[rank]->rank.head.pid;
@@ -259,8 +278,9 @@ void site_notes_read(const scene_t *scene, coverage_t *coverage)
         if (pid > 0) {
             read_rank((reading_t){rank, scene->schedule->spec_count == 0,
                                   scene->schedule->spec_count <= MOST_SPECS_NAMED, inside, index,
-                                  coverage, .positions = NULL},
+                                  coverage, paths, .positions = NULL},
                       path);
         }
     }
+    sharing_mark(paths, scene->schedule->directory, coverage);
 }

@@ -221,7 +221,7 @@ suite_run_t suite_run(const schedule_t *schedule, const char *directory,
     }
     judge_command(&suite, &run, run.whole);
     oracles_judge(
-        &(remains_t){schedule, directory, options->workspace, options->baseline, suite.stamp},
+        &(remains_t){schedule, directory, options->workspace, options->baseline, suite.stamp, NULL},
         run.whole);
     return run;
 }

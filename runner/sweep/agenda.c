@@ -2,6 +2,7 @@
 
 #include "runner/sweep/disturbances.h"
 #include "runner/sweep/matches.h"
+#include "runner/sweep/strikes.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ agenda_t agenda_create(const space_t *space)
 
     for (size_t cell = 0; space->mode == MODE_RANDOM && cell < space->cell_count; cell++) {
         disturbances_plan(space, cell, &agenda.tasks);
+        strikes_plan(space, cell, &agenda.tasks);
     }
     return agenda;
 }
@@ -210,7 +212,10 @@ static void settle(task_t *task, const trial_entry_t *entry, bool has_fired, boo
     if (task->state > TASK_RUNNING) {
         return;
     }
-    if (verdict_is_good(entry->verdict)) {
+    /* A failure has had its say also if the job ended badly, and that was excused. */
+    if (verdict_is_good(entry->verdict) ||
+        (task->pack >= PACK_STRIKES && verdict_is_bad(entry->verdict) && has_fired &&
+         spec_class(&task->words) != CLASS_LEGAL)) {
         /* The log does not say which other senders a wildcard saw. */
         task->state = task->pack == PACK_WILDCARDS && !is_live ? TASK_WANTED
                       : has_fired                              ? TASK_FIRED
@@ -239,8 +244,10 @@ static void aim_again(agenda_t *agenda, size_t index)
         }
     }
     if (spec_has(&again.words, KEY_NTH)) {
-        spec_unset(&again.words, KEY_RANK);
         spec_set(&again.words, KEY_NTH, "1");
+    }
+    if (spec_class(&again.words) == CLASS_LEGAL) {
+        spec_unset(&again.words, KEY_RANK);
     }
     again.pack = PACK_AGAIN;
     again.rank = ANY_RANK;

@@ -44,7 +44,8 @@ static bool is_unexplained_timeout(const sweep_t *sweep, const trial_t *trial,
                                 : spec_duration(&trial->schedule.specs[i])) /
                    SECOND;
     }
-    return result->verdict == VERDICT_TIMEOUT && result->class <= CLASS_LEGAL &&
+    return result->verdict == VERDICT_TIMEOUT &&
+           result->class <= (trial->schedule.must_recover == true ? CLASS_FAILURE : CLASS_LEGAL) &&
            result->seconds > FAR_BEYOND * seconds;
 }
 

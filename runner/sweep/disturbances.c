@@ -60,6 +60,7 @@ static const disturbance_t disturbances[] = {
     {"late_data", AIM_SITE, PACK_BUFFERS, "mpi/result", NULL},
     {"late_put", AIM_SITE, PACK_BUFFERS, "mpi/rma/update", NULL},
     {"late_put", AIM_SITE, PACK_BUFFERS, "shmem/put", NULL},
+    {"late_put", AIM_SITE, PACK_BUFFERS, "ucp/own/put", NULL},
     {"pause:point=mpi/rma/sync:rank=0:for=2ms:times=10", AIM_JOB, PACK_BUFFERS, "mpi/rma/update", NULL},
     {"always_zero_copy", AIM_JOB, PACK_BUFFERS, NULL, NULL},
     {"rendezvous_by_messages", AIM_JOB, PACK_BUFFERS, NULL, NULL},
@@ -67,6 +68,7 @@ static const disturbance_t disturbances[] = {
 
     /* Pauses keep accesses and buffers pending, for the audits to see them collide. */
     {"audit_mpi", AIM_JOB, PACK_AUDITS, "mpi/init", NULL},
+    {"audit_ucp", AIM_JOB, PACK_AUDITS, "ucp/own/worker", NULL},
     {"pause:point=mpi/rma/sync:for=10ms:times=6", AIM_SITE, PACK_AUDITS, "mpi/rma/sync", NULL},
 
     {"unbuffered_send", AIM_SITE, PACK_WAITS, "mpi/send/standard", NULL},

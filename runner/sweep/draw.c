@@ -1,6 +1,7 @@
 #include "runner/sweep/draw.h"
 
 #include "protocol/board.h"
+#include "protocol/record.h"
 
 #include <inttypes.h>
 
@@ -8,6 +9,7 @@
 #define SHORTEST_DELAY (4 * MICROSECOND)
 #define LONGEST_DELAY  (40 * MILLISECOND)
 
+enum { SHORTEST_OUTAGE_MS = 200, LONGEST_OUTAGE_MS = 3200 };
 enum { MOST_CLOGS = 4, MOST_AGEINGS = 16, QUIET_PERCENT = 15, MOST_QUIET_HOLDS = 3 };
 
 uint64_t dice_spread(dice_t *dice, uint64_t low, uint64_t high)
@@ -91,12 +93,72 @@ static void draw_timing(dice_t *dice, const draw_t *draw, spec_words_t *words, u
     }
 }
 
+static uint64_t hits_of_rank(const cell_t *cell, int32_t rank, const point_set_t *points)
+{
+    uint64_t hits = 0;
+
+    for (point_t point = 0; point < point_count(); point++) {
+        hits += point_set_has(points, point)
+                    ? cell_hits_of_rank(cell, rank, point_info(point)->name)
+                    : 0;
+    }
+    return hits;
+}
+
+/* Chooses among the ranks that come to the points, and returns how often that one does at most. */
+static uint64_t draw_victim(dice_t *dice, const cell_t *cell, spec_words_t *words, uint64_t hits)
+{
+    point_set_t points = cell_reaches(cell, words);
+    int32_t victim = NO_PEER;
+    uint64_t count = 0;
+
+    for (int32_t rank = 0; (size_t)rank < cell->coverage.ranks.count; rank++) {
+        bool is_allowed =
+            !spec_has(words, KEY_RANK) || rank_set_has(&words->values[KEY_RANK]->ranks, rank);
+
+        victim = is_allowed && hits_of_rank(cell, rank, &points) && dice_below(dice, ++count) == 0
+                     ? rank
+                     : victim;
+    }
+    if (victim != NO_PEER) {
+        set_number(words, KEY_RANK, (uint64_t)victim);
+    }
+    return victim == NO_PEER ? hits : MIN(hits, hits_of_rank(cell, victim, &points));
+}
+
+/* Silences are drawn on both sides of the timeouts. A lane may stay down. */
+static void draw_outage(dice_t *dice, const cell_t *cell, spec_words_t *words)
+{
+    static const char *const directions[] = {"both", "both", "in", "out"};
+    action_t action = fault_at(words->fault)->action;
+    bool is_lane = spec_takes(words->fault, KEY_DEVICE);
+
+    if (!spec_has(words, KEY_FOR) &&
+        (action == ACTION_SILENCE
+             ? !is_lane || dice_chance(dice, 50)
+             : action == ACTION_FREEZE && cell->schedule.must_recover == true)) {
+        spec_set(words, KEY_FOR, "%" PRIu64 "ms",
+                 dice_spread(dice, SHORTEST_OUTAGE_MS, LONGEST_OUTAGE_MS));
+    }
+    if (is_lane && !spec_has(words, KEY_DEVICE)) {
+        spec_set(words, KEY_DEVICE, "%s",
+                 dice_chance(dice, 50) ? FIRST_OWN_DEVICE : SECOND_OWN_DEVICE);
+    }
+    if (spec_takes(words->fault, KEY_DIRECTION) && !spec_has(words, KEY_DIRECTION)) {
+        spec_set(words, KEY_DIRECTION, "%s",
+                 directions[dice_below(dice, G_N_ELEMENTS(directions))]);
+    }
+}
+
 /* Attempts alternate: one fails every later call on all ranks, the next one call on one rank. */
 static void draw_failure(dice_t *dice, const draw_t *draw, spec_words_t *words, uint64_t hits)
 {
-    bool lasts = fault_at(words->fault)->action == ACTION_FAIL && draw->attempt % 2 == 0;
+    bool lasts = fault_at(words->fault)->action == ACTION_FAIL && draw->attempt % 2 == 0 &&
+                 draw->cell->schedule.must_recover != true;
 
+    hits = lasts ? hits : draw_victim(dice, draw->cell, words, hits);
     draw_where(dice, draw->cell, words, !lasts);
+    draw_outage(dice, draw->cell, words);
     if (spec_has_trigger(words)) {
         return;
     }
@@ -142,6 +204,14 @@ static void draw_preemption(dice_t *dice, const draw_t *draw, spec_words_t *word
 
 void draw_spec(dice_t *dice, const draw_t *draw, spec_words_t *words)
 {
+    spec_words_t complete = *words;
+
+    /* A failure is drawn for the points at which it will be, which may be its default ones. */
+    spec_complete(&complete, false);
+    if (fault_at(words->fault)->class != CLASS_LEGAL) {
+        words->values[KEY_POINT] = complete.values[KEY_POINT];
+    }
+
     point_set_t points = cell_reaches(draw->cell, words);
     uint64_t grown = (uint64_t)count_of(&draw->cell->coverage.pools, spec_word(words, KEY_POOL));
     uint64_t hits =

@@ -310,22 +310,12 @@ static void prefer_lines(reducer_t *reducer)
     reducer_try(reducer, &candidate);
 }
 
-static bool has_fault(const schedule_t *schedule, const char *name)
-{
-    bool has = false;
-
-    for (size_t i = 0; i < schedule->spec_count; i++) {
-        has = has || schedule->specs[i].fault == fault_find(name);
-    }
-    return has;
-}
-
 /* So that the replay does not rest on the order in which messages come. */
 static void pin_matches(reducer_t *reducer)
 {
     OWNED_SCHEDULE schedule_t candidate = schedule_copy(reducer_current(reducer));
 
-    if (has_fault(&candidate, "steer_wildcard") && reducer_has_time(reducer) &&
+    if (schedule_find(&candidate, "steer_wildcard") && reducer_has_time(reducer) &&
         reducer_fails_once(reducer, &candidate) &&
         matches_pin(&candidate, &reducer->last_failure->coverage)) {
         reducer_try(reducer, &candidate);

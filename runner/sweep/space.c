@@ -5,6 +5,7 @@
 #include "runner/launch/launcher.h"
 #include "runner/launch/line.h"
 #include "runner/launch/planning.h"
+#include "runner/launch/pretend.h"
 #include "runner/launch/resolve.h"
 #include "runner/parse/values.h"
 
@@ -37,7 +38,7 @@ static strings_t expand_jobs(const strings_t *names)
         strings_add_all(&jobs, names);
     }
     for (size_t i = 0; strings_has(names, "all") && i < job_count; i++) {
-        if (!job_table[i].shows_bug) {
+        if (!job_table[i].shows_bug && !job_table[i].has_server && !job_table[i].needs_lanes) {
             strings_add(&jobs, job_table[i].name);
         }
     }
@@ -97,6 +98,8 @@ static bool add_cells(const definition_t *definition, const schedule_t *base, sp
     for (size_t i = 0; i < choices(jobs) * choices(counts) * choices(transports); i++) {
         OWNED_SCHEDULE schedule_t schedule = schedule_control(base);
         size_t rest = i / choices(transports);
+
+        schedule.pretend_hosts = UNSET; /* the control runs on one host */
         if (!set_from(&schedule, "transport", transports, i % choices(transports), problem) ||
             !set_from(&schedule, "np", counts, rest % choices(counts), problem) ||
             !set_from(&schedule, "job", jobs, rest / choices(counts), problem)) {
@@ -140,11 +143,26 @@ static bool is_available(const space_t *space, const fault_t *fault)
 
     for (size_t i = 0; i < space->cell_count; i++) {
         const schedule_t *schedule = &space->cells[i].schedule;
+        if ((fault->transport == TRANSPORT_TCP2 && schedule->transport != TRANSPORT_TCP2) ||
+            (fault->action == ACTION_SILENCE && schedule_leaves_host(schedule))) {
+            continue;
+        }
         if (fault->transport != TRANSPORT_VERBS || schedule->transport == TRANSPORT_VERBS) {
             return !points_why_unavailable(&points, schedule);
         }
     }
     return false;
+}
+
+/* A job can recover only from a failure that passes. The audit shows what it does wrong meanwhile.
+ */
+static bool is_of_class(const space_t *space, const fault_t *fault, int class)
+{
+    return class != CLASS_FAILURE
+               ? (int)fault->class == class
+               : fault == fault_at(fault_find("audit_ucp")) ||
+                     (space->cells->schedule.must_recover == true ? fault->passes
+                                                                  : fault->class == CLASS_FAILURE);
 }
 
 static bool add_class(const char *name, space_t *space, problem_t *problem)
@@ -160,8 +178,8 @@ static bool add_class(const char *name, space_t *space, problem_t *problem)
         if (fault->action == ACTION_SKIP) {
             continue; /* only the user knows which function */
         }
-        if ((int)fault->class == class && (!fault->by_hand || space->mode == MODE_MATRIX) &&
-            is_available(space, fault)) {
+        if (is_of_class(space, fault, class) && (!fault->by_hand || space->mode == MODE_MATRIX) &&
+            is_available(space, fault) && !space_has_bare(space, i)) {
             APPEND(space->faults, space->fault_count)->fault = i;
         }
     }
@@ -275,6 +293,12 @@ point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words)
     return reached;
 }
 
+/* A large count varies a little from run to run. */
+static uint64_t rounded(uint64_t hits)
+{
+    return hits <= EXACT_HITS ? hits : UINT64_C(1) << (g_bit_storage(hits) - 1);
+}
+
 uint64_t cell_hits(const cell_t *cell, const point_set_t *points)
 {
     uint64_t hits = 0, messages = 1;
@@ -292,8 +316,14 @@ uint64_t cell_hits(const cell_t *cell, const point_set_t *points)
                         : hits_at(cell, point);
         }
     }
-    /* A large count varies a little from run to run. */
-    return hits <= EXACT_HITS ? MAX(hits, 1) : UINT64_C(1) << (g_bit_storage(hits) - 1);
+    return MAX(rounded(hits), 1);
+}
+
+uint64_t cell_hits_of_rank(const cell_t *cell, int32_t rank, const char *point)
+{
+    return (size_t)rank < cell->coverage.ranks.count
+               ? rounded((uint64_t)count_of(&cell->coverage.ranks.items[rank].points, point))
+               : 0;
 }
 
 void spec_narrow_to(spec_words_t *words, point_t point)
@@ -311,15 +341,6 @@ void spec_narrow_to(spec_words_t *words, point_t point)
     }
 }
 
-bool spec_has_trigger(const spec_words_t *words)
-{
-    bool has_trigger = false;
-    for (spec_key_t key = KEY_NTH; key <= KEY_TIMES; key++) {
-        has_trigger = has_trigger || spec_has(words, key);
-    }
-    return has_trigger;
-}
-
 void schedule_limit_as_trial(schedule_t *schedule, double seconds)
 {
     if (!schedule->hang_timeout) {
@@ -335,7 +356,8 @@ void schedule_limit_as_trial(schedule_t *schedule, double seconds)
                              : spec_has(words, KEY_TIMES) ? words->values[KEY_TIMES]->number
                                                           : 0;
 
-            if (spec_has(words, KEY_SITE) && spec_duration(words) != FOREVER) {
+            if ((spec_has(words, KEY_SITE) || fault_at(words->fault)->passes) &&
+                spec_duration(words) != FOREVER) {
                 schedule->timeout +=
                     count * spec_duration(words) / (spec_has(words, KEY_UNTIL) ? HOLD_SHARE : 1);
             }

@@ -48,10 +48,10 @@ point_set_t cell_reaches(const cell_t *cell, const spec_words_t *words);
  * go into it, so that one seed gives one sequence of trials. */
 uint64_t cell_hits(const cell_t *cell, const point_set_t *points);
 
+/* The same of one rank, as a power of two. 0 also for a rank of which that is not known. */
+uint64_t cell_hits_of_rank(const cell_t *cell, int32_t rank, const char *point);
 /* Restricts the SPEC to one of its points, by message type where it has one. */
 void spec_narrow_to(spec_words_t *words, point_t point);
-
-bool spec_has_trigger(const spec_words_t *words);
 
 /* Gives a trial shorter time limits than a run has, unless the user chose them.
  * `seconds` is what such a run has taken, or 0 if that is not known. */

@@ -40,6 +40,9 @@ result_t *sweep_receive(sweep_t *sweep, slot_t *slot)
             strings_add_once(&sweep->outcome->doubts, result->doubts.items[i]);
         }
     }
+    for (size_t i = 0; result && i < result->listed.count; i++) {
+        strings_add_once(&sweep->outcome->notes, result->listed.items[i]);
+    }
     if (result && !result->interrupted && !result->could_not_start) {
         return g_steal_pointer(&result);
     }

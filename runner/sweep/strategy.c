@@ -7,7 +7,8 @@ enum {
     /* Of all legal faults, back-pressure takes a job furthest from its usual paths. */
     BACKPRESSURE_PERCENT = 70,
     /* An error that meets a queue of waiting requests takes paths of its own. */
-    QUEUED_FAILURE_PERCENT = 25
+    QUEUED_FAILURE_PERCENT = 25,
+    SECOND_STRIKE_PERCENT = 30
 };
 
 static wanted_t wanting(const choice_t *choice, bool legal, bool broad)
@@ -36,6 +37,7 @@ static void add_target(choice_t *choice, target_t *target)
     choice->trial->needs_launch =
         choice->trial->needs_launch || !target->is_legal || !target->is_in_loop;
     if (!target->is_legal && target->tries >= 2 &&
+        choice->draw.cell->schedule.must_recover != true &&
         dice_chance(&choice->dice, QUEUED_FAILURE_PERCENT)) {
         add_spec(choice, (spec_words_t){.fault = fault_find("backpressure")});
     }
@@ -168,10 +170,12 @@ static void add_by_share(choice_t *choice)
 static void add_audit(choice_t *choice)
 {
     const schedule_t *schedule = &choice->trial->schedule;
-    bool fits = choice->trial->needs_launch && dice_chance(&choice->dice, AUDIT_PERCENT);
+    bool recovers = schedule->must_recover == true;
+    bool fits =
+        choice->trial->needs_launch && (recovers || dice_chance(&choice->dice, AUDIT_PERCENT));
 
     for (size_t i = 0; i < schedule->spec_count; i++) {
-        fits = fits && spec_class(&schedule->specs[i]) == CLASS_LEGAL &&
+        fits = fits && (recovers || spec_class(&schedule->specs[i]) == CLASS_LEGAL) &&
                fault_at(schedule->specs[i].fault)->action != ACTION_CHECK;
     }
     EACH (target, choice->targets->all) {
@@ -179,6 +183,27 @@ static void add_audit(choice_t *choice)
             add_spec(choice, target_words(choice->targets, target));
             return;
         }
+    }
+}
+
+/* After a kill, another failure comes during the recovery. */
+static void add_second_strike(choice_t *choice)
+{
+    const schedule_t *schedule = &choice->trial->schedule;
+    target_t *target =
+        schedule->must_recover == true && schedule_find(schedule, "kill_rank") &&
+                dice_chance(&choice->dice, SECOND_STRIKE_PERCENT)
+            ? targets_pick(choice->targets, &choice->dice, wanting(choice, false, true))
+            : NULL;
+
+    if (target && !target->is_legal) {
+        spec_words_t words = target_words(choice->targets, target);
+
+        spec_set(&words, KEY_LIFE, "2");
+        if (!spec_has_trigger(&words)) {
+            spec_set(&words, KEY_NTH, "%u", 1 + (unsigned)dice_below(&choice->dice, 4));
+        }
+        add_spec(choice, words);
     }
 }
 
@@ -202,5 +227,6 @@ void strategy_compose(choice_t *choice)
         add_target(choice,
                    focus ? focus : targets_pick(choice->targets, &choice->dice, (wanted_t){0}));
     }
+    add_second_strike(choice);
     add_audit(choice);
 }

@@ -14,7 +14,9 @@ typedef enum {
     PACK_DELAYS,
     PACK_POLLS,
     PACK_THREADS,
-    PACK_AGAIN /* those that did not fire where they were aimed */
+    PACK_HOSTS,
+    PACK_STRIKES, /* failures, each with a launch of its own */
+    PACK_AGAIN    /* those that did not fire where they were aimed */
 } pack_t;
 
 typedef enum {
@@ -44,7 +46,8 @@ typedef struct {
     stage_t stage;
     unsigned stretch;  /* of the run, where every hit is held; each gets a launch */
     bool is_companion; /* it goes into every launch of its pack */
-    /* For another match of a wildcard: the matches before it, and its place among its rank's. */
+    /* For another match of a wildcard: the matches before it, and its place among its rank's. For a
+     * second strike: the first. */
     spec_words_t pins[MOST_PINS];
     size_t pin_count, position;
     bool is_ahead; /* its sender has matched there before, so this message is of a later phase */

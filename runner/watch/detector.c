@@ -63,7 +63,8 @@ bool detector_update(detector_t *detector, const pulse_t *pulses, size_t count, 
                        ? pulses[i].patience
                        : patience;
         in_flight += pulses[i].in_flight;
-        is_delayed = is_delayed || pulses[i].is_delayed;
+        is_delayed = is_delayed || pulses[i].is_delayed ||
+                     (detector->awaits_heirs && pulses[i].ending_kind == END_INJECTED);
         uses_network = uses_network || (pulses[i].flags & RANK_USES_NETWORK);
     }
     if (activity != detector->activity || is_delayed || in_state[STATE_ABSENT] ||

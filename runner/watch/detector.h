@@ -8,9 +8,10 @@
 
 typedef struct {
     uint64_t quiet_period;
-    bool is_exact;    /* the user chose the period, so it is never stretched */
-    bool is_hasty;    /* a hang that is proven need not last that long */
-    bool is_in_suite; /* another job of it, which we do not see, may be this one's peer */
+    bool is_exact;     /* the user chose the period, so it is never stretched */
+    bool awaits_heirs; /* a process that a fault has killed will be started again */
+    bool is_hasty;     /* a hang that is proven need not last that long */
+    bool is_in_suite;  /* another job of it, which we do not see, may be this one's peer */
     uint64_t fired, last_firing;
     uint64_t activity, last_activity, last_progress;
     uint64_t arrivals, last_arrival;

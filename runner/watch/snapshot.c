@@ -95,6 +95,7 @@ void snapshot_adopt(snapshot_t *snapshot, const numbering_t *numbering)
         END_TEXT(head->origins[i].script.function);
     }
     END_TEXT(head->ucx_version);
+    END_TEXT(head->lost_write.path);
     END_TEXT(head->ending.message);
     if (head->ending.kind >= END_COUNT || head->ending.frame_count > MAX_FRAMES ||
         snapshot->rank.state >= STATE_COUNT) {

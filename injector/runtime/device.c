@@ -1,4 +1,4 @@
-#include "injector/mpi/device.h"
+#include "injector/runtime/device.h"
 
 #include "injector/runtime/symbols.h"
 

@@ -1,6 +1,6 @@
 /* Tells a GPU's memory from the host's, which alone we may read and write. Any thread may ask. */
-#ifndef CHAOS_MPI_DEVICE_H
-#define CHAOS_MPI_DEVICE_H
+#ifndef CHAOS_RUNTIME_DEVICE_H
+#define CHAOS_RUNTIME_DEVICE_H
 
 /* As MPI starts, and again whenever the program may have loaded a library. */
 void device_look_for_drivers(void);

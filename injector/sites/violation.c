@@ -1,0 +1,23 @@
+#include "injector/sites/violation.h"
+
+#include "injector/runtime/ending.h"
+#include "injector/runtime/point.h"
+#include "injector/runtime/rank.h"
+#include "injector/runtime/remark.h"
+#include "injector/sites/table.h"
+
+#include <stdio.h>
+
+void violation_report(violation_t violation, const char *format, va_list arguments)
+{
+    char message[sizeof(record->head.ending.message)];
+
+    if (point_plan_names_sites(ACTION_CHECK) && point_is_armed(violation.audit) &&
+        !point_plan_admits(violation.audit, table_site_at(violation.site))) {
+        record->head.remarks[REMARK_COUNTERPART].time = 0;
+        return;
+    }
+    vsnprintf(message, sizeof(message), format, arguments);
+    remark_write(REMARK_VIOLATION, violation.call, violation.site, 0, "%s", violation.remedy);
+    ending_corrupt("%s", message);
+}
