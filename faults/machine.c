@@ -61,9 +61,9 @@ static const fault_t faults[] = {
             "let one rank read the clock and broadcast its decision, or reduce the times first",
         .points = "clock/read",
         .parameters = "jump",
-        .defaults = "rank=0 jump=25h",
+        .defaults = "jump=25h",
         .job = "timed",
-        .typical = "nth=2",
+        .typical = "rank=0 nth=2",
         .if_unreached = "the program must read the time after it has started MPI",
     },
     {

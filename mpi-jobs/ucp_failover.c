@@ -1,11 +1,12 @@
 /* Rank 0 sends numbered blocks to rank 1 over two lanes, as puts or as active messages, and flushes
  * them. If UCX has reported no error by then, rank 1 must have every byte of every block. A UCX
- * with no failover gets plain error handling, and so reports the loss of either lane. */
+ * with no failover gets plain error handling, and so reports the loss of either lane. So do the
+ * puts of single words. */
 #include "plain_ucp.h"
 
 enum {
     BLOCKS = 96,
-    BLOCK_SIZE = 256 << 10,
+    LARGE_BLOCK = 256 << 10,
     IN_FLIGHT = 8,
     FIRST_MINOR_WITH_FAILOVER = 22,
     ERR_HANDLING_MODE_FAILOVER = 2, /* older headers lack it */
@@ -20,6 +21,7 @@ typedef struct {
 
 static const ucp_request_param_t plain = {0};
 static peer_t self;
+static size_t block_size;
 static unsigned char *blocks;
 static int arrivals[BLOCKS], arrived;
 static ucs_status_t failure = UCS_OK;
@@ -37,10 +39,10 @@ static ucs_status_t on_block(void *argument, const void *header, size_t header_s
 
     (void)argument, (void)param;
     memcpy(&number, header, header_size < sizeof(number) ? header_size : sizeof(number));
-    expect_equal(number >= 0 && number < BLOCKS && size == BLOCK_SIZE, true,
+    expect_equal(number >= 0 && number < BLOCKS && size == block_size, true,
                  "a block's number and size being right");
     expect_equal(++arrivals[number], 1, "the arrivals of one block");
-    memcpy(blocks + (size_t)number * BLOCK_SIZE, data, size);
+    memcpy(blocks + (size_t)number * block_size, data, size);
     arrived++;
     return UCS_OK;
 }
@@ -68,17 +70,17 @@ static void send_blocks(ucp_ep_h ep, bool puts)
     require(ucp_ep_rkey_unpack(ep, landing.key, &key), "ucp_ep_rkey_unpack");
     finish(ucp_ep_flush_nbx(ep, &plain));
     for (int number = 0; number < BLOCKS + IN_FLIGHT; number++) {
-        size_t at = (size_t)number * BLOCK_SIZE;
+        size_t at = (size_t)number * block_size;
 
         finish(requests[number % IN_FLIGHT]);
         requests[number % IN_FLIGHT] = NULL;
         if (number < BLOCKS && failure == UCS_OK) {
             numbers[number] = number;
-            pattern_fill(blocks + at, BLOCK_SIZE, pattern_key(0, 1, number));
+            pattern_fill(blocks + at, block_size, pattern_key(0, 1, number));
             requests[number % IN_FLIGHT] =
-                puts ? ucp_put_nbx(ep, blocks + at, BLOCK_SIZE, landing.address + at, key, &plain)
+                puts ? ucp_put_nbx(ep, blocks + at, block_size, landing.address + at, key, &plain)
                      : ucp_am_send_nbx(ep, 0, &numbers[number], sizeof(int), blocks + at,
-                                       BLOCK_SIZE, &plain);
+                                       block_size, &plain);
         }
     }
     if (failure == UCS_OK) {
@@ -113,27 +115,29 @@ static void receive_blocks(ucp_mem_h memory, bool puts)
     }
     expect_equal(puts ? BLOCKS : arrived, BLOCKS, "with no error reported, the number of messages");
     for (int number = 0; number < BLOCKS; number++) {
-        pattern_check(blocks + (size_t)number * BLOCK_SIZE, BLOCK_SIZE, pattern_key(0, 1, number),
+        pattern_check(blocks + (size_t)number * block_size, block_size, pattern_key(0, 1, number),
                       "a block");
     }
 }
 
 int main(int argc, char **argv)
 {
-    bool puts = argc < 2 || strcmp(argv[1], "puts") == 0;
+    const char *kind = argc > 1 ? argv[1] : "puts";
+    bool puts = strcmp(kind, "messages") != 0, are_words = strcmp(kind, "words") == 0;
     ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                  .flags = UCP_EP_CLOSE_FLAG_FORCE};
     unsigned major, minor, release;
     ucp_mem_h memory;
 
     ucp_get_version(&major, &minor, &release);
+    block_size = are_words ? sizeof(uint64_t) : LARGE_BLOCK;
     self = peer_open(UCP_FEATURE_AM | UCP_FEATURE_RMA);
-    blocks = buffer_create((size_t)BLOCKS * BLOCK_SIZE);
+    blocks = buffer_create(BLOCKS * block_size);
     require(ucp_mem_map(self.context,
                         &(ucp_mem_map_params_t){.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
                                                               UCP_MEM_MAP_PARAM_FIELD_LENGTH,
                                                 .address = blocks,
-                                                .length = (size_t)BLOCKS * BLOCK_SIZE},
+                                                .length = BLOCKS * block_size},
                         &memory),
             "ucp_mem_map");
     require(ucp_worker_set_am_recv_handler(
@@ -146,7 +150,7 @@ int main(int argc, char **argv)
         &self,
         (ucp_ep_params_t){.field_mask =
                               UCP_EP_PARAM_FIELD_ERR_HANDLER | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
-                          .err_mode = minor >= FIRST_MINOR_WITH_FAILOVER
+                          .err_mode = minor >= FIRST_MINOR_WITH_FAILOVER && !are_words
                                           ? (ucp_err_handling_mode_t)ERR_HANDLING_MODE_FAILOVER
                                           : UCP_ERR_HANDLING_MODE_PEER,
                           .err_handler = {on_error, NULL}});

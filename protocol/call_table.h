@@ -1,5 +1,6 @@
 /* The calls that a thread can be seen in: every one of MPI 3.1, and of Open MPI 5's MPI 4, that
- * can wait, start an operation, or make or free something that others wait on.
+ * can wait, start an operation, or make or free something that others wait on or that a long run
+ * may exhaust.
  *
  * A row is X(name, kind, manner, form, parameters...), and makes that call's wrappers. A
  * parameter's name is its role, a field of call_args_t: MPI reads `out` and writes `in`, and the
@@ -29,20 +30,25 @@
     X(MPI_##name##_init, kind, PREPARES, form, __VA_ARGS__, x7, request)
 
 #define FILE_ROWS(X, verb, ...) \
-    X(MPI_File_##verb##_all, COLLECTIVE, BLOCKS, PLAIN, file, __VA_ARGS__, x4) \
-    X(MPI_File_##verb##_at_all, COLLECTIVE, BLOCKS, PLAIN, file, x5, __VA_ARGS__, x4) \
-    X(MPI_File_##verb##_ordered, COLLECTIVE, BLOCKS, PLAIN, file, __VA_ARGS__, x4) \
+    X(MPI_File_##verb, OPERATION, BLOCKS, AT_POINTER, file, __VA_ARGS__, status) \
+    X(MPI_File_##verb##_at, OPERATION, BLOCKS, AT_OFFSET, file, at, __VA_ARGS__, status) \
+    X(MPI_File_##verb##_shared, OPERATION, BLOCKS, PLAIN, file, __VA_ARGS__, status) \
+    X(MPI_File_##verb##_all, COLLECTIVE, BLOCKS, AT_POINTER, file, __VA_ARGS__, status) \
+    X(MPI_File_##verb##_at_all, COLLECTIVE, BLOCKS, AT_OFFSET, file, at, __VA_ARGS__, status) \
+    X(MPI_File_##verb##_ordered, COLLECTIVE, BLOCKS, PLAIN, file, __VA_ARGS__, status) \
     X(MPI_File_i##verb##_all, COLLECTIVE, POSTS, PLAIN, file, __VA_ARGS__, request) \
-    X(MPI_File_i##verb##_at_all, COLLECTIVE, POSTS, PLAIN, file, x5, __VA_ARGS__, request) \
+    X(MPI_File_i##verb##_at_all, COLLECTIVE, POSTS, PLAIN, file, at, __VA_ARGS__, request) \
     X(MPI_File_##verb##_all_begin, COLLECTIVE, BLOCKS, BEGIN, file, __VA_ARGS__) \
-    X(MPI_File_##verb##_all_end, COLLECTIVE, BLOCKS, END, file, x1, x4) \
-    X(MPI_File_##verb##_at_all_begin, COLLECTIVE, BLOCKS, BEGIN, file, x5, __VA_ARGS__) \
-    X(MPI_File_##verb##_at_all_end, COLLECTIVE, BLOCKS, END, file, x1, x4) \
+    X(MPI_File_##verb##_all_end, COLLECTIVE, BLOCKS, END, file, x1, status) \
+    X(MPI_File_##verb##_at_all_begin, COLLECTIVE, BLOCKS, BEGIN, file, at, __VA_ARGS__) \
+    X(MPI_File_##verb##_at_all_end, COLLECTIVE, BLOCKS, END, file, x1, status) \
     X(MPI_File_##verb##_ordered_begin, COLLECTIVE, BLOCKS, BEGIN, file, __VA_ARGS__) \
-    X(MPI_File_##verb##_ordered_end, COLLECTIVE, BLOCKS, END, file, x1, x4) \
+    X(MPI_File_##verb##_ordered_end, COLLECTIVE, BLOCKS, END, file, x1, status) \
     X(MPI_File_i##verb, OPERATION, POSTS, PLAIN, file, __VA_ARGS__, request) \
-    X(MPI_File_i##verb##_at, OPERATION, POSTS, PLAIN, file, x5, __VA_ARGS__, request) \
+    X(MPI_File_i##verb##_at, OPERATION, POSTS, PLAIN, file, at, __VA_ARGS__, request) \
     X(MPI_File_i##verb##_shared, OPERATION, POSTS, PLAIN, file, __VA_ARGS__, request)
+
+#define MAKING_ROW(X, form, name, ...) X(MPI_##name, LOCAL, BLOCKS, form, __VA_ARGS__, made)
 
 /* These have hand-written wrappers. */
 #define FOREACH_OTHER_CALL(X) \
@@ -158,21 +164,54 @@
     X(MPI_File_set_size, COLLECTIVE, BLOCKS, PLAIN, file, x1) \
     X(MPI_File_preallocate, COLLECTIVE, BLOCKS, PLAIN, file, x1) \
     X(MPI_File_set_info, COLLECTIVE, BLOCKS, PLAIN, file, x1) \
-    X(MPI_File_set_view, COLLECTIVE, BLOCKS, PLAIN, file, x1, x2, x3, x4, x5) \
+    X(MPI_File_set_view, COLLECTIVE, BLOCKS, PLAIN, file, x1, target_type, x3, x4, x5) \
     X(MPI_File_set_atomicity, COLLECTIVE, BLOCKS, PLAIN, file, x1) \
     X(MPI_File_sync, COLLECTIVE, BLOCKS, PLAIN, file) \
     X(MPI_File_seek_shared, COLLECTIVE, BLOCKS, PLAIN, file, x1, x2) \
+    X(MPI_File_delete, OPERATION, BLOCKS, PLAIN, x1, x2) \
+    X(MPI_File_get_size, LOCAL, BLOCKS, PLAIN, file, x1) \
+    X(MPI_File_seek, LOCAL, BLOCKS, PLAIN, file, at, code) \
     FILE_ROWS(X, read, IN_) \
     FILE_ROWS(X, write, OUT_) \
     \
-    X(MPI_Win_create, COLLECTIVE, BLOCKS, PLAIN, x2, WINDOW_, new_win) \
-    X(MPI_Win_allocate, COLLECTIVE, BLOCKS, PLAIN, WINDOW_, x2, new_win) \
-    X(MPI_Win_allocate_shared, COLLECTIVE, BLOCKS, PLAIN, WINDOW_, x2, new_win) \
+    MAKING_ROW(X, TYPE, Type_contiguous, x1, x2) \
+    MAKING_ROW(X, TYPE, Type_vector, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_create_hvector, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_indexed, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_create_hindexed, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_create_indexed_block, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_create_hindexed_block, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_create_struct, x1, x2, x3, x4) \
+    MAKING_ROW(X, TYPE, Type_create_subarray, x1, x2, x3, x4, x5, x6) \
+    MAKING_ROW(X, TYPE, Type_create_resized, x1, x2, x3) \
+    MAKING_ROW(X, TYPE, Type_dup, x1) \
+    MAKING_ROW(X, TYPE, Type_create_darray, first, last, x1, x2, x3, x4, x5, x6, x7) \
+    X(MPI_Type_free, LOCAL, BLOCKS, TYPE, dropped) \
+    MAKING_ROW(X, GROUP, Comm_group, x1) \
+    MAKING_ROW(X, GROUP, Comm_remote_group, x1) \
+    MAKING_ROW(X, GROUP, Win_get_group, x1) \
+    MAKING_ROW(X, GROUP, File_get_group, x1) \
+    MAKING_ROW(X, GROUP, Group_incl, x1, x2, x3) \
+    MAKING_ROW(X, GROUP, Group_excl, x1, x2, x3) \
+    MAKING_ROW(X, GROUP, Group_range_incl, x1, x2, x3) \
+    MAKING_ROW(X, GROUP, Group_range_excl, x1, x2, x3) \
+    MAKING_ROW(X, GROUP, Group_union, x1, x2) \
+    MAKING_ROW(X, GROUP, Group_intersection, x1, x2) \
+    MAKING_ROW(X, GROUP, Group_difference, x1, x2) \
+    X(MPI_Group_free, LOCAL, BLOCKS, GROUP, dropped) \
+    MAKING_ROW(X, OP, Op_create, x1, x2) \
+    X(MPI_Op_free, LOCAL, BLOCKS, OP, dropped) \
+    \
+    X(MPI_Win_create, COLLECTIVE, BLOCKS, PLAIN, memory, WINDOW_, new_win) \
+    X(MPI_Win_allocate, COLLECTIVE, BLOCKS, PLAIN, WINDOW_, new_memory, new_win) \
+    X(MPI_Win_allocate_shared, COLLECTIVE, BLOCKS, PLAIN, WINDOW_, new_memory, new_win) \
+    X(MPI_Win_attach, LOCAL, BLOCKS, PLAIN, win, memory, size) \
+    X(MPI_Win_detach, LOCAL, BLOCKS, PLAIN, win, memory) \
     X(MPI_Win_create_dynamic, COLLECTIVE, BLOCKS, PLAIN, x1, comm, new_win) \
-    X(MPI_Win_fence, COLLECTIVE, BLOCKS, FENCE, x1, win) \
+    X(MPI_Win_fence, COLLECTIVE, BLOCKS, FENCE, code, win) \
     X(MPI_Win_free, COLLECTIVE, BLOCKS, PLAIN, freed) \
-    X(MPI_Win_lock, LOCK, BLOCKS, OPEN, lock_type, peer, x1, win) \
-    X(MPI_Win_lock_all, LOCK, BLOCKS, OPEN, x1, win) \
+    X(MPI_Win_lock, LOCK, BLOCKS, OPEN, lock_type, peer, code, win) \
+    X(MPI_Win_lock_all, LOCK, BLOCKS, OPEN, code, win) \
     X(MPI_Win_unlock, FLUSH, BLOCKS, CLOSE, peer, win) \
     X(MPI_Win_unlock_all, FLUSH, BLOCKS, CLOSE, win) \
     X(MPI_Win_flush, FLUSH, BLOCKS, FLUSH, peer, win) \
@@ -194,7 +233,7 @@
     X(MPI_Get_accumulate, RMA, BLOCKS, PLAIN, OUT_, IN_, TARGET_, op, win) \
     X(MPI_Rget_accumulate, RMA, POSTS, PLAIN, OUT_, IN_, TARGET_, op, win, request) \
     X(MPI_Fetch_and_op, RMA, BLOCKS, ATOMIC, out, in, in_type, peer, at, op, win) \
-    X(MPI_Compare_and_swap, RMA, BLOCKS, ATOMIC, out, x1, in, in_type, peer, at, win)
+    X(MPI_Compare_and_swap, RMA, BLOCKS, ATOMIC, out, compared, in, in_type, peer, at, win)
 /* clang-format on */
 
 #endif

@@ -61,6 +61,13 @@ typedef enum {
     FORM_ALLTOALL,
     FORM_NEIGHBOR_GATHER,
     FORM_NEIGHBOR_ALLTOALL,
+    /* What a local call makes or frees. */
+    FORM_TYPE,
+    FORM_GROUP,
+    FORM_OP,
+    /* Of a blocking read or write of a file, at a place that the rank alone knows. */
+    FORM_AT_POINTER,
+    FORM_AT_OFFSET,
     /* Of a split collective on a file. */
     FORM_BEGIN,
     FORM_END,

@@ -25,7 +25,7 @@
 #define DOUBTS_FILE  "output/doubts.txt"  /* a line for each part that went untested */
 #define STATIC_FILE  "output/static.txt"  /* programs that cannot load the injector */
 #define LEFT_FILE                                                                                  \
-    "output/left.txt" /* objects that were never freed: count, call, offset, module                \
+    "output/left.txt" /* objects that were never freed: count, sort, call, offset, module          \
                        */
 #define NOTES_FILE         "output/notes.txt"     /* lines for the report */
 #define UNDECODED_FILE     "output/undecoded.txt" /* functions that could get no traps inside */
@@ -116,6 +116,7 @@ typedef struct {
     bool looping;           /* the job stays alive for further plans */
     bool may_ease;          /* idle ranks sleep where they outnumber the cores */
     bool must_recover;
+    bool tests_stack;            /* the job is a built-in one */
     uint32_t life;               /* of the job as it is launched */
     bool has_input;              /* the launcher has standard input to pass on */
     added_points_t added_points; /* the runner's, whose numbers the SPECs use */

@@ -22,6 +22,13 @@ typedef struct {
 #define FOREACH_MPI_FUNCTION(X) \
     X(Get_library_version, char *text, int *length) \
     X(Query_thread, int *level) \
+    X(Is_thread_main, int *is_main) \
+    X(Comm_get_attr, handle_t comm, int key, void *value, int *found) \
+    X(File_get_amode, uintptr_t file, int *mode) \
+    X(File_get_atomicity, uintptr_t file, int *is_atomic) \
+    X(File_get_position, uintptr_t file, int64_t *offset) \
+    X(File_seek, uintptr_t file, int64_t offset, int from) \
+    X(File_write_at, uintptr_t file, int64_t offset, const void *data, int count, handle_t type, status_t *status) \
     X(Error_string, int code, char *text, int *length) \
     X(Comm_rank, handle_t comm, int *rank) \
     X(Comm_size, handle_t comm, int *size) \

@@ -5,14 +5,17 @@
 
 #define FOREACH_MODULE(X)                                                                          \
     X(mpi_error)                                                                                   \
+    X(small_tag_limit)                                                                             \
     X(audit_threads)                                                                               \
     X(audit_buffers)                                                                               \
     X(audit_partitions)                                                                            \
     X(pauses)                                                                                      \
     X(audit_conflicts)                                                                             \
+    X(audit_growth)                                                                                \
     X(audit_leftovers)                                                                             \
     X(late_data)                                                                                   \
     X(late_put)                                                                                    \
+    X(late_write)                                                                                  \
     X(late_probe)                                                                                  \
     X(late_completion)                                                                             \
     X(unbuffered_send)                                                                             \

@@ -10,6 +10,8 @@
 typedef struct {
     const void *out; /* the buffer that MPI reads */
     void *in;        /* the one that it writes, and in some calls reads too */
+    const void *compared;
+    void *memory, **new_memory; /* of a window */
     handle_t out_type, in_type, target_type;
     int64_t out_count, in_count, target_count;
     /* Arrays with an element for each block of such a buffer. */
@@ -22,6 +24,7 @@ typedef struct {
     handle_t op, group, comm, win;
     uintptr_t file; /* a pointer in every ABI */
     /* Each of these points to a handle of the library's own size. */
+    void *made, *dropped; /* a datatype, a group or an operation */
     void *freed, *session, *new_comm, *new_win;
     uintptr_t *new_file, *closed;
     void *request;   /* that it gives */

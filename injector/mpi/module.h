@@ -73,6 +73,7 @@ typedef struct {
     void (*destroy)(operation_t *operation, void *state);
 
     /* These concern no one operation, and every module gets them. */
+    void (*begin)(bool has_world);         /* as MPI has started */
     void (*before)(mpi_call_t *call);      /* each call, which it may change as `post` can */
     void (*after)(const mpi_call_t *call); /* each that has succeeded */
     void (*synchronise)(const mpi_call_t *call, const scope_t *scope);

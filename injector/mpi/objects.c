@@ -70,6 +70,7 @@ static void insert(const comm_entry_t *fresh, bool is_comm)
     free(object->window.units);
     object->window = (window_t){0};
     object->split = NULL;
+    object->unit = 0;
     object->is_comm = is_comm;
     object->entry = object->entry ? object->entry : new_entry();
     if (object->entry) {

@@ -38,6 +38,7 @@ typedef struct {
     comm_entry_t *entry;
     bool is_comm; /* and usable */
     window_t window;
+    uint64_t unit; /* of a file: the size of its view's elementary type, or 0 for a byte */
     struct operation *split; /* of a file: between a collective's _begin and its _end */
 } object_t;
 

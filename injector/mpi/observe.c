@@ -6,6 +6,7 @@
 #include "injector/mpi/vary.h"
 #include "injector/mpi/windows.h"
 #include "injector/runtime/idle.h"
+#include "injector/runtime/point.h"
 #include "injector/sites/calls.h"
 #include "injector/ucx/deferred.h"
 
@@ -119,6 +120,9 @@ static int observe_operation(mpi_call_t *call)
     if (watch.entry && call_kind(call->call) == KIND_REQUESTS) {
         requests_note_wait(args->requests ? args->requests : &args->handle, args->count);
     }
+    if (call->call == CALL_MPI_Comm_split_type && point_is_armed(POINT_HOST_QUERY)) {
+        point_pass(POINT_HOST_QUERY, NO_PEER, 0);
+    }
     if (call_form(call->call) == FORM_JOIN) {
         rank_set_flag(RANK_MEETS_OTHER_JOB);
     }
@@ -176,6 +180,8 @@ static int observe_by_kind(mpi_call_t *call)
         return lifetime_abort(call);
     case KIND_START:
         return observe_start(call);
+    case KIND_LOCAL:
+        return make(call, 0); /* it is no progress, and cannot wait */
     case KIND_LOCK:
     case KIND_RMA:
     case KIND_FLUSH:
@@ -213,7 +219,8 @@ static int observe_at_site(mpi_call_t *call)
                                      .is_choice = (kind == KIND_REQUESTS || kind == KIND_PROBE) &&
                                                   (args->flag || args->index),
                                      .is_root = is_root(args),
-                                     .is_wildcard = is_wildcard};
+                                     .is_wildcard = is_wildcard,
+                                     .aside = kind == KIND_LOCAL ? ASIDE_OTHER : ASIDE_NOT};
     const status_t *status = is_wildcard && args->status != abi.no_status ? args->status : NULL;
 
     call_begin(&followed);

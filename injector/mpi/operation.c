@@ -177,6 +177,15 @@ void operation_release(operation_t *operation)
     }
 }
 
+void modules_begin(bool has_world)
+{
+    for (const module_t *const *module = module_list; *module; module++) {
+        if ((*module)->begin) {
+            (*module)->begin(has_world);
+        }
+    }
+}
+
 void modules_before(mpi_call_t *call)
 {
     EACH_OF_BITS (index, having.before) {

@@ -30,6 +30,7 @@ void operation_complete(operation_t *operation);
 void operation_release(operation_t *operation);
 
 /* The hooks that concern no one operation. */
+void modules_begin(bool has_world);
 void modules_before(mpi_call_t *call);
 void modules_after(const mpi_call_t *call);
 void modules_synchronise(const mpi_call_t *call, const scope_t *scope);

@@ -39,6 +39,7 @@ void vary_start(handle_t comm)
         operations_start();
         modules_audit = point_is_armed(POINT_MPI_INIT) && point_hit(&hit, &(firing_t){0});
         has_started = true;
+        modules_begin(comm == abi.self);
     }
 }
 
@@ -169,6 +170,9 @@ static int dispatch(mpi_call_t *call)
     call_form_t form = call_form(call->call);
     bool moves_data = args->in_type || args->out_type;
 
+    if (kind == KIND_LOCAL) {
+        return call->make(call);
+    }
     if (form == FORM_PARTITIONED && args->handle) {
         return completion_hand_over(call);
     }
@@ -210,7 +214,8 @@ int vary_call(mpi_call_t *call, void (*note_results)(const mpi_call_t *call))
         modules_after(call);
     }
     /* Only a call that waits or looks can tell the program that a freed receive has ended. */
-    if (call_manner(call->call) != MANNER_POSTS && call_form(call->call) != FORM_FREE_REQUEST) {
+    if (call_manner(call->call) != MANNER_POSTS && call_kind(call->call) != KIND_LOCAL &&
+        call_form(call->call) != FORM_FREE_REQUEST) {
         completion_serve_orphans();
     }
     return result;

@@ -169,8 +169,8 @@ static __attribute__((noinline)) int take_long_path(next_t *next, mpi_call_t *ca
         next->short_function = call->function;
     }
     /* A callback's tail call seems to come from the library, and may end what the program made. */
-    bool may_end_something = call->args.freed || call->args.closed || call->args.requests ||
-                             call_kind(call->call) == KIND_ABORT;
+    bool may_end_something = call->args.freed || call->args.closed || call->args.dropped ||
+                             call->args.requests || call_kind(call->call) == KIND_ABORT;
     if (thread_state.entry->call != CALL_nothing && !may_end_something &&
         is_librarys_own(call->site)) {
         return call->make(call);

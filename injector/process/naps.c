@@ -99,8 +99,14 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
         return REAL(clock_gettime)(clock, time);
     }
 
+    uint64_t skew = skew_for(CALLER, __func__);
     int result = REAL(clock_gettime)(clock, time);
-    uint64_t skewed = length_of(time) + skew_for(CALLER);
+
+    if (!skew || result != 0) {
+        return result;
+    }
+
+    uint64_t skewed = length_of(time) + skew;
     *time = (struct timespec){(time_t)(skewed / SECOND), (long)(skewed % SECOND)};
     return result;
 }
@@ -110,7 +116,7 @@ EXPORT int gettimeofday(struct timeval *restrict time, void *restrict zone)
     note_clock(CALLER);
     int result = REAL(gettimeofday)(time, zone);
     if (skew_is_on) {
-        time->tv_sec += (time_t)(skew_for(CALLER) / SECOND);
+        time->tv_sec += (time_t)(skew_for(CALLER, __func__) / SECOND);
     }
     return result;
 }
@@ -118,7 +124,8 @@ EXPORT int gettimeofday(struct timeval *restrict time, void *restrict zone)
 EXPORT time_t time(time_t *result)
 {
     note_clock(CALLER);
-    time_t now = REAL(time)(NULL) + (skew_is_on ? (time_t)(skew_for(CALLER) / SECOND) : 0);
+    time_t now =
+        REAL(time)(NULL) + (skew_is_on ? (time_t)(skew_for(CALLER, __func__) / SECOND) : 0);
     if (result) {
         *result = now;
     }
@@ -130,7 +137,7 @@ EXPORT double MPI_Wtime(void);
 EXPORT double MPI_Wtime(void)
 {
     note_clock(CALLER);
-    return REAL(MPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER) / SECOND : 0);
+    return REAL(MPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER, __func__) / SECOND : 0);
 }
 
 /* Fortran's binding calls this one. */
@@ -138,7 +145,7 @@ EXPORT double PMPI_Wtime(void);
 EXPORT double PMPI_Wtime(void)
 {
     note_clock(CALLER);
-    return REAL(PMPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER) / SECOND : 0);
+    return REAL(PMPI_Wtime)() + (skew_is_on ? (double)skew_for(CALLER, __func__) / SECOND : 0);
 }
 
 EXPORT unsigned alarm(unsigned seconds)

@@ -71,6 +71,6 @@ __attribute__((constructor)) static void start(int argc, char **argv)
         sanitizers_start();
         drive_libfiu(plan);
         places_start(plan);
-        skew_start(getenv(ENV_SKEW));
+        skew_start(plan, getenv(ENV_SKEW));
     }
 }

@@ -1,5 +1,6 @@
 #include "injector/runtime/ending.h"
 
+#include "injector/runtime/outage.h"
 #include "injector/runtime/rank.h"
 #include "injector/runtime/rest.h"
 #include "injector/runtime/signals.h"
@@ -178,6 +179,9 @@ EXPORT void ucs_fatal_error_message(const char *file, unsigned line, const char 
 EXPORT void ucs_fatal_error_message(const char *file, unsigned line, const char *function,
                                     char *text)
 {
+    if (outage_takes_abort(file, text)) {
+        ending_by_fault();
+    }
     note_assertion(file, line, text);
     REAL(ucs_fatal_error_message)(file, line, function, text);
 }

@@ -18,6 +18,7 @@ enum { MOST_LOGGED_FIRINGS = 16, COPIED_AT_ONCE = 4096 };
 
 static char first_directory[PATH_MAX];
 static uint32_t restarts_before_birth;
+static bool restarts_after_abort;
 
 static void append(outage_step_t step, uint32_t spec)
 {
@@ -109,6 +110,8 @@ void outage_attach(const plan_t *plan)
         append(OUTAGE_RESTARTED, 0);
     }
     restarts_before_birth = board->restarts;
+    restarts_after_abort =
+        plan->must_recover && !plan->tests_stack && record->head.flags & RANK_IS_BARE;
 }
 
 bool outage_is_life(const plan_t *plan, uint32_t life)
@@ -147,6 +150,22 @@ void outage_begin(const plan_t *plan, uint32_t index)
         record->counters[index].fired <= (action == ACTION_FAIL ? 1 : MOST_LOGGED_FIRINGS)) {
         append(action == ACTION_KILL ? OUTAGE_KILLED : OUTAGE_BEGAN, index);
     }
+}
+
+bool outage_takes_abort(const char *file, const char *message)
+{
+    if (!restarts_after_abort || !board->outages || board->restarts > MAX_LIVES ||
+        !strstr(file, "ucp_request.inl") || !strstr(message, "unexpected error")) {
+        return false;
+    }
+    trial_report(NOTES_FILE,
+                 "UCX aborted a process when one of its own sends failed, and that process was "
+                 "started again; see chaos run --scenario put_reply_aborts");
+    leave_will();
+    board->outage_ends = FOREVER;
+    board->outages++;
+    append(OUTAGE_KILLED, MAX_SPECS);
+    return true;
 }
 
 /* Once for each outage. */

@@ -18,6 +18,9 @@ bool outage_is_life(const plan_t *plan, uint32_t life);
 
 /* This SPEC, a failure that passes, has fired. */
 void outage_begin(const plan_t *plan, uint32_t index);
+/* UCX aborts a process when some of its own sends fail. The failure has then ended that process as
+ * a kill does, and if this returns true, it must die so and will be started again. */
+bool outage_takes_abort(const char *file, const char *message);
 void outage_note_error(void);
 void outage_note_message(void);
 

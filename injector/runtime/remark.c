@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void locate(remark_t *remark, uint64_t site)
+void remark_locate(remark_t *remark, uint64_t site)
 {
     struct link_map *module = NULL;
     Dl_info found;
@@ -39,7 +39,7 @@ void remark_write(remark_kind_t kind, const char *call, uint64_t site, uint32_t 
     pthread_mutex_lock(&lock);
     if (located[kind] != site) {
         located[kind] = site;
-        locate(remark, site);
+        remark_locate(remark, site);
     }
     const origin_t *origin = thread_state.visit ? thread_state.visit->origin : NULL;
 

@@ -8,4 +8,7 @@ __attribute__((format(printf, 5, 6))) void remark_write(remark_kind_t kind, cons
                                                         uint64_t site, uint32_t spec,
                                                         const char *format, ...);
 
+/* Fills in only the module and the offset. */
+void remark_locate(remark_t *remark, uint64_t site);
+
 #endif

@@ -66,8 +66,8 @@ static code_t *code_at(uint64_t address)
                                          "libmpicxx", "libopen-", "libmca_",  "mca_",
                                          "liboshmem", NULL};
     static const char *const of_ucx[] = {"libucp", "libuct", "libucs", "libchaos", NULL};
-    static const char *const of_languages[] = {"libc.so", "libc-2",      "libstdc++",
-                                               "libc++",  "libgfortran", NULL};
+    static const char *const of_languages[] = {"libc.so",     "libc-2",  "libstdc++", "libc++",
+                                               "libgfortran", "libgomp", NULL};
     code_t *code = pointer_map_find(&codes, (void *)address);
 
     if (unlikely(!code)) {

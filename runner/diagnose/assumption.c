@@ -43,7 +43,10 @@ static bool add_violation(const scene_t *scene, result_t *result)
     if (remark_of(scene, rank, REMARK_COUNTERPART)) {
         add_call(scene, "the other is the ", REMARK_COUNTERPART, rank, &result->explanation);
     }
-    text_append(&result->explanation, "\nusual fix: %s", violation->text);
+    /* The rest of its message is particulars, which a signature leaves out. */
+    text_append(&result->explanation, "%s\nusual fix: %s",
+                or_empty(strchr(scene->ranks[rank]->rank.head.ending.message, '\n')),
+                violation->text);
     return true;
 }
 
@@ -150,6 +153,37 @@ static void add_pause(const scene_t *scene, result_t *result)
     }
 }
 
+/* It acts on no one call. */
+static void add_hosts(result_t *result)
+{
+    const fault_t *fault = fault_at(fault_find("split_hosts"));
+
+    EACH (each, result->faults) {
+        if (each->fired && fault_at(fault_find(each->name)) == fault) {
+            text_append(&result->explanation,
+                        "\na guess at the assumption that broke: %s\nusual fix: %s",
+                        fault->assumption, fault->remedy);
+        }
+    }
+}
+
+/* The call of another rank that used the file while this one was held. */
+static bool add_file_race(const scene_t *scene, int32_t held, char **text)
+{
+    const remark_t *hold = remark_of(scene, held, REMARK_FREEDOM);
+
+    for (int32_t rank = 0; *hold->text && rank < scene->np; rank++) {
+        const remark_t *other = rank == held ? NULL : remark_of(scene, rank, REMARK_COUNTERPART);
+
+        if (other && g_str_has_prefix(other->text, hold->text)) {
+            add_call(scene, "meanwhile came the ", REMARK_COUNTERPART, rank, text);
+            text_append(text, ": %s", other->text);
+            return true;
+        }
+    }
+    return false;
+}
+
 void explain_assumption(const scene_t *scene, result_t *result)
 {
     int32_t rank = most_telling_rank(scene, result);
@@ -158,7 +192,11 @@ void explain_assumption(const scene_t *scene, result_t *result)
     add_free(scene, result);
     add_pause(scene, result);
     if (*result->known || add_violation(scene, result) || add_overlap_remedy(scene, result) ||
-        rank == NO_PEER || result->class != CLASS_LEGAL) {
+        result->class != CLASS_LEGAL) {
+        return;
+    }
+    if (rank == NO_PEER) {
+        add_hosts(result);
         return;
     }
     const remark_t *remark = remark_of(scene, rank, REMARK_FREEDOM);
@@ -182,7 +220,8 @@ void explain_assumption(const scene_t *scene, result_t *result)
     site_of_remark(scene, rank, REMARK_FREEDOM, &result->disturbed);
     add_call(scene, lead, REMARK_FREEDOM, rank, &result->explanation);
     text_append(&result->explanation, "%s%s", *remark->text ? ": " : "", remark->text);
-    if (fault->action == ACTION_PAUSE && result->verdict != VERDICT_HANG) {
+    if (fault->action == ACTION_PAUSE && !add_file_race(scene, rank, &result->explanation) &&
+        result->verdict != VERDICT_HANG) {
         add_meanwhile(scene, rank, &result->explanation);
     }
     if (holds_put(scene, rank) && result->culprits.count == 1) {

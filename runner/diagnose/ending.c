@@ -296,6 +296,8 @@ void explain_ending(const scene_t *scene, int32_t rank, result_t *result)
     add_other_failures(&result->stacks, rank, &text);
     *PUSH(result->culprits) = rank;
     result->explanation = text;
+    result->aborted =
+        ending_of(scene, rank)->kind == END_SIGNAL && ending_of(scene, rank)->code == SIGABRT;
     result->signature = signature_of(scene, rank, result, &frames);
     result->output = last_words(scene, rank);
     result->identity.is_general = result->verdict != VERDICT_CRASH;

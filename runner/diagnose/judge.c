@@ -414,11 +414,9 @@ static bool cause_lasts(const scene_t *scene, const result_t *result)
     return scene->has_halted_rank && !is_told_of_deaths(scene);
 }
 
-static bool is_orderly_end(const scene_t *scene, const result_t *result)
+static bool is_orderly_end(const result_t *result)
 {
-    return result->verdict == VERDICT_ERROR ||
-           (result->verdict == VERDICT_CRASH &&
-            scene->ranks[first_to_fail(scene)]->rank.head.ending.code == SIGABRT);
+    return result->verdict == VERDICT_ERROR || result->aborted;
 }
 
 bool judge_needs_restart(const scene_t *scene, const result_t *result)
@@ -431,7 +429,7 @@ bool judge_needs_restart(const scene_t *scene, const result_t *result)
                           (scene->earlier ? scene->earlier->faults.items[i].fired : 0);
     }
     return scene->schedule->must_recover == true && scene->has_launcher && has_struck &&
-           result->class == CLASS_FAILURE && !result->lost_host && is_orderly_end(scene, result) &&
+           result->class == CLASS_FAILURE && !result->lost_host && is_orderly_end(result) &&
            scene->plan->life <= MAX_LIVES;
 }
 
@@ -446,6 +444,6 @@ bool judge_is_bug(const scene_t *scene, const result_t *result)
     if (result->class != CLASS_FAILURE || verdict == VERDICT_CORRUPT) {
         return true;
     }
-    return is_orderly_end(scene, result) ? scene->schedule->must_recover == true
-                                         : verdict == VERDICT_CRASH || !cause_lasts(scene, result);
+    return is_orderly_end(result) ? scene->schedule->must_recover == true
+                                  : verdict == VERDICT_CRASH || !cause_lasts(scene, result);
 }

@@ -46,12 +46,13 @@ static void take_step(const scene_t *scene, const outage_entry_t *entry, size_t 
 {
     double time = result->launched + snapshot_seconds(scene->ranks[entry->rank], entry->time);
 
-    if (entry->step <= OUTAGE_KILLED && entry->spec < scene->plan->spec_count &&
-        result->outages.count < MOST_OUTAGES) {
-        *PUSH(result->outages) = (outage_report_t){
-            entry->rank, g_strdup(fault_at(scene->plan->specs[entry->spec].fault)->name),
-            time,        NOT_SEEN,
-            NOT_SEEN,    NO_PEER};
+    if (entry->step <= OUTAGE_KILLED && result->outages.count < MOST_OUTAGES) {
+        const char *fault = entry->spec < scene->plan->spec_count
+                                ? fault_at(scene->plan->specs[entry->spec].fault)->name
+                                : "an abort of UCX";
+
+        *PUSH(result->outages) =
+            (outage_report_t){entry->rank, g_strdup(fault), time, NOT_SEEN, NOT_SEEN, NO_PEER};
     }
     result->restarts += entry->step == OUTAGE_RESTARTED;
     for (size_t i = first; i < result->outages.count; i++) {
@@ -138,17 +139,18 @@ static void name_site(const frame_t *frame, site_name_t *site)
 /* The innermost of its own frames is often a helper that only polls, so a few are named. */
 static void blame_waiter(const scene_t *scene, int32_t rank, result_t *result)
 {
-    const frames_t *frames =
-        scene->stacks[rank]->threads.count ? &scene->stacks[rank]->threads.items->frames : NULL;
-    const frame_t *first = frames ? frames_call_site(frames) : NULL;
+    OWNED_FRAMES frames_t frames =
+        scene->stacks[rank]->threads.count
+            ? frames_of_thread(&scene->stacks[rank]->threads.items->frames)
+            : (frames_t){0};
+    const frame_t *first = frames_call_site(&frames);
     g_autofree char *rest = g_strdup(strchr(result->explanation, '\n'));
     char *text = g_strdup_printf("hang: rank %d did not recover from %s; no progress for %.1f s",
                                  rank, result->outages.items[result->outages.count - 1].fault,
                                  scene->quiet_seconds);
 
     text_replace(&result->signature, "hang: no recovery");
-    for (size_t i = 0; first && i < SHOWN_FRAMES && first + i < frames->items + frames->count;
-         i++) {
+    for (size_t i = 0; first && i < SHOWN_FRAMES && first + i < frames.items + frames.count; i++) {
         text_append(&text, "%s %s (%s)", i ? ", called from" : "\nit waits in", first[i].function,
                     frame_place(first + i));
         if (i < SIGNED_FRAMES) {

@@ -95,6 +95,7 @@ plan_t *schedule_plan(const schedule_t *schedule, problem_t *problem)
         launcher_of(schedule)->is_none ? schedule->server != NULL : MAX(schedule->np, 0);
     plan->must_recover = schedule->must_recover == true;
     plan->life = 1;
+    plan->tests_stack = schedule->job != NULL;
     plan->fiu = schedule->fiu == true;
     plan->may_ease = schedule->ease != false;
     for (size_t i = 0; i < schedule->spec_count; i++) {

@@ -110,7 +110,7 @@ const schema_t result_schema = SCHEMA(
     VALUE(unseen_changes, INTERNAL_ONLY), VALUE(failure, INTERNAL_ONLY),
     STRUCTS(outages, outage_schema, OPTIONAL), VALUE(restarts, OPTIONAL),
     VALUE(awaits_restart, INTERNAL_ONLY), VALUE(stamp, INTERNAL_ONLY), VALUE(launched, INTERNAL_ONLY),
-    VALUES(listed, INTERNAL_ONLY),
+    VALUES(listed, INTERNAL_ONLY), VALUE(aborted, INTERNAL_ONLY),
     VALUE(job_schedule, INTERNAL_ONLY), VALUES(programs, INTERNAL_ONLY));
 #undef SELF
 /* clang-format on */

@@ -27,7 +27,7 @@ const schema_t trial_entry_schema = SCHEMA(
     VALUE(seconds, 0), VALUE(seed, 0), VALUE(looped, 0), VALUE(control, OPTIONAL), VALUE(first_pass, OPTIONAL),
     STRUCTS(faults, logged_fault_schema, OPTIONAL), VALUES(reached, OPTIONAL),
     VALUES(fired_at, OPTIONAL), VALUE(schedule, OPTIONAL), VALUES(spared, OPTIONAL),
-    VALUE(at, 0));
+    VALUE(np, OPTIONAL), VALUE(at, 0));
 #undef SELF
 
 #define SELF finding_t
@@ -38,7 +38,7 @@ const schema_t finding_schema = SCHEMA(
     STRUCT(identity, identity_schema, OPTIONAL), VALUE(known, NULLABLE), ENUM(class, class_names, NULLABLE), VALUE(job, 0), VALUES(specs, 0),
     VALUE(np, 0), VALUE(runs, 0), VALUE(reproduced, 0), VALUE(control_runs, 0),
     VALUE(control_failures, 0), VALUE(refined, 0), VALUE(shrunk, 0), VALUE(run, 0),
-    VALUE(dir, OPTIONAL), VALUE(schedule, OPTIONAL), VALUE(test, 0), VALUE(count, OPTIONAL),
+    VALUE(dir, OPTIONAL), VALUE(schedule, OPTIONAL), VALUE(test, 0), VALUE(count, OPTIONAL), VALUES(shows_at, OPTIONAL),
     VALUE(ignored, 0));
 #undef SELF
 
@@ -81,7 +81,7 @@ const schema_t summary_schema = SCHEMA(
     VALUE(looped, 0), VALUE(seconds, 0), STRUCTS(findings, finding_schema, 0),
     STRUCTS(unconfirmed, bad_end_schema, 0), STRUCTS(excused, bad_end_schema, 0),
     VALUE(expected, 0), VALUES(left_out, 0), VALUE(budget_needed, OPTIONAL), VALUES(notes, 0),
-    VALUE(mode, 0), VALUE(dir, 0), VALUES(unmatched, OPTIONAL), VALUES(dirs, 0), VALUES(cells, 0), STRUCTS(table, row_schema, 0),
+    VALUE(mode, 0), VALUE(dir, 0), VALUES(unmatched, OPTIONAL), VALUES(dirs, 0), VALUES(cells, 0), VALUES(rank_counts, OPTIONAL), STRUCTS(table, row_schema, 0),
     STRUCT(sites, site_coverage_schema, 0),
     STRUCT(coverage, points_schema, 0));
 #undef SELF

@@ -28,6 +28,7 @@ typedef struct {
 /* A line of trials.jsonl. */
 typedef struct {
     int64_t index, fired, seed;
+    int32_t np;
     char *cell, *signature, *known;
     verdict_t verdict;
     bool bug, looped, control, first_pass;
@@ -57,6 +58,7 @@ typedef struct {
 
     char *dir, *schedule, *test;
     int64_t count;
+    ranks_t shows_at; /* the numbers of ranks, where the sweep had several */
     bool ignored;
 } finding_t;
 
@@ -119,6 +121,7 @@ typedef struct {
     point_summary_t coverage;
     bool shows_points; /* in the text report */
     strings_t cells, left_out, notes, dirs;
+    ranks_t rank_counts;
     strings_t unmatched; /* lines of --ignore files that match nothing */
 } summary_t;
 

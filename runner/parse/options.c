@@ -50,6 +50,7 @@ const option_t option_table[] = {
     {"--must-recover", LAUNCHING, TAKES_SWITCH, 0, "must_recover=on", "start again what a failure has ended; the job must then end well"},
     {"--restart", LAUNCHING, TAKES_SETTING, 0, "CMD", "with that, each rank of an MPI job starts again by this command (default: the same)"},
     {"--down-time", LAUNCHING, TAKES_SETTING, 0, "TIME", "and a server or a process with no launcher after this long (default: 200ms)"},
+    {"--pretend-hosts", "run sweep", TAKES_SETTING, 0, "N", "divide the ranks among this many pretended hosts; a sweep tries three layouts"},
     {"--class", "sweep", TAKES_LIST, FIELD(classes), "CLASS", "legal (the default), failure or violation (repeatable)"},
     {"--budget", "sweep shrink", TAKES_TIME, FIELD(budget), "TIME", "stop searching after this long (default: 60s, or as long as a sweep's first pass takes)"},
     {"--inside", "sweep", TAKES_SETTING, 0, "GLOB[,GLOB]", "disturb call sites and search for races only in these functions, source files or libraries; `program` is the executable"},

@@ -182,6 +182,11 @@ static void add_finding(char **text, const finding_t *finding, size_t number)
     text_append(text, "  seen in %lld trial%s; reproduces %d of %d times\n",
                 (long long)finding->count, finding->count == 1 ? "" : "s", finding->reproduced,
                 finding->runs);
+    if (finding->shows_at.count) {
+        g_autofree char *counts = ranks_text(&finding->shows_at);
+
+        text_append(text, "  it shows at these numbers of ranks: %s\n", counts);
+    }
     if (finding->control_failures) {
         text_append(text, "  with no fault it failed in %d of %d runs%s\n",
                     finding->control_failures, finding->control_runs,

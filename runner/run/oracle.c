@@ -10,6 +10,7 @@
 
 #include "protocol/hash.h"
 #include "runner/compare/lines.h"
+#include "runner/run/leftovers.h"
 #include "runner/run/losses.h"
 
 #include <errno.h>
@@ -307,6 +308,7 @@ static bool judges(const oracle_t *oracle, const schedule_t *schedule, result_t 
 void oracles_judge(const remains_t *remains, result_t *result)
 {
     add_doubts(remains->run_dir, result);
+    leftovers_add(remains->run_dir, result);
     for (const oracle_t *oracle = oracles; oracle < oracles + G_N_ELEMENTS(oracles); oracle++) {
         problem_t reason;
         opinion_t opinion = !judges(oracle, remains->schedule, result) ? OPINION_RIGHT

@@ -38,12 +38,14 @@ static bool leads(const task_t *task)
 }
 
 /* False if its list of spared sites would be too long, or if it may act nowhere. */
-static bool apply_spared(const agenda_t *agenda, spec_words_t *words)
+static bool apply_spared(const agenda_t *agenda, int np, spec_words_t *words)
 {
     g_autofree char *sites = g_strdup(spec_word(words, KEY_SPARE));
 
-    EACH (spared, agenda->spared) {
-        if (spared->fault != words->fault) {
+    EACH (entry, agenda->spared) {
+        const spec_words_t *spared = &entry->words;
+
+        if (spared->fault != words->fault || entry->np != np) {
             continue;
         }
         if (spared->values[KEY_SITE] == words->values[KEY_SITE] &&
@@ -64,7 +66,7 @@ static bool apply_spared(const agenda_t *agenda, spec_words_t *words)
 void agenda_spare(const agenda_t *agenda, schedule_t *schedule)
 {
     for (size_t i = schedule->spec_count; i-- > 0;) {
-        if (!apply_spared(agenda, &schedule->specs[i])) {
+        if (!apply_spared(agenda, schedule->np, &schedule->specs[i])) {
             schedule_remove(schedule, i);
         }
     }
@@ -183,13 +185,13 @@ uint64_t agenda_first_pass(const agenda_t *agenda)
     }
 }
 
-static void take_spared(agenda_t *agenda, const char *text)
+static void take_spared(agenda_t *agenda, int np, const char *text)
 {
     spec_words_t spared;
     problem_t damaged;
 
     if (spec_parse(text, &spared, &damaged)) {
-        *PUSH(agenda->spared) = spared;
+        *PUSH(agenda->spared) = (spared_t){spared, np};
     }
 }
 
@@ -199,7 +201,8 @@ static void close_spared(agenda_t *agenda)
     EACH (task, agenda->tasks) {
         spec_words_t words = task->words;
 
-        if (task->state < TASK_SPARED && !apply_spared(agenda, &words)) {
+        if (task->state < TASK_SPARED &&
+            !apply_spared(agenda, agenda->space->cells[task->cell].schedule.np, &words)) {
             task->state = !task->site && fault_at(words.fault)->action == ACTION_CHECK
                               ? TASK_GIVEN_UP
                               : TASK_SPARED;
@@ -246,7 +249,7 @@ static void aim_again(agenda_t *agenda, size_t index)
     if (spec_has(&again.words, KEY_NTH)) {
         spec_set(&again.words, KEY_NTH, "1");
     }
-    if (spec_class(&again.words) == CLASS_LEGAL) {
+    if (spec_class(&again.words) == CLASS_LEGAL && again.pack != PACK_CLOCKS) {
         spec_unset(&again.words, KEY_RANK);
     }
     again.pack = PACK_AGAIN;
@@ -266,7 +269,9 @@ void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *
         cell++;
     }
     EACH (text, entry->spared) {
-        take_spared(agenda, *text);
+        take_spared(agenda,
+                    agenda->space->cells[MIN(cell, agenda->space->cell_count - 1)].schedule.np,
+                    *text);
     }
     EACH (fault, entry->faults) {
         spec_words_t words;
@@ -297,5 +302,20 @@ void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *
     }
     if (agenda->spared.count && (entry->spared.count || trial_is_aimed((uint64_t)entry->index))) {
         close_spared(agenda);
+    }
+}
+
+void agenda_add_hosts(const agenda_t *agenda, trial_t *trial)
+{
+    const task_t *chosen = NULL;
+
+    EACH (task, agenda->tasks) {
+        if (task->pack == PACK_HOSTS && task->cell == trial->cell && task->state == TASK_FIRED &&
+            task->stretch <= trial->index / 2 % LAYOUT_COUNT) {
+            chosen = task;
+        }
+    }
+    if (chosen) {
+        schedule_add_if_room(&trial->schedule, &chosen->words);
     }
 }

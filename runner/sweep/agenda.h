@@ -6,11 +6,17 @@
 #include "runner/sweep/task.h"
 #include "runner/sweep/trial.h"
 
+/* It holds for one number of ranks, so that a sweep can say at which ones a finding shows. */
+typedef struct {
+    spec_words_t words;
+    int np;
+} spared_t;
+
 typedef struct agenda {
     const space_t *space;
     tasks_t tasks;
     /* A fault and a site that make the job fail; with no site, the fault does so anywhere. */
-    LIST_OF(spec_words_t) spared;
+    LIST_OF(spared_t) spared;
 } agenda_t;
 
 /* The cells must have had their runs with no fault. */
@@ -30,5 +36,8 @@ void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *
 
 /* Keeps the SPECs of any trial away from what is spared. One that has nothing left is removed. */
 void agenda_spare(const agenda_t *agenda, schedule_t *schedule);
+
+/* Puts the trial on pretended hosts, in a layout that has passed, if there is one. */
+void agenda_add_hosts(const agenda_t *agenda, trial_t *trial);
 
 #endif

@@ -19,11 +19,13 @@ finding_t *cause_own_failure(const sweep_t *sweep, const result_t *result)
 }
 
 /* One cause may end a job in several ways, so any new bug will do. One that is known or accepted
- * must not take the place of the failure that was seen. */
+ * must not take the place of the failure that was seen. Nor may a crash take that of an audit's
+ * report after a failure. */
 static bool will_do(const suspect_t *suspect, const result_t *result)
 {
     const sweep_t *sweep = suspect->sweep;
     bool is_new = result->bug && !*result->known && sweep->outcome->ignored.count == 0 &&
+                  suspect->result->class != CLASS_FAILURE &&
                   !cause_own_failure(sweep, suspect->result);
 
     EACH (finding, sweep->findings) {

@@ -16,6 +16,7 @@
 
 enum {
     RERUNS = 3,
+    RUNS_WITH_ALL_CLOCKS = 2,
     STRONGEST = 16,
     RUNS_TO_BE_RELIABLE = 6,
 
@@ -251,6 +252,32 @@ static finding_t *find_finding(const suspect_t *suspect)
     return found;
 }
 
+/* A job that fails just as well when all its clocks jump together has only met its own timeout.
+ * Other output alone does not explain a hang or a crash. */
+static bool has_met_own_timeout(const suspect_t *suspect)
+{
+    OWNED_SCHEDULE schedule_t together = schedule_copy(&suspect->schedule);
+    bool has_skew = false;
+
+    for (size_t i = 0; i < together.spec_count; i++) {
+        if (fault_at(together.specs[i].fault)->action == ACTION_SKEW) {
+            spec_unset(&together.specs[i], KEY_RANK);
+            has_skew = true;
+        }
+    }
+    schedule_limit_as_trial(&together, suspect->sweep->space->cells[suspect->trial->cell].seconds);
+    for (int run = 0; has_skew && run < RUNS_WITH_ALL_CLOCKS; run++) {
+        g_autoptr(result_t) result =
+            sweep_run_alone(suspect->sweep, &(request_t){.schedule = &together, .is_hasty = true});
+
+        if (result && verdict_is_bad(result->verdict) &&
+            (result->verdict != VERDICT_CORRUPT || suspect->result->verdict == VERDICT_CORRUPT)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *seen, bool had_company,
                      trial_entry_t *entry)
 {
@@ -267,11 +294,15 @@ void confirm_bad_end(sweep_t *sweep, const trial_t *trial, const result_t *seen,
         entry->bug && trial_is_aimed(trial->index) ? cause_find(&suspect) : NULL;
     const result_t *result = suspect.result;
 
-    finding_t *finding = find_finding(&suspect);
+    bool is_own_timeout =
+        entry->bug && (isolated || !trial_is_aimed(trial->index)) && has_met_own_timeout(&suspect);
+    finding_t *finding = is_own_timeout ? NULL : find_finding(&suspect);
     g_autofree char *key = g_strdup_printf("%d %s", entry->bug, result->signature);
     int64_t tries = count_of(&sweep->seen, key);
     count_raise(&sweep->seen, key, tries + 1);
-    if (entry->bug && finding) {
+    if (is_own_timeout) {
+        dismiss(&suspect, false, "the job fails as well when all its clocks jump together");
+    } else if (entry->bug && finding) {
         credit(&suspect, finding->signature);
         if (finding->specs.count == 0 && result->fired && result->class == CLASS_LEGAL &&
             (isolated || !trial_is_aimed(trial->index))) {

@@ -1,6 +1,7 @@
 #include "runner/sweep/control.h"
 
 #include "protocol/board.h"
+#include "runner/launch/launcher.h"
 #include "runner/launch/libraries.h"
 #include "runner/report/report.h"
 #include "runner/sweep/programs.h"
@@ -56,6 +57,19 @@ static void refuse(sweep_t *sweep, const cell_t *cell, const result_t *failure, 
     text_append(why, ":\n%s", g_strchomp(report));
 }
 
+/* It ends with an error or an assertion. A hang or another crash at this count is a finding. */
+static void list_refusal(sweep_t *sweep, const cell_t *cell, const result_t *failure)
+{
+    g_autofree char *words = g_strchomp(g_strdup(failure->output));
+    const char *last = strrchr(words, '\n');
+
+    strings_add_format(failure->verdict == VERDICT_TIMEOUT ? &sweep->outcome->doubts
+                                                           : &sweep->outcome->notes,
+                       "%s was left out, since it fails with no fault: %s%s%.200s", cell->title,
+                       *failure->signature ? failure->signature : failure->explanation,
+                       *words ? "; it said: " : "", last ? last + 1 : words);
+}
+
 static bool has_passing_job(const result_t *suite)
 {
     bool has = false;
@@ -95,8 +109,14 @@ static result_t *measure(sweep_t *sweep, size_t index, const result_t *failure)
         strings_add_format(&sweep->outcome->doubts, SUITE_FAILS_ANYWAY "%s", failure->signature);
         return result_copy(failure);
     }
-    if (!passed) {
+    if (!passed && (cell->seconds > 0 || !space_varies_ranks(sweep->space, cell))) {
         refuse(sweep, cell, failure, runs);
+        return NULL;
+    }
+    cell->is_refused = !passed;
+    if (!passed && failure->verdict != VERDICT_HANG && failure->verdict != VERDICT_CORRUPT &&
+        (failure->verdict != VERDICT_CRASH || failure->aborted)) {
+        list_refusal(sweep, cell, failure);
         return NULL;
     }
     sweep_add_finding(sweep,
@@ -177,6 +197,12 @@ void control_survey(sweep_t *sweep, size_t index)
     note_programs(sweep, cell, passed);
     EACH (note, passed->notes) {
         strings_add_once(&sweep->outcome->notes, *note);
+    }
+    if (sweep->space->pretend_hosts == UNSET && !cell->schedule.job && cell->schedule.np > 1 &&
+        launcher_of(&cell->schedule)->belongs_to_mpi && !schedule_leaves_host(&cell->schedule) &&
+        count_of(&cell->coverage.points, point_info(POINT_HOST_QUERY)->name)) {
+        strings_add_once(&sweep->outcome->notes, "the job asks about its host, or shares a file "
+                                                 "that only one host has: try --pretend-hosts 2");
     }
     if (*passed->written) {
         run_one_at_a_time(sweep, cell, "writes files");

@@ -16,9 +16,10 @@ enum { FIRST_WILDCARDS = 4 };
 enum { MOST_RANKS_HELD = 8, MOST_HITS_IN_SPEC = 16, HOLDS_PER_STRETCH = 500, MOST_STRETCHES = 16 };
 
 typedef enum {
-    AIM_JOB,  /* once, for the whole job */
-    AIM_SITE, /* each site, on all ranks */
-    AIM_ROLES /* one rank of each role at each site, at the first hit, a later one and the last */
+    AIM_JOB,   /* once, for the whole job */
+    AIM_SITE,  /* each site, on all ranks */
+    AIM_FILES, /* as the next, at the sites that use a file which another rank uses too */
+    AIM_ROLES  /* one rank of each role at each site, at the first hit, a later one and the last */
 } aim_t;
 
 typedef struct {
@@ -61,6 +62,8 @@ static const disturbance_t disturbances[] = {
     {"late_put", AIM_SITE, PACK_BUFFERS, "mpi/rma/update", NULL},
     {"late_put", AIM_SITE, PACK_BUFFERS, "shmem/put", NULL},
     {"late_put", AIM_SITE, PACK_BUFFERS, "ucp/own/put", NULL},
+    {"late_write", AIM_SITE, PACK_BUFFERS, "mpi/file/write", NULL},
+    {"small_tag_limit", AIM_SITE, PACK_BUFFERS, "mpi/tag", NULL},
     {"pause:point=mpi/rma/sync:rank=0:for=2ms:times=10", AIM_JOB, PACK_BUFFERS, "mpi/rma/update", NULL},
     {"always_zero_copy", AIM_JOB, PACK_BUFFERS, NULL, NULL},
     {"rendezvous_by_messages", AIM_JOB, PACK_BUFFERS, NULL, NULL},
@@ -82,6 +85,8 @@ static const disturbance_t disturbances[] = {
     /* Without rendezvous, the other ranks get further ahead of the one that is held. */
     {"arrive_late:until=quiet", AIM_ROLES, PACK_DELAYS, "call/enter", has_peers},
     {"resume_late:until=quiet", AIM_ROLES, PACK_DELAYS, "call/leave", has_peers},
+    {"slow_file:point=file/enter:until=quiet", AIM_FILES, PACK_DELAYS, "file/enter", has_peers},
+    {"slow_file:point=file/leave:until=quiet", AIM_FILES, PACK_DELAYS, "file/leave", has_peers},
     {"never_rendezvous", AIM_JOB, PACK_DELAYS, "call/enter", has_peers},
 
     {"late_completion", AIM_ROLES, PACK_POLLS, "mpi/request", has_choices},
@@ -90,6 +95,8 @@ static const disturbance_t disturbances[] = {
     {"audit_mpi", AIM_JOB, PACK_THREADS, "mpi/init", has_threads},
     {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6", AIM_JOB, PACK_THREADS, NULL, has_threads},
     {"pause:point=mpi/collective/enter:rank=0:for=20ms:times=2", AIM_SITE, PACK_THREADS, "mpi/collective/enter", has_mpi_threads},
+    {"pause:point=thread/claim:thread=0:for=10ms:times=8", AIM_JOB, PACK_THREADS, "thread/claim", NULL},
+    {"clock_skew", AIM_ROLES, PACK_CLOCKS, "clock/read", has_peers},
 };
 /* clang-format on */
 
@@ -226,7 +233,7 @@ static void add_every_hit(const planner_t *planner, task_t task, int64_t count)
     int64_t calls = 0;
 
     EACH (site, planner->cell->coverage.sites) {
-        calls += site->hits;
+        calls += site->is_aside ? 0 : site->hits;
     }
 
     int64_t stretches = MIN(calls / HOLDS_PER_STRETCH + 1, MOST_STRETCHES),
@@ -257,7 +264,7 @@ static void add_for_roles(planner_t *planner, const disturbance_t *row, task_t t
 
     if (spec_has(&task.words, KEY_UNTIL)) {
         limit_hold(planner->cell, &task.words);
-    } else if (!spec_has(&task.words, KEY_FOR)) {
+    } else if (!spec_has(&task.words, KEY_FOR) && spec_takes(task.words.fault, KEY_FOR)) {
         spec_set(&task.words, KEY_FOR, "%zums",
                  SHORTEST_LATENESS_MS +
                      LATENESS_STEP_MS * (LATENESS_STEPS - 1 - position % LATENESS_STEPS));
@@ -266,10 +273,11 @@ static void add_for_roles(planner_t *planner, const disturbance_t *row, task_t t
         int64_t count = count_of(&role->hits, row->point);
         number_list_t hits = sample_hits(row, count);
 
-        if (hits.count == 0) {
+        /* One rank's clock against the others' is enough, whichever role it has. */
+        if (hits.count == 0 || (row->pack == PACK_CLOCKS && role != task.site->roles.items)) {
             continue;
         }
-        task.rank = choose_rank(planner, role);
+        task.rank = row->pack == PACK_CLOCKS ? *role->ranks.items : choose_rank(planner, role);
         spec_set(&task.words, KEY_RANK, "%d", task.rank);
         spec_set_list(&task.words, KEY_NTH, &hits);
         add_task(planner, task);
@@ -296,12 +304,13 @@ static bool site_reaches(const call_site_t *site, const char *point)
 static void add_for_sites(planner_t *planner, const disturbance_t *row, task_t task)
 {
     EACH (site, planner->cell->coverage.sites) {
-        if (!site_is_in_shard(planner->space, site) || !site_reaches(site, row->point)) {
+        if (!site_is_in_shard(planner->space, site) || !site_reaches(site, row->point) ||
+            (row->aim == AIM_FILES && !(site->is_aside && site->shares_path))) {
             continue;
         }
         task.site = site;
         spec_set(&task.words, KEY_SITE, "%s", site->name.id);
-        if (row->aim == AIM_ROLES) {
+        if (row->aim >= AIM_FILES) {
             add_for_roles(planner, row, task);
         } else {
             add_task(planner, task);
@@ -332,6 +341,26 @@ static void add_for_job(planner_t *planner, const disturbance_t *row, task_t tas
     }
 }
 
+/* With no more ranks than hosts, all layouts are the same. */
+static void add_hosts(const planner_t *planner)
+{
+    int hosts = planner->space->pretend_hosts, np = planner->cell->schedule.np;
+
+    for (unsigned layout = 0; hosts > 1 && layout < (np == UNSET || np > hosts ? LAYOUT_COUNT : 1);
+         layout++) {
+        task_t task = {.words = {.fault = fault_find("split_hosts")},
+                       .pack = PACK_HOSTS,
+                       .rank = ANY_RANK,
+                       .stretch = layout};
+
+        spec_set(&task.words, KEY_HOSTS, "%d", hosts);
+        spec_set(&task.words, KEY_LAYOUT, "%s", layout_names[layout]);
+        if (is_in_shard(planner->space, layout_names[layout])) {
+            add_task(planner, task);
+        }
+    }
+}
+
 void disturbances_plan(const space_t *space, size_t cell, tasks_t *tasks)
 {
     planner_t planner = {space, &space->cells[cell], tasks, {0}};
@@ -345,5 +374,6 @@ void disturbances_plan(const space_t *space, size_t cell, tasks_t *tasks)
             (row->aim == AIM_JOB ? add_for_job : add_for_sites)(&planner, row, task);
         }
     }
+    add_hosts(&planner);
     g_free(planner.held.items);
 }

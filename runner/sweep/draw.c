@@ -76,7 +76,8 @@ static void draw_timing(dice_t *dice, const draw_t *draw, spec_words_t *words, u
         most = draw->delay_budget / draw_delay(dice, draw, words);
         most = most < 1 ? 1 : most > 1000 ? 1000 : most;
     }
-    draw_where(dice, draw->cell, words, dice_chance(dice, 55));
+    draw_where(dice, draw->cell, words,
+               dice_chance(dice, 55) || fault_at(words->fault)->action == ACTION_SKEW);
     if (has_trigger || !spec_key_fits(words->fault, KEY_PROB)) {
         return;
     }

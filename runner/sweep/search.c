@@ -334,6 +334,9 @@ bool search_next(search_t *search, bool prefers_round, trial_t *trial)
             trial->index = FIRST_AIMED + search->aimed++ * space->shard_count + space->shard - 1;
             trial->needs_launch = true;
         }
+        if (!trial->is_of_first_pass && trial->needs_launch && trial->index % 2 == 0) {
+            agenda_add_hosts(&search->agenda, trial);
+        }
         agenda_spare(&search->agenda, &trial->schedule);
         if (trial->schedule.spec_count > 0) {
             return true;

@@ -88,6 +88,14 @@ static void add_cell(space_t *space, schedule_t schedule)
     *APPEND(space->cells, space->cell_count) = (cell_t){.schedule = schedule, .title = title};
 }
 
+static bool can_pretend(const schedule_t *plain, int hosts, problem_t *problem)
+{
+    OWNED_SCHEDULE schedule_t schedule = schedule_copy(plain);
+
+    schedule.pretend_hosts = hosts;
+    return schedule_resolve(&schedule, problem);
+}
+
 static bool add_cells(const definition_t *definition, const schedule_t *base, space_t *space,
                       problem_t *problem)
 {
@@ -100,6 +108,11 @@ static bool add_cells(const definition_t *definition, const schedule_t *base, sp
         size_t rest = i / choices(transports);
 
         schedule.pretend_hosts = UNSET; /* the control runs on one host */
+        if (base->pretend_hosts > 1 && base->compare) {
+            g_autofree char *own = g_regex_escape_string(g_get_host_name(), -1);
+
+            strings_add_format(&schedule.masks, "\\b(" PRETEND_HOST_PREFIX "\\d+|%s)\\b", own);
+        }
         if (!set_from(&schedule, "transport", transports, i % choices(transports), problem) ||
             !set_from(&schedule, "np", counts, rest % choices(counts), problem) ||
             !set_from(&schedule, "job", jobs, rest / choices(counts), problem)) {
@@ -109,6 +122,9 @@ static bool add_cells(const definition_t *definition, const schedule_t *base, sp
             continue;
         }
         if (!schedule_resolve(&schedule, problem)) {
+            return false;
+        }
+        if (base->pretend_hosts > 1 && !can_pretend(&schedule, base->pretend_hosts, problem)) {
             return false;
         }
         schedule.isolate = schedule.job ? schedule.isolate : true;
@@ -202,6 +218,7 @@ bool space_build(const definition_t *definition, space_t *space, problem_t *prob
     }
     space->mode = (sweep_mode_t)mode;
     space->named_count = space->fault_count;
+    space->pretend_hosts = base.pretend_hosts;
     space->seed = (uint64_t)space->cells[0].schedule.seed;
     EACH (class, definition->classes) {
         if (!add_class(*class, space, problem)) {
@@ -240,6 +257,16 @@ bool space_loops(const space_t *space, const schedule_t *schedule)
         loops = loops && (cell->loops || strcmp(own, title) != 0);
     }
     return loops;
+}
+
+bool space_varies_ranks(const space_t *space, const cell_t *cell)
+{
+    bool varies = false;
+
+    for (size_t i = 0; i < space->cell_count; i++) {
+        varies = varies || space->cells[i].schedule.np != cell->schedule.np;
+    }
+    return varies && !cell->schedule.job;
 }
 
 bool space_has(const space_t *space, size_t fault)

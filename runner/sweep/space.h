@@ -18,6 +18,7 @@ typedef struct {
     result_t *control;       /* until its rounds have been surveyed */
     point_set_t loop_points; /* those reached in a later round of a live job */
     bool loops, reenters;    /* it has such rounds; each is one of main(), not of chaos_loop() */
+    bool is_refused;         /* the program does not take this number of ranks */
     bool fails_anyway;       /* a suite, some of whose jobs never pass */
     double seconds;
 } cell_t;
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     sweep_mode_t mode;
     uint64_t seed, shard, shard_count;
+    int pretend_hosts; /* or UNSET */
     cell_t *cells;
     size_t cell_count;
     spec_words_t *faults; /* keys that one has are kept in every trial */
@@ -35,6 +37,8 @@ typedef struct {
 bool space_build(const definition_t *definition, space_t *space, problem_t *problem);
 void space_clear(space_t *space);
 
+/* Has it cells with other numbers of ranks than this one? */
+bool space_varies_ranks(const space_t *space, const cell_t *cell);
 bool space_has(const space_t *space, size_t fault);
 /* With no key, so that the sweep may choose them all. */
 bool space_has_bare(const space_t *space, size_t fault);

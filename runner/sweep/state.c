@@ -91,6 +91,9 @@ trial_entry_t sweep_entry(sweep_t *sweep, size_t cell, const result_t *result)
                            .fired = result->fired,
                            .seconds = result->seconds,
                            .seed = result->seed,
+                           .np = space_varies_ranks(sweep->space, &sweep->space->cells[cell])
+                                     ? sweep->space->cells[cell].schedule.np
+                                     : 0,
                            .looped = result->looped};
 
     EACH (fault, result->faults) {

@@ -126,6 +126,17 @@ static finding_t *rebuild_finding(fold_t *fold, const trial_entry_t *entry)
     return finding;
 }
 
+static void add_count(ranks_t *counts, int32_t np)
+{
+    EACH (count, *counts) {
+        np = *count == np ? 0 : np;
+    }
+    if (np > 0) {
+        *PUSH(*counts) = np;
+        ranks_sort(counts);
+    }
+}
+
 static void visit(const trial_entry_t *entry, void *context)
 {
     fold_t *fold = context;
@@ -139,6 +150,10 @@ static void visit(const trial_entry_t *entry, void *context)
     strings_add_all(&fold->reached, &entry->reached);
     strings_add_all(&fold->fired, &entry->fired_at);
     strings_add_once(&fold->summary->cells, entry->cell);
+    add_count(&fold->summary->rank_counts, entry->np);
+    if (finding) {
+        add_count(&finding->shows_at, entry->np);
+    }
     if (entry->control) {
         return;
     }

@@ -198,7 +198,9 @@ static void survey_rounds(sweep_t *sweep)
     }
     sweep->has_surveyed_rounds = true;
     for (size_t i = 0; i < sweep->space->cell_count && !sweep_is_over(sweep); i++) {
-        rounds_survey(sweep, i, sweep->space->cells[i].control);
+        if (!sweep->space->cells[i].is_refused) {
+            rounds_survey(sweep, i, sweep->space->cells[i].control);
+        }
     }
     search_allow_rounds(sweep->search);
 }

@@ -41,6 +41,7 @@ static void add_target(targets_t *targets, const cell_t *cell, target_t target)
     for (size_t i = 0; i < G_N_ELEMENTS(reached.words); i++) {
         target.is_in_loop = target.is_in_loop || (cell->loop_points.words[i] & reached.words[i]);
     }
+    target.is_in_loop &= fault_at(words.fault)->action != ACTION_SKEW;
     if (!point_set_is_empty(&reached)) {
         *PUSH(targets->all) = target;
     }
@@ -84,8 +85,12 @@ targets_t targets_find(const space_t *space, const cell_t *cell)
 {
     targets_t targets = {.space = space, .fault_tries = g_new0(uint64_t, space->fault_count)};
 
+    /* A clock that has jumped stays so, which only a task of the first pass takes care of. */
     for (size_t fault = 0; fault < space->fault_count; fault++) {
-        add_fault(&targets, cell, fault);
+        if (fault < space->named_count ||
+            fault_at(space->faults[fault].fault)->action != ACTION_SKEW) {
+            add_fault(&targets, cell, fault);
+        }
     }
     return targets;
 }

@@ -14,6 +14,8 @@ typedef enum {
     PACK_DELAYS,
     PACK_POLLS,
     PACK_THREADS,
+    PACK_MEMORY,
+    PACK_CLOCKS,
     PACK_HOSTS,
     PACK_STRIKES, /* failures, each with a launch of its own */
     PACK_AGAIN    /* those that did not fire where they were aimed */
