@@ -6,7 +6,7 @@
 # make guest      a shell in the Soft-RoCE guest
 # make lint, bench, soak, fuzz, results, docs, install, dist, deb, clean
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 BUILD   := build
 LIBDIR  := $(BUILD)/lib/chaos
 CHAOS   := $(BUILD)/bin/chaos
@@ -51,7 +51,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 CATALOGUE := $(call sources,faults/*.c)
 RUNNER    := $(call sources,runner/*/*.c arch/$(ARCH)/*.c) mpi-jobs/jobs.c $(CATALOGUE)
-MACHINE   := arch/$(ARCH)/machine.c
+MACHINE   := $(wildcard arch/$(ARCH)/machine.c arch/$(ARCH)/stepping.c)
 INJECTOR  := $(call sources,injector/*/*.c) $(MACHINE) $(CATALOGUE)
 # One wrapper serves all of OpenSHMEM's typed calls, which rests on how x86-64 passes values.
 INJECTOR  := $(filter-out $(if $(filter generic,$(ARCH)),injector/shmem/wrappers.c),$(INJECTOR))

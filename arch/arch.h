@@ -37,4 +37,30 @@ void arch_resume(ucontext_t *context, uintptr_t at, uintptr_t return_to);
 uintptr_t arch_argument(const ucontext_t *context, int index);
 void arch_return(ucontext_t *context, int64_t value);
 
+/* For watched memory. Rights have two bits for each protection key, as pkey_set() takes them, and
+ * only those in `mask` change. The second is for the thread that a signal has stopped. */
+void arch_set_rights(uint32_t mask, uint32_t rights);
+void arch_resume_with_rights(ucontext_t *context, uint32_t mask, uint32_t rights);
+/* With `steps`, it raises SIGTRAP after one more instruction. */
+void arch_set_stepping(ucontext_t *context, bool steps);
+uintptr_t arch_stack_pointer(const ucontext_t *context);
+/* Both are about the instruction that has raised SIGSEGV. */
+bool arch_was_store(const ucontext_t *context);
+bool arch_is_at_return(const ucontext_t *context);
+
+typedef struct {
+    uintptr_t from, to; /* the first is 0 for a fill */
+    size_t size;
+} arch_copy_t;
+
+/* One instruction may copy or fill many bytes, and would take a step for each. The first says
+ * whether the thread is at such a one, and the second carries it out. */
+bool arch_is_at_copy(const ucontext_t *context, arch_copy_t *copy);
+void arch_run_copy(ucontext_t *context, const arch_copy_t *copy);
+
+/* For a system call that has raised SIGSYS: makes it here, or lets the thread make it again. */
+uintptr_t arch_system_argument(const ucontext_t *context, int index);
+void arch_make_system_call(ucontext_t *context, long number);
+void arch_repeat_system_call(ucontext_t *context, long number);
+
 #endif

@@ -42,11 +42,12 @@ $(BUILD)/unit/%: %.c $(BUILD)/asan/runner.a
 # gcc's TSan knows no fences, and the runtime has one only on its way to a crash.
 $(BUILD)/unit/injector/%: injector/%.c $(RUNTIME_CORE) $(wildcard injector/runtime/*.h protocol/*.h)
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) $(WARNINGS) -fsanitize=thread -Wno-tsan -O1 -g $(UCX_INCLUDES) $(filter %.c,$^) -lcmocka -lfiu -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) -fsanitize=thread -Wno-tsan -O1 -g $(UCX_INCLUDES) $(filter-out $(FAKED),$(filter %.c,$^)) -lcmocka -lfiu -o $@
 $(BUILD)/unit/injector/modules/modules_test: injector/abi/state.c $(wildcard injector/mpi/*.h injector/modules/*.h) \
     $(patsubst %,injector/mpi/%.c,operation buffer extents held epochs orphans channel) \
-    $(patsubst %,injector/modules/%.c,audit_buffers audit_conflicts audit_leftovers audit_partitions \
+    $(patsubst %,injector/modules/%.c,audit_buffers audit_leftovers audit_partitions \
         late_data late_put late_probe late_completion unbuffered_send)
+$(BUILD)/unit/injector/modules/modules_test: FAKED = injector/runtime/device.c
 $(BUILD)/unit/injector/ucx/wire_test: injector/ucx/wire.c
 $(BUILD)/unit/injector/ucx/link_test: injector/ucx/link.c injector/ucx/gate.c | $(BUILD)/ucx/done
 

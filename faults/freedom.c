@@ -147,12 +147,23 @@ static const fault_t faults[] = {
         .name = "audit_mpi",
         .class = CLASS_LEGAL,
         .action = ACTION_CHECK,
-        .help = "check buffers of pending operations, one-sided conflicts, and what is left at "
-                "MPI_Finalize",
+        .help = "check pending buffers, types, one-sided conflicts, the thread level, growth, and "
+                "what is left at MPI_Finalize",
         .real = "a library may read or write a buffer at any time until its operation completes",
         .points = "mpi/init",
         .job = "rma_sync",
         .if_unreached = "it needs Open MPI or MPICH",
+    },
+    {
+        .name = "watch_memory",
+        .class = CLASS_LEGAL,
+        .action = ACTION_CHECK,
+        .help = "catch the program's own loads, stores and frees in pending buffers and windows",
+        .real = "a library may read or write a buffer at any time until its operation completes",
+        .points = "mpi/memory",
+        .parameters = "with",
+        .job = "rma_sync",
+        .if_unreached = "the job must have a window, or a call that does not block",
     },
 };
 

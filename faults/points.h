@@ -185,7 +185,7 @@
     X(MPI_WRITE, "mpi/file/write", POINT_MPI | POINT_SIZE, \
       CAN(POSTPONE), "", "a blocking write of MPI-IO begins") \
     X(MPI_MEMORY, "mpi/memory", POINT_MPI | POINT_SIZE, \
-      CAN(AUDIT), "", "a buffer or a window's memory is handed to MPI") \
+      CAN(CHECK), "", "a buffer or a window's memory is handed to MPI") \
     X(FILE_ENTER, "file/enter", POINT_AT_SITE | POINT_PATH, \
       ACTIONS_ANYWHERE, "", "the program is about to open, test, read, change or remove a file") \
     X(FILE_LEAVE, "file/leave", POINT_AT_SITE | POINT_PATH, \

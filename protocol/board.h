@@ -21,27 +21,7 @@ typedef enum {
     ATTENTION_PARK     /* refresh the record, then rest inside progress */
 } attention_t;
 
-enum {
-    STALL_SPEC_BITS = 8,
-    MAX_LEASES = 1024,
-    AUDITED_RANKS = 256,
-    ACCESSES_PER_RANK = 32,
-    MAX_ADDRESSES = 8192,
-    MAX_SILENCES = 32
-};
-
-/* A one-sided access that has not been synchronised. Only its origin writes it, and `version` is
- * odd while the rest is valid. */
-typedef struct {
-    _Atomic uint32_t version;
-    uint16_t call;
-    bool writes, fetches, is_atomic;
-    bool is_exclusive; /* its origin holds such a lock on the target */
-    int32_t target;
-    uint64_t window, epoch; /* the window's id; its latest fence, or 0 outside fences */
-    int64_t start, end;     /* bytes */
-    uint64_t site;
-} access_t;
+enum { STALL_SPEC_BITS = 8, MAX_LEASES = 1024, MAX_ADDRESSES = 8192, MAX_SILENCES = 32 };
 
 /* A partition, or a lane that is down. Its SPEC has the peers, the direction and the device. */
 typedef struct {
@@ -69,8 +49,8 @@ typedef struct {
     _Atomic uint32_t stall_asked[MAX_RANKS];
     _Atomic uint32_t stall_seen[MAX_RANKS];
     _Atomic uint8_t on_this_host[MAX_RANKS];
-    access_t accesses[AUDITED_RANKS][ACCESSES_PER_RANK]; /* these stay on their own host */
-    _Atomic uint64_t addresses[MAX_ADDRESSES]; /* and so do these: see injector/ucx/directory.h */
+    _Atomic uint64_t
+        addresses[MAX_ADDRESSES]; /* these stay on their own host: see injector/ucx/directory.h */
 
     /* These stay on their own host too. See injector/runtime/outage.h. */
     _Atomic uint32_t restarts, outages, silence_count;

@@ -206,6 +206,7 @@
     X(MPI_Win_allocate, COLLECTIVE, BLOCKS, PLAIN, WINDOW_, new_memory, new_win) \
     X(MPI_Win_allocate_shared, COLLECTIVE, BLOCKS, PLAIN, WINDOW_, new_memory, new_win) \
     X(MPI_Win_attach, LOCAL, BLOCKS, PLAIN, win, memory, size) \
+    X(MPI_Free_mem, LOCAL, BLOCKS, PLAIN, memory) \
     X(MPI_Win_detach, LOCAL, BLOCKS, PLAIN, win, memory) \
     X(MPI_Win_create_dynamic, COLLECTIVE, BLOCKS, PLAIN, x1, comm, new_win) \
     X(MPI_Win_fence, COLLECTIVE, BLOCKS, FENCE, code, win) \

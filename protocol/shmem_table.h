@@ -1,7 +1,7 @@
 /* The calls of OpenSHMEM 1.5, and its deprecated ones, that can wait or that communicate.
  *
  * A row is X(name, kind, manner, role, argument, size). `argument` is the index of the PE, or of
- * the first PE of an active set; `size` is that of one element of a put. */
+ * the first PE of an active set; `size` is that of one element of an access. */
 #ifndef CHAOS_PROTOCOL_SHMEM_TABLE_H
 #define CHAOS_PROTOCOL_SHMEM_TABLE_H
 
@@ -29,13 +29,13 @@
 
 #define SHMEM_BLOCK_ROWS(X, put, get, size) \
     WITH_CONTEXT(X, put, PUT, 3, size) WITH_CONTEXT(X, put##_nbi, PUT, 3, size) \
-    WITH_CONTEXT(X, get, ACCESS, 3, 0) WITH_CONTEXT(X, get##_nbi, ACCESS, 3, 0) \
+    WITH_CONTEXT(X, get, GET, 3, size) WITH_CONTEXT(X, get##_nbi, GET, 3, size) \
     WITH_CONTEXT(X, put##_signal, ACCESS, 6, 0) WITH_CONTEXT(X, put##_signal_nbi, ACCESS, 6, 0)
 #define SHMEM_SIZED_ROWS(X, bits, size) SHMEM_BLOCK_ROWS(X, put##bits, get##bits, size) \
     WITH_CONTEXT(X, iput##bits, ACCESS, 5, 0) WITH_CONTEXT(X, iget##bits, ACCESS, 5, 0)
 #define SHMEM_TYPED_ROWS(X, type, size) SHMEM_BLOCK_ROWS(X, type##_put, type##_get, size) \
     WITH_CONTEXT(X, type##_iput, ACCESS, 5, 0) WITH_CONTEXT(X, type##_iget, ACCESS, 5, 0) \
-    WITH_CONTEXT(X, type##_g, ACCESS, 1, 0) \
+    WITH_CONTEXT(X, type##_g, GET_VALUE, 1, size) \
     SHMEM_TEAM_ROW(X, type##_alltoall) SHMEM_TEAM_ROW(X, type##_alltoalls) \
     SHMEM_TEAM_ROW(X, type##_broadcast) SHMEM_TEAM_ROW(X, type##_collect) \
     SHMEM_TEAM_ROW(X, type##_fcollect) SHMEM_TEAM_ROW(X, type##_max_reduce) \
@@ -51,26 +51,26 @@
 /* A real value travels in no integer register, so the PE comes one earlier. */
 #define SHMEM_REAL_ROWS(X, type, size) WITH_CONTEXT(X, type##_p, PUT_VALUE, 1, size)
 
-#define SHMEM_SWAP_ROWS(X, type, pe) \
-    WITH_CONTEXT(X, type##_atomic_fetch, FETCH, 1, 0) WITH_CONTEXT(X, type##_atomic_fetch_nbi, ACCESS, 2, 0) \
-    WITH_CONTEXT(X, type##_atomic_set, ACCESS, pe, 0) WITH_CONTEXT(X, type##_atomic_swap, ACCESS, pe, 0) \
+#define SHMEM_SWAP_ROWS(X, type, pe, size) \
+    WITH_CONTEXT(X, type##_atomic_fetch, FETCH, 1, size) WITH_CONTEXT(X, type##_atomic_fetch_nbi, ACCESS, 2, 0) \
+    WITH_CONTEXT(X, type##_atomic_set, UPDATE, pe, size) WITH_CONTEXT(X, type##_atomic_swap, UPDATE, pe, size) \
     WITH_CONTEXT(X, type##_atomic_swap_nbi, ACCESS, (pe) + 1, 0)
-#define SHMEM_UPDATE_ROWS(X, type, op, pe) \
-    WITH_CONTEXT(X, type##_atomic_##op, ACCESS, pe, 0) WITH_CONTEXT(X, type##_atomic_fetch_##op, ACCESS, pe, 0) \
+#define SHMEM_UPDATE_ROWS(X, type, op, pe, size) \
+    WITH_CONTEXT(X, type##_atomic_##op, UPDATE, pe, size) WITH_CONTEXT(X, type##_atomic_fetch_##op, UPDATE, pe, size) \
     WITH_CONTEXT(X, type##_atomic_fetch_##op##_nbi, ACCESS, (pe) + 1, 0)
-#define SHMEM_ATOMIC_ROWS(X, type, size) SHMEM_SWAP_ROWS(X, type, 2) \
-    SHMEM_UPDATE_ROWS(X, type, inc, 1) SHMEM_UPDATE_ROWS(X, type, add, 2) \
-    SHMEM_UPDATE_ROWS(X, type, and, 2) SHMEM_UPDATE_ROWS(X, type, or, 2) SHMEM_UPDATE_ROWS(X, type, xor, 2) \
-    WITH_CONTEXT(X, type##_atomic_compare_swap, FETCH, 3, 0) \
+#define SHMEM_ATOMIC_ROWS(X, type, size) SHMEM_SWAP_ROWS(X, type, 2, size) \
+    SHMEM_UPDATE_ROWS(X, type, inc, 1, size) SHMEM_UPDATE_ROWS(X, type, add, 2, size) \
+    SHMEM_UPDATE_ROWS(X, type, and, 2, size) SHMEM_UPDATE_ROWS(X, type, or, 2, size) SHMEM_UPDATE_ROWS(X, type, xor, 2, size) \
+    WITH_CONTEXT(X, type##_atomic_compare_swap, FETCH, 3, size) \
     WITH_CONTEXT(X, type##_atomic_compare_swap_nbi, ACCESS, 4, 0)
-#define SHMEM_OLD_ROW(X, name, role, pe) X(shmem_##name, RMA, BLOCKS, role, pe, 0)
-#define SHMEM_FLOAT_ROWS(X, type, size) SHMEM_SWAP_ROWS(X, type, 1) SHMEM_OLD_ROW(X, type##_fetch, FETCH, 1) \
-    SHMEM_OLD_ROW(X, type##_set, ACCESS, 1) SHMEM_OLD_ROW(X, type##_swap, ACCESS, 1)
+#define SHMEM_OLD_ROW(X, name, role, pe, size) X(shmem_##name, RMA, BLOCKS, role, pe, size)
+#define SHMEM_FLOAT_ROWS(X, type, size) SHMEM_SWAP_ROWS(X, type, 1, size) SHMEM_OLD_ROW(X, type##_fetch, FETCH, 1, size) \
+    SHMEM_OLD_ROW(X, type##_set, UPDATE, 1, size) SHMEM_OLD_ROW(X, type##_swap, UPDATE, 1, size)
 #define SHMEM_OLD_ATOMIC_ROWS(X, type, size) \
-    SHMEM_OLD_ROW(X, type##_fetch, FETCH, 1) SHMEM_OLD_ROW(X, type##_cswap, FETCH, 3) \
-    SHMEM_OLD_ROW(X, type##_set, ACCESS, 2) SHMEM_OLD_ROW(X, type##_swap, ACCESS, 2) \
-    SHMEM_OLD_ROW(X, type##_add, ACCESS, 2) SHMEM_OLD_ROW(X, type##_fadd, ACCESS, 2) \
-    SHMEM_OLD_ROW(X, type##_inc, ACCESS, 1) SHMEM_OLD_ROW(X, type##_finc, ACCESS, 1)
+    SHMEM_OLD_ROW(X, type##_fetch, FETCH, 1, size) SHMEM_OLD_ROW(X, type##_cswap, FETCH, 3, size) \
+    SHMEM_OLD_ROW(X, type##_set, UPDATE, 2, size) SHMEM_OLD_ROW(X, type##_swap, UPDATE, 2, size) \
+    SHMEM_OLD_ROW(X, type##_add, UPDATE, 2, size) SHMEM_OLD_ROW(X, type##_fadd, UPDATE, 2, size) \
+    SHMEM_OLD_ROW(X, type##_inc, UPDATE, 1, size) SHMEM_OLD_ROW(X, type##_finc, UPDATE, 1, size)
 #define SHMEM_OLD_ROWS(X, type, size) SHMEM_ORDERED_ROWS(X, type, size) SHMEM_WAIT_ROW(X, type##_wait, BLOCKS) \
     SHMEM_SET_ROW(X, type##_and_to_all, 3) SHMEM_SET_ROW(X, type##_or_to_all, 3) \
     SHMEM_SET_ROW(X, type##_xor_to_all, 3)

@@ -8,3 +8,9 @@ instructions_t decode_function(const module_t *module, const function_t *functio
     (void)module, (void)function;
     return (instructions_t){0};
 }
+
+memory_use_t decode_memory_use(const uint8_t *code, size_t size)
+{
+    (void)code, (void)size;
+    return (memory_use_t){.size = 1};
+}

@@ -61,6 +61,12 @@ typedef struct {
     X(Type_get_true_extent, handle_t type, intptr_t *lower, intptr_t *extent) \
     X(Type_get_envelope, handle_t type, int *integers, int *addresses, int *types, int *combiner) \
     X(Type_get_envelope_c, handle_t type, int64_t *integers, int64_t *addresses, int64_t *counts, int64_t *types, int *combiner) \
+    X(Type_get_contents, handle_t type, int integers, int addresses, int types, int *integer_list, intptr_t *address_list, void *type_list) \
+    X(Type_get_contents_c, handle_t type, int64_t integers, int64_t addresses, int64_t counts, int64_t types, int *integer_list, intptr_t *address_list, int64_t *count_list, void *type_list) \
+    X(Type_get_name, handle_t type, char *name, int *length) \
+    X(Test_cancelled, const status_t *status, int *is_cancelled) \
+    X(Win_get_group, handle_t window, handle_t *group) \
+    X(Win_shared_query, handle_t window, int rank, intptr_t *size, int *unit, void *base) \
     X(Type_contiguous, int count, handle_t type, handle_t *made) \
     X(Type_create_struct, int count, const int *lengths, const intptr_t *places, const void *types, handle_t *made) \
     X(Type_commit, handle_t *type) \

@@ -205,12 +205,11 @@ static void judge(const maker_t *maker)
         4 * last >= 3 * now) {
         snprintf(remedy, sizeof(remedy), "end each with %s, or make one and keep it",
                  sorts[maker->sort].freed_by);
-        module_violation(maker->call, maker->site, remedy,
-                         "the %s of %s keep growing in number\n%llu are left, one more for every "
-                         "%.1f calls that the rank waits in\nthe limit: %s",
-                         sorts[maker->sort].plural, call_name(maker->call),
-                         (unsigned long long)count, (double)(last - first) / (double)(count - 1),
-                         sorts[maker->sort].limit);
+        module_breach(BREACH_EXHAUSTS, maker->call, maker->site, remedy,
+                      "the %s of %s keep growing in number\n%llu are left, one more for every "
+                      "%.1f calls that the rank waits in\nthe limit: %s",
+                      sorts[maker->sort].plural, call_name(maker->call), (unsigned long long)count,
+                      (double)(last - first) / (double)(count - 1), sorts[maker->sort].limit);
     }
     remark_locate(&place, maker->site);
     trial_report(LEFT_FILE, "%llu %s %s %llu %s", (unsigned long long)count,

@@ -15,12 +15,11 @@ static void check_turns(const mpi_call_t *call)
 
         if (other != thread_self()->entry && call_is_mpi(inside)) {
             remark_write(REMARK_COUNTERPART, call_name(inside), other->site, 0, "%s", "");
-            module_violation(
-                call->call, call->site,
-                "hold one lock around every MPI call, or ask MPI_Init_thread for "
-                "MPI_THREAD_MULTIPLE",
-                "%s began while another thread was in MPI, under MPI_THREAD_SERIALIZED",
-                call_name(call->call));
+            module_breach(BREACH_THREAD_LEVEL, call->call, call->site,
+                          "hold one lock around every MPI call, or ask MPI_Init_thread for "
+                          "MPI_THREAD_MULTIPLE",
+                          "%s began while another thread was in MPI, under MPI_THREAD_SERIALIZED",
+                          call_name(call->call));
         }
     }
 }
@@ -34,12 +33,11 @@ static void check_level(const mpi_call_t *call)
     if (level == MPI_THREAD_SERIALIZED) {
         check_turns(call);
     } else if (!is_main) {
-        module_violation(call->call, call->site,
-                         "make MPI calls on the thread that started MPI, as in `omp master`, or "
-                         "ask MPI_Init_thread for a higher level",
-                         "%s was called by another thread than the main one, under %s",
-                         call_name(call->call),
-                         level ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SINGLE");
+        module_breach(BREACH_THREAD_LEVEL, call->call, call->site,
+                      "make MPI calls on the thread that started MPI, as in `omp master`, or "
+                      "ask MPI_Init_thread for a higher level",
+                      "%s was called by another thread than the main one, under %s",
+                      call_name(call->call), level ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SINGLE");
     }
 }
 
@@ -54,11 +52,11 @@ static void before(mpi_call_t *call)
         modules_audit && call_is_collective(call->call) ? objects_find(call_object(call)) : NULL;
 
     if (object && object->entry->inside > 1) {
-        module_violation(call->call, call->site,
-                         "order the threads' collectives, or give each thread a communicator that "
-                         "was duplicated before",
-                         "%s began while another thread was in a collective on its communicator",
-                         call_name(call->call));
+        module_breach(BREACH_THREAD_LEVEL, call->call, call->site,
+                      "order the threads' collectives, or give each thread a communicator that "
+                      "was duplicated before",
+                      "%s began while another thread was in a collective on its communicator",
+                      call_name(call->call));
     }
 }
 

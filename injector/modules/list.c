@@ -1,6 +1,6 @@
-/* Every module. Those that change a call's buffer come after the audits that must see the
- * program's own. A pause comes before the audit of conflicts forgets an access, and before a
- * wildcard looks at what has arrived. */
+/* Every module. Those that change a call come after the audits, which must see the program's own.
+ * A pause comes once the audits have the buffers, and before a wildcard looks at what has arrived.
+ */
 #include "injector/modules/list.h"
 
 #define FOREACH_MODULE(X)                                                                          \
@@ -9,8 +9,11 @@
     X(audit_threads)                                                                               \
     X(audit_buffers)                                                                               \
     X(audit_partitions)                                                                            \
+    X(watch_memory)                                                                                \
+    X(trace_windows)                                                                               \
+    X(trace_messages)                                                                              \
+    X(trace_collectives)                                                                           \
     X(pauses)                                                                                      \
-    X(audit_conflicts)                                                                             \
     X(audit_growth)                                                                                \
     X(audit_leftovers)                                                                             \
     X(late_data)                                                                                   \

@@ -9,14 +9,13 @@
 
 enum { BYTE = 1, COMM, WINDOW, SUM, SIZE = 8, PEER = 1, RANKS = 3, MOST_ISSUED = 8192 };
 
-extern const module_t audit_buffers_module, audit_partitions_module, audit_conflicts_module,
-    audit_leftovers_module, late_data_module, late_put_module, late_probe_module,
-    late_completion_module, unbuffered_send_module;
-static const module_t *const tested[] = {&audit_buffers_module,   &audit_partitions_module,
-                                         &audit_conflicts_module, &audit_leftovers_module,
-                                         &late_data_module,       &late_put_module,
-                                         &late_probe_module,      &late_completion_module,
-                                         &unbuffered_send_module, NULL};
+extern const module_t audit_buffers_module, audit_partitions_module, audit_leftovers_module,
+    late_data_module, late_put_module, late_probe_module, late_completion_module,
+    unbuffered_send_module;
+static const module_t *const tested[] = {
+    &audit_buffers_module,   &audit_partitions_module, &audit_leftovers_module,
+    &late_data_module,       &late_put_module,         &late_probe_module,
+    &late_completion_module, &unbuffered_send_module,  NULL};
 bool modules_audit;
 request_t *_Atomic request_buckets[REQUEST_BUCKETS];
 
@@ -178,7 +177,6 @@ static int reset(void **state)
     static record_t own_record;
     static board_t own_board;
     static comm_entry_t entries[] = {{.handle = COMM, .id = 1}, {.handle = WINDOW, .id = 2}};
-    static int64_t units[RANKS] = {1, 1, 1};
 
     (void)state;
     record = &own_record;
@@ -187,8 +185,7 @@ static int reset(void **state)
     memset(board->accesses, 0, sizeof(board->accesses));
     rank_self = 0;
     world = (object_t){.entry = &entries[0], .is_comm = true};
-    window = (object_t){.entry = &entries[1],
-                        .window = {.size = RANKS, .units = units, .open_epochs = 1}};
+    window = (object_t){.entry = &entries[1], .window = {.open_epochs = 1}};
     abi = (abi_t){.handle_mask = UINTPTR_MAX,
                   .tag_word = 1,
                   .any_source = -1,
@@ -468,41 +465,6 @@ UNIT(a_probe_misses_only_a_message_that_the_program_has_not_seen)
     assert_true(program_finds_message());
     modules_after(&taken);
     assert_false(program_finds_message()); /* the next one with that envelope */
-}
-
-UNIT(accesses_conflict_where_they_overlap_until_a_flush_at_their_target)
-{
-    const char *data = "0123456";
-
-    modules_audit = true;
-    assert_false(access_is_refused(update(data, PEER, 0, 0)));
-    assert_false(access_is_refused(update(data, PEER, SIZE, 0)));
-    assert_false(access_is_refused(update(data, PEER + 1, 0, 0)));
-    synchronise(CALL_MPI_Win_flush_local, PEER);
-    assert_true(access_is_refused(update(data, PEER, 2 * SIZE - 1, 0)));
-    synchronise(CALL_MPI_Win_flush, PEER);
-    assert_false(access_is_refused(update(data, PEER, 0, SUM)));
-    assert_false(access_is_refused(update(data, PEER, 0, SUM)));
-    rank_self = PEER;
-    assert_true(access_is_refused(update(data, PEER + 1, SIZE - 1, SUM)));
-    synchronise(CALL_MPI_Win_flush_all, NO_PEER);
-}
-
-UNIT(a_local_flush_settles_a_get)
-{
-    char data[SIZE];
-    mpi_call_t get = update(NULL, PEER, 0, 0);
-
-    get.call = CALL_MPI_Get;
-    get.args.in = data;
-    get.args.in_count = SIZE;
-    get.args.in_type = BYTE;
-    get.args.out_type = 0;
-    modules_audit = true;
-    assert_false(access_is_refused(get));
-    synchronise(CALL_MPI_Win_flush_local, PEER);
-    assert_false(access_is_refused(update(data, PEER, 0, 0)));
-    synchronise(CALL_MPI_Win_flush, PEER);
 }
 
 UNIT(no_request_access_or_message_may_be_left_at_the_end)

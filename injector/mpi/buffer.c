@@ -208,3 +208,35 @@ void shadow_destroy(shadow_t *shadow)
     }
     *shadow = (shadow_t){0};
 }
+
+/* MPI itself shows them, by unpacking into zeros. So no kind of type needs code here. */
+byte_run_t *buffer_runs(const buffer_t *buffer, size_t longest, size_t *count)
+{
+    intptr_t lower, span;
+
+    mpi.Type_get_true_extent(buffer->layout, &lower, &span);
+    if ((size_t)span > longest || buffer->bytes > longest || !packing_comm) {
+        return NULL;
+    }
+
+    char *marks = memset(allocate((size_t)span + 1), 0, (size_t)span + 1), *end = marks + span;
+    byte_run_t *runs = NULL;
+
+    buffer_fill(&(buffer_t){(char *)((uintptr_t)marks - (uintptr_t)lower), buffer->bytes,
+                            buffer->layout, true},
+                1);
+    for (int pass = 0; pass < 2; pass++) {
+        runs = pass ? allocate((*count + 1) * sizeof(*runs)) : NULL;
+        *count = 0;
+        for (char *at = marks; (at = memchr(at, 1, (size_t)(end - at))); (*count)++) {
+            byte_run_t run = {lower + (at - marks), lower + (at - marks) + (int64_t)strlen(at)};
+
+            at += run.end - run.start;
+            if (runs) {
+                runs[*count] = run;
+            }
+        }
+    }
+    free(marks);
+    return runs;
+}

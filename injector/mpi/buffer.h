@@ -4,6 +4,7 @@
 #define CHAOS_MPI_BUFFER_H
 
 #include "injector/mpi/extents.h"
+#include "injector/runtime/byte_run.h"
 
 typedef struct {
     char *base;
@@ -27,6 +28,10 @@ void buffer_read(const buffer_t *buffer, void *packed);
 void buffer_write(const buffer_t *buffer, const void *packed);
 void buffer_fill(const buffer_t *buffer, unsigned char value);
 uint64_t buffer_hash(const buffer_t *buffer);
+
+/* The bytes that a buffer with a layout covers, from its base and in rising order. NULL if they
+ * span more than `longest`. The caller frees them. */
+byte_run_t *buffer_runs(const buffer_t *buffer, size_t longest, size_t *count);
 
 /* Memory of our own that stands in for a buffer. */
 typedef struct {

@@ -203,7 +203,8 @@ static int ask(const mpi_call_t *call, operation_t **operations)
     return MPI_SUCCESS;
 }
 
-/* For requests that outlive their completion: persistent ones, and one that is only looked at. */
+/* A request that was freed is complete in any case. The others outlive their completion: persistent
+ * ones, and one that is only looked at. */
 static void complete_reported(const mpi_call_t *call, operation_t **operations, int result)
 {
     const call_args_t *args = &call->args;
@@ -217,9 +218,18 @@ static void complete_reported(const mpi_call_t *call, operation_t **operations, 
         int index = args->index ? args->index[i] : i;
         operation_t *operation = index >= 0 && index < args->count ? operations[index] : NULL;
 
-        if (operation && (operation->is_persistent || is_look) &&
-            (result == MPI_SUCCESS || abi.is_complete(operation->request))) {
+        bool is_freed = operation && args->requests &&
+                        abi_load(args->requests, (size_t)index) == abi.no_request;
+
+        if (operation &&
+            (is_freed || ((operation->is_persistent || is_look) &&
+                          (result == MPI_SUCCESS || abi.is_complete(operation->request))))) {
+            operation->status =
+                operation->wants_status
+                    ? (const status_t *)((const char *)args->status + (size_t)i * abi.status_size)
+                    : NULL;
             complete(operation);
+            operation->status = NULL;
         }
     }
 }
@@ -227,6 +237,7 @@ static void complete_reported(const mpi_call_t *call, operation_t **operations, 
 typedef struct {
     claim_t claimed;
     const void *requests;
+    status_t *statuses; /* our own, where the program ignores them */
 } asking_t;
 
 /* Also when an error handler throws, since MPI has freed the failed request by then. */
@@ -242,6 +253,7 @@ static void settle(asking_t *asking)
         }
     }
     unclaim(&asking->claimed);
+    free(asking->statuses);
 }
 
 int completion_ask(const mpi_call_t *call)
@@ -249,14 +261,22 @@ int completion_ask(const mpi_call_t *call)
     const call_args_t *args = &call->args;
     __attribute__((cleanup(settle))) asking_t asking;
 
+    asking.statuses = NULL;
     asking.requests = args->handle ? &args->handle : args->requests;
     claim(&asking.claimed, asking.requests, args->count);
     if (!asking.claimed.operations) {
         return call->make(call);
     }
 
-    int result = ask(call, asking.claimed.operations);
-    complete_reported(call, asking.claimed.operations, result);
+    mpi_call_t own = *call;
+    for (int i = 0; own.args.status == abi.no_status && i < args->count; i++) {
+        if (asking.claimed.operations[i] && asking.claimed.operations[i]->wants_status) {
+            own.args.status = asking.statuses = allocate((size_t)args->count * sizeof(status_t));
+        }
+    }
+
+    int result = ask(&own, asking.claimed.operations);
+    complete_reported(&own, asking.claimed.operations, result);
     return result;
 }
 

@@ -3,11 +3,12 @@
 #include "faults/catalogue.h"
 #include "injector/runtime/thread.h"
 #include "injector/sites/violation.h"
+#include "injector/watch/watch.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-bool modules_audit;
+bool modules_audit, modules_trace;
 
 const effect_t *module_hits(call_t call, uint64_t site, point_t point, uint64_t size,
                             action_t action, firing_t *firing)
@@ -40,15 +41,39 @@ bool module_is_asked(point_t point, action_t action)
     return false;
 }
 
+static violation_t violation_at(breach_t breach, call_t call, uint64_t site, const char *remedy)
+{
+    return (violation_t){POINT_MPI_INIT, call_name(call), site ? site : thread_self()->entry->site,
+                         remedy, breach};
+}
+
 void module_violation(call_t call, uint64_t site, const char *remedy, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    violation_report((violation_t){POINT_MPI_INIT, call_name(call),
-                                   site ? site : thread_self()->entry->site, remedy},
-                     format, arguments);
+    violation_report(violation_at(BREACH_FORBIDDEN, call, site, remedy), format, arguments);
     va_end(arguments);
+}
+
+void module_breach(breach_t breach, call_t call, uint64_t site, const char *remedy,
+                   const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    violation_report(violation_at(breach, call, site, remedy), format, arguments);
+    va_end(arguments);
+}
+
+trace_event_t module_event(trace_kind_t kind, call_t call, uint64_t site, const object_t *object)
+{
+    return (trace_event_t){.kind = (uint8_t)kind,
+                           .call = (uint16_t)call,
+                           .site = site,
+                           .object = object->entry->id,
+                           .rank = object->entry->rank,
+                           .flags = watch_spares(site) ? TRACED_SPARED : 0};
 }
 
 void module_buffer_written(const operation_t *operation)

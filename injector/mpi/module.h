@@ -11,6 +11,7 @@
 #include "injector/mpi/buffer.h"
 #include "injector/mpi/objects.h"
 #include "injector/runtime/point.h"
+#include "injector/runtime/trace.h"
 
 typedef struct operation {
     call_t call;
@@ -22,8 +23,13 @@ typedef struct operation {
     buffer_t source, result; /* a module opens those that it needs, from the extents */
     const extent_t *source_extent, *result_extent; /* only while its call is being made */
     bool is_persistent, is_active;
+    bool has_failed;   /* its call has returned an error */
     bool is_abandoned; /* the program has freed its request, and cannot know when it ends */
     bool is_excused;   /* and so a module lets it be answered as complete */
+
+    /* If a module sets the first, `complete` finds the second, unless the request was freed. */
+    bool wants_status;
+    const status_t *status;
 
     /* For the life cycle alone. */
     uint32_t modules;
@@ -80,6 +86,9 @@ typedef struct {
     void (*finalize)(bool has_world); /* while MPI still works, and no other thread is in it */
 } module_t;
 
+/* Does the rank keep a trace? All ranks decide alike. */
+extern INTERNAL bool modules_trace;
+
 /* Is audit_mpi on? All ranks decide alike, as MPI starts. */
 extern INTERNAL bool modules_audit;
 
@@ -97,6 +106,14 @@ bool module_is_asked(point_t point, action_t action);
  * audits spare that site. A site of 0 is that of the thread's present call. */
 __attribute__((format(printf, 4, 5))) void
 module_violation(call_t call, uint64_t site, const char *remedy, const char *format, ...);
+
+/* The same for another kind of breach. */
+__attribute__((format(printf, 5, 6))) void module_breach(breach_t breach, call_t call,
+                                                         uint64_t site, const char *remedy,
+                                                         const char *format, ...);
+
+/* The event of a call on a known object, with all that its kind does not decide. */
+trace_event_t module_event(trace_kind_t kind, call_t call, uint64_t site, const object_t *object);
 
 /* For a buffer that changed while this operation had it. */
 void module_buffer_written(const operation_t *operation);

@@ -67,7 +67,8 @@ static void insert(const comm_entry_t *fresh, bool is_comm)
     pthread_mutex_lock(&lock);
 
     object_t *object = pointer_map_get(&objects, (void *)fresh->handle, sizeof(*object));
-    free(object->window.units);
+    free(object->window.targets);
+    free(object->window.origins);
     object->window = (window_t){0};
     object->split = NULL;
     object->unit = 0;

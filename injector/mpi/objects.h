@@ -29,8 +29,9 @@ typedef struct {
     uint64_t accesses, fences;
     int open_epochs; /* of locks and of MPI_Win_start */
     bool has_unsynchronised;
-    int size;
-    int64_t *units; /* of displacements, by target; NULL unless conflicts are audited */
+    /* For the trace: the ranks of the latest MPI_Win_start and MPI_Win_post. */
+    struct partners *targets, *origins;
+    bool has_fetch; /* that a local flush would complete */
 } window_t;
 
 typedef struct {

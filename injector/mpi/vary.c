@@ -2,7 +2,9 @@
 
 #include "injector/mpi/completion.h"
 #include "injector/mpi/epochs.h"
+#include "injector/runtime/trace.h"
 #include "injector/sites/calls.h"
+#include "injector/watch/watch.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -38,6 +40,10 @@ void vary_start(handle_t comm)
     if (vary_is_wanted() && !has_started) {
         operations_start();
         modules_audit = point_is_armed(POINT_MPI_INIT) && point_hit(&hit, &(firing_t){0});
+        modules_trace = modules_audit || watch_is_planned();
+        if (modules_trace) {
+            trace_open(modules_audit);
+        }
         has_started = true;
         modules_begin(comm == abi.self);
     }
@@ -48,6 +54,7 @@ void vary_finish(bool has_world)
     if (has_started) {
         completion_serve_orphans();
         modules_finalize(has_world);
+        trace_note_modules();
     }
 }
 
@@ -68,6 +75,9 @@ static int make_operation(mpi_call_t *call)
                  : call_kind(call->call) == KIND_RMA ? epochs_access(operation, call)
                                                      : epochs_synchronise(call, window);
 
+    if (operation) {
+        operation->has_failed = result != MPI_SUCCESS;
+    }
     if (operation && result == MPI_SUCCESS && call->args.request) {
         return completion_track(operation, call);
     }

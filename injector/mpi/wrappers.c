@@ -10,6 +10,7 @@
 #include "injector/mpi/site.h"
 #include "injector/mpi/vary.h"
 #include "injector/runtime/idle.h"
+#include "injector/watch/watch.h"
 
 #include <dlfcn.h>
 
@@ -154,6 +155,8 @@ static int pass_to_layer(const mpi_call_t *call)
 
 static __attribute__((noinline)) int take_long_path(next_t *next, mpi_call_t *call)
 {
+    UNWATCHED(call->site);
+
     if (unlikely(!RELAXED(next->function))) {
         look_up(next);
     }

@@ -130,7 +130,7 @@ void places_start(const plan_t *plan)
         has_place = has_place || is_planned(point);
     }
     if (plan->spec_count || plan->survey) {
-        signals_reserve();
+        signals_reserve(SIGILL);
     }
     if (has_place) {
         on_loader_event(NULL, NULL);

@@ -102,7 +102,7 @@ static void remove_if_unused(trap_t *trap)
     pthread_mutex_unlock(&lock);
 }
 
-static bool on_trap(trap_context_t *context)
+static bool on_trap(__attribute__((unused)) const siginfo_t *information, trap_context_t *context)
 {
     trap_t *trap = pointer_map_find(&traps, (void *)arch_position(context));
     trap_answer_t answer = TRAP_GO_ON;
@@ -174,7 +174,7 @@ bool trap_set(uintptr_t bias, const code_site_t *site, trap_use_t use)
 
     uint8_t *code = (uint8_t *)(bias + site->offset);
     bool was_muted = trap_mute(true);
-    signals_take_over(on_trap);
+    signals_take_over(SIGILL, on_trap);
     pthread_mutex_lock(&lock);
 
     trap_t *trap = pointer_map_find(&traps, code);

@@ -1,10 +1,11 @@
-/* The wrappers of glibc's other ways to block signals. Each leaves out SIGILL while traps need it:
- * a trap that is hit with that signal blocked kills the process. */
+/* The wrappers of glibc's other ways to block signals. Each leaves out those that traps need:
+ * a trap that is hit with its signal blocked kills the process. */
 #include "injector/runtime/signals.h"
 #include "injector/runtime/symbols.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define WITH_MASK(name, parameters, arguments)                                                     \
@@ -51,7 +52,9 @@ static int bits_allowing_traps(int bits)
     sigset_t all, room;
 
     sigfillset(&all);
-    return signals_allowing_traps(&all, &room) == &all ? bits : bits & ~(1 << (SIGILL - 1));
+    int allowed;
+    memcpy(&allowed, signals_allowing_traps(&all, &room), sizeof(allowed));
+    return bits & allowed;
 }
 
 WRAPPER(int, sigpause, (int bits))
@@ -70,8 +73,10 @@ static ucontext_t *context_allowing_traps(ucontext_t *context)
 {
     sigset_t room;
 
-    if (sigismember(&context->uc_sigmask, SIGILL)) {
-        context->uc_sigmask = *signals_allowing_traps(&context->uc_sigmask, &room);
+    const sigset_t *allowed = signals_allowing_traps(&context->uc_sigmask, &room);
+
+    if (memcmp(allowed, &context->uc_sigmask, sizeof(room)) != 0) {
+        context->uc_sigmask = *allowed;
     }
     return context;
 }

@@ -10,6 +10,7 @@
 #include "injector/process/skew.h"
 #include "injector/runtime/identity.h"
 #include "injector/runtime/point.h"
+#include "injector/watch/watch.h"
 
 #define FIU_ENABLE 1
 #include <fiu-control.h>
@@ -70,6 +71,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     if (plan) {
         sanitizers_start();
         drive_libfiu(plan);
+        watch_start(plan);
         places_start(plan);
         skew_start(plan, getenv(ENV_SKEW));
     }

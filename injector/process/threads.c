@@ -3,6 +3,7 @@
 #include "injector/runtime/leaks.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/thread.h"
+#include "injector/watch/watch.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,7 +21,13 @@ static void *run_program_thread(void *argument)
     start_t start = *(start_t *)argument;
 
     free(argument);
-    point_pass(POINT_THREAD_START, NO_PEER, 0);
+    {
+        UNWATCHED(0); /* which it is from then on */
+
+        if (point_is_armed(POINT_THREAD_START)) {
+            point_pass(POINT_THREAD_START, NO_PEER, 0);
+        }
+    }
     return start.routine(start.argument);
 }
 
@@ -67,12 +74,14 @@ static bool is_service(void *(*routine)(void *))
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument)
 {
+    UNWATCHED(0); /* a new thread has the rights of its maker */
     bool is_programs = !is_service(routine);
 
     if (is_programs && rank_self >= 0) {
         preempt_note_thread(CALLER);
+        program_has_threads = true;
     }
-    if (is_programs && !point_is_armed(POINT_THREAD_START)) {
+    if (is_programs && !point_is_armed(POINT_THREAD_START) && !watch_is_planned()) {
         return REAL(pthread_create)(thread, attributes, routine, argument);
     }
 

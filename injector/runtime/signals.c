@@ -3,16 +3,28 @@
 #include "injector/runtime/symbols.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 
 static void (*handle_fatal)(int number);
-static bool (*_Atomic handle_trap)(ucontext_t *context);
-static bool is_reserved;
+static signal_taker_t *_Atomic takers[NSIG];
+static const signal_relay_t *relay;
+static uint64_t reserved; /* as the first word of a sigset_t */
 
-/* What the program takes SIGILL to be. */
-static struct sigaction programs;
-static _Thread_local bool seems_blocked;
+/* What the program takes each signal to be, where the kernel has dispatch() for it. */
+static struct sigaction programs[NSIG];
+static _Thread_local uint64_t seem_blocked;
+
+static uint64_t bit_of(int number)
+{
+    return number > 0 && number < NSIG ? UINT64_C(1) << (number - 1) : 0;
+}
+
+static uint64_t *bits_of(const sigset_t *set)
+{
+    return (uint64_t *)set;
+}
 
 static void die_of(int number)
 {
@@ -27,33 +39,46 @@ static void on_fatal_signal(int number, siginfo_t *information, void *context)
     die_of(number);
 }
 
-static void on_sigill(int number, siginfo_t *information, void *context)
+static bool has_handler(const struct sigaction *action)
 {
-    bool is_fault = information->si_code > 0;
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
 
-    if (is_fault && handle_trap(context)) {
-        return;
-    }
-
-    struct sigaction action = programs;
+/* Does what the kernel would have done with the program's own action. */
+static void pass_on(int number, siginfo_t *information, void *context)
+{
+    struct sigaction action = programs[number];
     sigset_t room;
 
-    if (action.sa_handler == SIG_DFL || (is_fault && action.sa_handler == SIG_IGN)) {
-        die_of(number);
-    } else if (action.sa_handler != SIG_IGN) {
-        programs.sa_handler = action.sa_flags & SA_RESETHAND ? SIG_DFL : programs.sa_handler;
+    if (has_handler(&action)) {
+        programs[number].sa_handler = action.sa_flags & SA_RESETHAND ? SIG_DFL : action.sa_handler;
         REAL(pthread_sigmask)(SIG_BLOCK, signals_allowing_traps(&action.sa_mask, &room), NULL);
         action.sa_sigaction(number, information, context); /* a plain handler ignores the rest */
+    } else if (takers[number] && (action.sa_handler == SIG_DFL || information->si_code > 0)) {
+        die_of(number);
+    }
+}
+
+static void dispatch(int number, siginfo_t *information, void *context)
+{
+    bool state = relay && relay->enter();
+    signal_taker_t *taker = takers[number];
+
+    if (!taker || information->si_code <= 0 || !taker(information, context)) {
+        pass_on(number, information, context);
+    }
+    if (relay) {
+        relay->leave(state);
     }
 }
 
 const sigset_t *signals_allowing_traps(const sigset_t *mask, sigset_t *room)
 {
-    if (!is_reserved || !mask) {
+    if (!reserved || !mask) {
         return mask;
     }
     *room = *mask;
-    sigdelset(room, SIGILL);
+    *bits_of(room) &= ~reserved;
     return room;
 }
 
@@ -61,39 +86,58 @@ void signals_unblock_traps(void)
 {
     sigset_t set, before;
 
-    if (is_reserved) {
+    if (reserved) {
         sigemptyset(&set);
-        sigaddset(&set, SIGILL);
+        *bits_of(&set) = reserved;
         REAL(pthread_sigmask)(SIG_UNBLOCK, &set, &before);
-        seems_blocked = seems_blocked || sigismember(&before, SIGILL);
+        seem_blocked |= *bits_of(&before) & reserved;
     }
 }
 
-void signals_reserve(void)
+static int install_dispatch(int number, struct sigaction action)
 {
-    bool was_reserved = is_reserved;
+    action.sa_sigaction = dispatch;
+    action.sa_flags |= SA_SIGINFO | (relay ? SA_ONSTACK : 0);
+    *bits_of(&action.sa_mask) &= ~reserved;
+    return REAL(sigaction)(number, &action, NULL);
+}
 
-    is_reserved = true;
-    signals_unblock_traps();
-    /* The constructors of libraries have run before ours, and may have set handlers. */
-    for (int number = 1; number < NSIG && !was_reserved; number++) {
+/* The constructors of libraries have run before ours, and may have set handlers. */
+static void install_again(void)
+{
+    for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
 
-        if (REAL(sigaction)(number, NULL, &action) == 0 && sigismember(&action.sa_mask, SIGILL)) {
-            sigdelset(&action.sa_mask, SIGILL);
-            REAL(sigaction)(number, &action, NULL);
+        if (!takers[number] && sigaction(number, NULL, &action) == 0 && has_handler(&action)) {
+            sigaction(number, &action, NULL);
         }
     }
 }
 
-void signals_take_over(bool (*is_trap)(ucontext_t *context))
+void signals_reserve(int number)
 {
-    if (!atomic_exchange(&handle_trap, is_trap)) {
-        struct sigaction ours = {.sa_sigaction = on_sigill,
-                                 .sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART};
+    bool is_new = !(reserved & bit_of(number));
 
-        signals_reserve();
-        REAL(sigaction)(SIGILL, &ours, &programs);
+    reserved |= bit_of(number);
+    signals_unblock_traps();
+    if (is_new) {
+        install_again();
+    }
+}
+
+void signals_relay(const signal_relay_t *hooks)
+{
+    relay = hooks;
+    install_again();
+}
+
+void signals_take_over(int number, signal_taker_t *taker)
+{
+    if (!takers[number]) {
+        signals_reserve(number);
+        sigaction(number, NULL, &programs[number]);
+        takers[number] = taker;
+        install_dispatch(number, (struct sigaction){.sa_flags = SA_NODEFER | SA_RESTART});
     }
 }
 
@@ -120,17 +164,25 @@ EXPORT int sigaction(int number, const struct sigaction *restrict action,
                                      .sa_flags = SA_SIGINFO | SA_ONSTACK};
         }
     }
-    if (number == SIGILL && handle_trap) {
-        if (old) {
-            *old = programs;
-        }
-        programs = action ? own : programs;
-        return 0;
+    if (!bit_of(number) || (!reserved && !relay)) {
+        return REAL(sigaction)(number, action ? &own : NULL, old);
     }
-    if (action && is_reserved) {
-        sigdelset(&own.sa_mask, SIGILL);
+
+    struct sigaction present;
+    int result = REAL(sigaction)(number, NULL, &present);
+
+    present = result == 0 && present.sa_sigaction == dispatch ? programs[number] : present;
+    if (result == 0 && action && (takers[number] || (relay && has_handler(&own)))) {
+        programs[number] = own;
+        result = takers[number] ? 0 : install_dispatch(number, own);
+    } else if (result == 0 && action) {
+        *bits_of(&own.sa_mask) &= ~reserved;
+        result = REAL(sigaction)(number, &own, NULL);
     }
-    return REAL(sigaction)(number, action ? &own : NULL, old);
+    if (result == 0 && old) {
+        *old = present;
+    }
+    return result;
 }
 
 void signals_catch_fatal(void (*on_fatal)(int number))
@@ -161,11 +213,11 @@ void signals_catch_fatal(void (*on_fatal)(int number))
     {                                                                                              \
         struct sigaction old;                                                                      \
                                                                                                    \
-        if (!is_fatal(number) || handler == SIG_ERR) {                                             \
+        if ((!is_fatal(number) && !relay) || handler == SIG_ERR) {                                 \
             return NEXT(name)(number, handler);                                                    \
         }                                                                                          \
-        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = (flags)}, &old);  \
-        return old.sa_handler;                                                                     \
+        struct sigaction action = {.sa_handler = handler, .sa_flags = (flags)};                    \
+        return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;                   \
     }
 
 SETTING_HANDLER(signal, SA_RESTART)
@@ -186,15 +238,15 @@ WRAPPER(int, sigignore, (int number))
 
 WRAPPER(sighandler_t, sigset, (int number, sighandler_t handler))
 {
-    if (number != SIGILL || !is_reserved) {
+    if (!(reserved & bit_of(number))) {
         return NEXT(sigset)(number, handler);
     }
 
     struct sigaction action = {.sa_handler = handler}, old;
-    bool seemed_blocked = seems_blocked;
+    bool seemed_blocked = seem_blocked & bit_of(number);
 
-    seems_blocked = handler == SIG_HOLD;
-    sigaction(number, seems_blocked ? NULL : &action, &old);
+    seem_blocked = (seem_blocked & ~bit_of(number)) | (handler == SIG_HOLD ? bit_of(number) : 0);
+    sigaction(number, handler == SIG_HOLD ? NULL : &action, &old);
     return seemed_blocked ? SIG_HOLD : old.sa_handler;
 }
 
@@ -202,15 +254,17 @@ WRAPPER(sighandler_t, sigset, (int number, sighandler_t handler))
     EXPORT int name(int how, const sigset_t *restrict set, sigset_t *restrict old)                 \
     {                                                                                              \
         sigset_t room;                                                                             \
-        bool is_named = is_reserved && set && sigismember(set, SIGILL);                            \
+        uint64_t named = set ? *bits_of(set) & reserved : 0;                                       \
         int result =                                                                               \
             REAL(name)(how, how == SIG_UNBLOCK ? set : signals_allowing_traps(set, &room), old);   \
                                                                                                    \
-        if (result == 0 && old && seems_blocked) {                                                 \
-            sigaddset(old, SIGILL);                                                                \
+        if (result == 0 && old) {                                                                  \
+            *bits_of(old) |= seem_blocked;                                                         \
         }                                                                                          \
-        if (result == 0 && set && (is_named || how == SIG_SETMASK)) {                              \
-            seems_blocked = is_named && how != SIG_UNBLOCK;                                        \
+        if (result == 0 && set) {                                                                  \
+            seem_blocked = how == SIG_SETMASK ? named                                              \
+                           : how == SIG_BLOCK ? seem_blocked | named                               \
+                                              : seem_blocked & ~named;                             \
         }                                                                                          \
         return result;                                                                             \
     }

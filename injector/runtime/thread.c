@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 _Thread_local thread_t thread_state __attribute__((tls_model("initial-exec")));
-atomic_bool threads_compete;
+atomic_bool program_has_threads, threads_compete;
 
 static _Thread_local thread_entry_t private_entry;
 static pthread_key_t exit_key;

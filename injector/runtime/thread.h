@@ -33,6 +33,9 @@ extern _Thread_local thread_t thread_state __attribute__((tls_model("initial-exe
 /* Set once a second thread has used UCX: shared counters then need atomics. */
 extern INTERNAL atomic_bool threads_compete;
 
+/* Has the program started a thread of its own? */
+extern INTERNAL atomic_bool program_has_threads;
+
 /* For good, so a thread's first MPI or UCP call must attach the rank before it. */
 COLD void thread_register(void);
 

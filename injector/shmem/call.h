@@ -27,8 +27,11 @@ typedef enum {
     ROLE_START,
     ROLE_EXIT,
     ROLE_LOCAL,
-    ROLE_ACCESS,
-    ROLE_FETCH, /* an atomic on which a loop may spin */
+    ROLE_ACCESS, /* any other than these */
+    ROLE_GET,
+    ROLE_GET_VALUE,
+    ROLE_UPDATE, /* an atomic */
+    ROLE_FETCH,  /* an atomic on which a loop may spin */
     ROLE_PUT,
     ROLE_PUT_VALUE,
     ROLE_LOCK,

@@ -4,10 +4,12 @@
 #include "injector/runtime/ending.h"
 #include "injector/runtime/idle.h"
 #include "injector/runtime/point.h"
+#include "injector/shmem/audit.h"
 #include "injector/shmem/call.h"
 #include "injector/shmem/puts.h"
 #include "injector/sites/calls.h"
 #include "injector/ucx/pending.h"
+#include "injector/watch/watch.h"
 #include "protocol/hash.h"
 
 /* The handles of all PEs, and of some whose members are not on record. */
@@ -94,7 +96,7 @@ static shmem_result_t observe(const shmem_call_t *call)
         objects_enter(all->entry, (collective_entry_t){call->site, NO_PEER, (uint16_t)name, 0});
     }
 
-    shmem_result_t result = puts_vary(call);
+    shmem_result_t result = audit_shmem(call, puts_vary);
     if (all) {
         objects_leave(all->entry);
     }
@@ -112,6 +114,7 @@ static shmem_result_t observe(const shmem_call_t *call)
 
 shmem_result_t shmem_observe(const shmem_call_t *call)
 {
+    UNWATCHED(call->site);
     call_t name = call->row.call;
 
     if (unlikely(!thread_state.is_caller || call->row.role == ROLE_START)) {

@@ -67,7 +67,8 @@ static code_t *code_at(uint64_t address)
                                          "liboshmem", NULL};
     static const char *const of_ucx[] = {"libucp", "libuct", "libucs", "libchaos", NULL};
     static const char *const of_languages[] = {"libc.so",     "libc-2",  "libstdc++", "libc++",
-                                               "libgfortran", "libgomp", NULL};
+                                               "libgfortran", "libgomp", "libasan",   "libtsan",
+                                               "ld-linux",    NULL};
     code_t *code = pointer_map_find(&codes, (void *)address);
 
     if (unlikely(!code)) {
@@ -104,6 +105,16 @@ site_t *table_site_at(uint64_t address)
 static bool is_site(const code_t *code)
 {
     return code->module && !code->is_mpi && !code->is_ucx && !code->is_runtime;
+}
+
+bool table_is_program_code(uint64_t address)
+{
+    return is_site(code_at(address));
+}
+
+bool table_is_own_code(uint64_t address)
+{
+    return code_at(address)->module == code_at((uintptr_t)code_at)->module;
 }
 
 /* Only a line or a function of compiled code needs the runner to read the module. */

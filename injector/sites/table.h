@@ -23,5 +23,8 @@ site_t *table_site_at(uint64_t address);
 /* Is this code part of an MPI library, or of one of its plug-ins? */
 bool table_is_mpi_code(uint64_t address);
 bool table_is_ucx_code(uint64_t address);
+/* Is it the program's own, or of a library that can have sites? */
+bool table_is_program_code(uint64_t address);
+bool table_is_own_code(uint64_t address);
 
 #endif

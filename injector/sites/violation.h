@@ -3,8 +3,10 @@
 #define CHAOS_SITES_VIOLATION_H
 
 #include "faults/points.h"
+#include "protocol/record.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -12,7 +14,11 @@ typedef struct {
     const char *call;
     uint64_t site;
     const char *remedy;
+    breach_t breach;
 } violation_t;
+
+/* Does the audit leave this site alone? */
+bool violation_is_spared(point_t audit, uint64_t site);
 
 /* The call at `site` has done what its standard forbids. It returns only if the audit spares that
  * site. */

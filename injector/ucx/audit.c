@@ -53,7 +53,8 @@ refuse(const char *call, uint64_t site, const char *remedy, const char *format, 
     va_list arguments;
 
     va_start(arguments, format);
-    violation_report((violation_t){POINT_UCP_OWN_WORKER, call, site, remedy}, format, arguments);
+    violation_report((violation_t){POINT_UCP_OWN_WORKER, call, site, remedy, BREACH_FORBIDDEN},
+                     format, arguments);
     va_end(arguments);
 }
 

@@ -30,6 +30,12 @@ static void add_call(const scene_t *scene, const char *lead, remark_kind_t kind,
 
 static bool add_violation(const scene_t *scene, result_t *result)
 {
+    static const char *const leads[BREACH_COUNT] = {
+        [BREACH_FORBIDDEN] = "the standard forbids this; the operation is the ",
+        [BREACH_THREAD_LEVEL] = "the assumption that broke: the library takes calls from any "
+                                "thread, whatever level it gave\nthe call is the ",
+        [BREACH_EXHAUSTS] =
+            "the assumption that broke: the library never runs out of them\nthey come from the "};
     int32_t rank = result->culprits.count ? result->culprits.items[0] : NO_PEER;
     const remark_t *violation = rank == NO_PEER ? NULL : remark_of(scene, rank, REMARK_VIOLATION);
 
@@ -37,8 +43,8 @@ static bool add_violation(const scene_t *scene, result_t *result)
         return false;
     }
     if (*violation->module) {
-        add_call(scene, "the standard forbids this; the operation is the ", REMARK_VIOLATION, rank,
-                 &result->explanation);
+        add_call(scene, leads[violation->spec < BREACH_COUNT ? violation->spec : 0],
+                 REMARK_VIOLATION, rank, &result->explanation);
     }
     if (remark_of(scene, rank, REMARK_COUNTERPART)) {
         add_call(scene, "the other is the ", REMARK_COUNTERPART, rank, &result->explanation);
@@ -191,8 +197,8 @@ void explain_assumption(const scene_t *scene, result_t *result)
 
     add_free(scene, result);
     add_pause(scene, result);
-    if (*result->known || add_violation(scene, result) || add_overlap_remedy(scene, result) ||
-        result->class != CLASS_LEGAL) {
+    if (*result->known || result->is_explained || add_violation(scene, result) ||
+        add_overlap_remedy(scene, result) || result->class != CLASS_LEGAL) {
         return;
     }
     if (rank == NO_PEER) {

@@ -191,8 +191,10 @@ void explain_recovery(const scene_t *scene, result_t *result)
                     result->culprits.count ? "\nrank %d did not recover"
                                            : "\nthe job did not recover",
                     result->culprits.count ? result->culprits.items[0] : 0);
-        text_append(&result->explanation, result->restarts ? ", after %d restart%s" : "",
-                    result->restarts, result->restarts > 1 ? "s" : "");
+        if (result->restarts) {
+            text_append(&result->explanation, ", after %d restart%s", result->restarts,
+                        result->restarts > 1 ? "s" : "");
+        }
     }
 }
 

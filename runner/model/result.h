@@ -192,6 +192,7 @@ typedef struct {
     strings_t listed; /* those of its notes that a sweep passes on */
     bool looped;      /* it was one more round of a live job */
     bool could_not_start;
+    bool is_explained;    /* by an audit, so that no guess is needed */
     bool aborted;         /* its crash is a SIGABRT */
     bool lacks_place;     /* an at= of its schedule was not found */
     char *paused_at;      /* file:line of the latest pause at a place, if it has one */

@@ -6,26 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-static const module_t *module_at(const char *path)
-{
-    static GHashTable *modules;
-    struct stat status = {0};
-
-    (void)stat(path, &status);
-
-    /* The time tells a program from its rebuilt self. */
-    g_autofree char *key = g_strdup_printf("%jd.%ld %s", (intmax_t)status.st_mtim.tv_sec,
-                                           status.st_mtim.tv_nsec, path);
-
-    modules = modules ? modules : g_hash_table_new(g_str_hash, g_str_equal);
-    if (!g_hash_table_contains(modules, key)) {
-        g_hash_table_insert(modules, g_strdup(key),
-                            module_open(S_ISREG(status.st_mode) ? path : ""));
-    }
-    return g_hash_table_lookup(modules, key);
-}
 
 /* Innermost first. There is at least one. */
 static frames_t frames_at(const module_t *module, uint64_t offset)
@@ -110,7 +90,7 @@ void call_site_describe(const char *loaded_as, uint64_t offset, site_name_t *nam
 {
     g_autofree char *real = realpath(loaded_as, NULL);
     const char *path = real ? real : loaded_as;
-    const module_t *module = module_at(path);
+    const module_t *module = module_cached(path);
     OWNED_FRAMES frames_t frames = frames_at(module, offset);
     const frame_t *own = own_frame(&frames);
     const char *function = function_of(own);
@@ -152,7 +132,7 @@ void call_site_describe_script(const script_line_t *script, site_name_t *name)
 
 char *call_site_place(const char *path, uint64_t offset)
 {
-    OWNED_FRAMES frames_t frames = frames_at(module_at(path), offset);
+    OWNED_FRAMES frames_t frames = frames_at(module_cached(path), offset);
     const frame_t *own = own_frame(&frames);
     char id[SITE_ID_SIZE];
 
@@ -162,7 +142,7 @@ char *call_site_place(const char *path, uint64_t offset)
 
 bool call_site_has_name(const char *path, uint64_t offset, const char *name)
 {
-    OWNED_FRAMES frames_t frames = frames_at(module_at(path), offset);
+    OWNED_FRAMES frames_t frames = frames_at(module_cached(path), offset);
     bool has = false;
 
     EACH (frame, frames) {
@@ -173,7 +153,7 @@ bool call_site_has_name(const char *path, uint64_t offset, const char *name)
 
 bool call_site_is_inside(const char *path, uint64_t offset, char *const *globs)
 {
-    OWNED_FRAMES frames_t frames = frames_at(module_at(path), offset);
+    OWNED_FRAMES frames_t frames = frames_at(module_cached(path), offset);
 
     for (; *globs; globs++) {
         EACH (frame, frames) {

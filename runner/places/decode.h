@@ -19,6 +19,17 @@ typedef LIST_OF(instruction_t) instructions_t;
  */
 instructions_t decode_function(const module_t *module, const function_t *function);
 
+/* What one instruction does to memory. */
+typedef struct {
+    uint8_t size; /* of the bytes that it surely touches */
+    bool is_atomic;
+    bool is_tested;   /* a branch soon depends on what it loads, as in a loop that polls */
+    bool may_be_idle; /* the compiler may have loaded ahead of a condition, and drop the value */
+} memory_use_t;
+
+/* `code` starts at that instruction. */
+memory_use_t decode_memory_use(const uint8_t *code, size_t size);
+
 /* The symbols of such functions so far. */
 extern strings_t undecoded_functions;
 

@@ -1,6 +1,7 @@
 #include "runner/places/module.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static int compare_functions(const void *a, const void *b)
 {
@@ -64,4 +65,23 @@ const uint8_t *module_code(const module_t *module, const function_t *function)
     return data && data->d_buf && offset + function->size <= data->d_size
                ? (const uint8_t *)data->d_buf + offset
                : NULL;
+}
+
+const module_t *module_cached(const char *path)
+{
+    static GHashTable *modules;
+    struct stat status = {0};
+
+    (void)stat(path, &status);
+
+    /* The time tells a program from its rebuilt self. */
+    g_autofree char *key = g_strdup_printf("%jd.%ld %s", (intmax_t)status.st_mtim.tv_sec,
+                                           status.st_mtim.tv_nsec, path);
+
+    modules = modules ? modules : g_hash_table_new(g_str_hash, g_str_equal);
+    if (!g_hash_table_contains(modules, key)) {
+        g_hash_table_insert(modules, g_strdup(key),
+                            module_open(S_ISREG(status.st_mode) ? path : ""));
+    }
+    return g_hash_table_lookup(modules, key);
 }

@@ -22,6 +22,9 @@ module_t *module_open(const char *path);
 void module_close(module_t *module);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(module_t, module_close)
 
+/* It is read once, and stays open. */
+const module_t *module_cached(const char *path);
+
 /* NULL if no function with a symbol covers it. */
 const function_t *module_function_at(const module_t *module, uint64_t address);
 /* The function's bytes, or NULL. The module owns them. */

@@ -1,4 +1,5 @@
 /* Gathers the evidence once the watching has stopped, and saves the result. */
+#include "runner/audit/audit.h"
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/diagnose/assumption.h"
@@ -289,6 +290,7 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
 
     if (scene->stop != STOP_INSPECTED) {
         check_places(scene, result);
+        audit_judge(scene, result);
         note_undecoded(scene, result);
     }
     oracles_judge(&(remains_t){session->schedule, session->directory, session->options->workspace,

@@ -1,5 +1,6 @@
 #include "runner/run/executor.h"
 
+#include "runner/audit/audit.h"
 #include "runner/base/files.h"
 #include "runner/base/interrupts.h"
 #include "runner/diagnose/diagnose.h"
@@ -193,7 +194,7 @@ static bool prepare(executor_t *executor, const request_t *request, problem_t *p
     }
     options->survey = options->is_trial = !request->directory;
     options->looping = request->loop && !oracles_apply(request->schedule) &&
-                       request->schedule->must_recover != true;
+                       !audit_applies(request->schedule) && request->schedule->must_recover != true;
     options->is_hasty = request->is_hasty;
     options->skips_gdb |= request->is_hasty;
     executor->loop = request->loop;

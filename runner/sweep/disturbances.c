@@ -96,6 +96,8 @@ static const disturbance_t disturbances[] = {
     {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:rank=0:for=40ms:times=6", AIM_JOB, PACK_THREADS, NULL, has_threads},
     {"pause:point=mpi/collective/enter:rank=0:for=20ms:times=2", AIM_SITE, PACK_THREADS, "mpi/collective/enter", has_mpi_threads},
     {"pause:point=thread/claim:thread=0:for=10ms:times=8", AIM_JOB, PACK_THREADS, "thread/claim", NULL},
+    {"watch_memory", AIM_JOB, PACK_THREADS, "mpi/memory", has_threads},
+    {"watch_memory", AIM_SITE, PACK_MEMORY, "mpi/memory", NULL},
     {"clock_skew", AIM_ROLES, PACK_CLOCKS, "clock/read", has_peers},
 };
 /* clang-format on */

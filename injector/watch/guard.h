@@ -1,0 +1,24 @@
+/* Denies a thread of the program the watched pages while it is outside MPI. A load or store there
+ * raises SIGSEGV, is judged, and then runs as one step with all rights.
+ *
+ * The kernel would refuse such a page to a system call. So a guarded thread's system calls raise
+ * SIGSYS, and are made by the handler, as are the program's own handlers, with all rights. Each of
+ * these functions is about the calling thread. */
+#ifndef CHAOS_WATCH_GUARD_H
+#define CHAOS_WATCH_GUARD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Before any thread starts. False if the machine lacks keys, or cannot divert system calls. */
+bool guard_start(void);
+
+/* Gives all rights, as for a call of MPI. Returns whether the thread was outside one. */
+bool guard_lift(void);
+
+/* When that call, which was made at `site`, has ended. A site of 0 keeps the allowance of traps. */
+void guard_restore(uint64_t site);
+
+bool guard_is_lifted(void);
+
+#endif

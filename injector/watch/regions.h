@@ -1,0 +1,66 @@
+/* The one owner of the stretches of memory that are watched, and of the protection keys of their
+ * pages. Any thread may call these, while it has all rights. */
+#ifndef CHAOS_WATCH_REGIONS_H
+#define CHAOS_WATCH_REGIONS_H
+
+#include "injector/runtime/byte_run.h"
+#include "protocol/calls.h"
+
+#include <stddef.h>
+
+typedef enum {
+    REGION_SOURCE, /* MPI reads it, so no store is allowed */
+    REGION_RESULT, /* MPI writes it, so no load is allowed either */
+    REGION_RETURN, /* the return address of the frame that holds one of those */
+    REGION_WINDOW  /* each load and store goes to the trace */
+} region_use_t;
+
+enum { REGION_PIECES = 3, REGION_WATCHPOINTS = 2 };
+
+typedef struct region {
+    region_use_t use;
+    uintptr_t base;
+    uint64_t size;
+    byte_run_t *runs; /* from the base, if it has gaps; the region owns them */
+    size_t run_count;
+    call_t call;
+    uint64_t site;
+
+    /* Of a window: its id, the rank whose part this is, and the address of its byte 0. */
+    uint64_t window;
+    int32_t owner;
+    uintptr_t origin;
+
+    /* For injector/watch/ alone. */
+    uintptr_t start, end;
+    byte_run_t pieces[REGION_PIECES]; /* the pages that have a key */
+    bool is_void;                     /* its memory has gone */
+    bool is_whole;                    /* every page has a key */
+    struct region *frame;
+    int watchpoints[REGION_WATCHPOINTS], watchpoint_count;
+} region_t;
+
+/* Before any thread starts. False if the machine has no keys to spare. */
+bool regions_take_keys(void);
+
+/* The bits of our keys in a thread's rights, and those that deny it the watched pages. Both are 0
+ * without keys. */
+extern __attribute__((visibility("hidden"))) uint32_t regions_key_mask, regions_denial;
+
+/* NULL if too many are watched already, in all or for its site. */
+region_t *regions_add(const region_t *region);
+void regions_remove(region_t *region);
+size_t regions_count(void);
+
+/* Copies up to `room` regions that have a byte in this range, and gives their number. */
+size_t regions_find(uintptr_t start, uintptr_t end, region_t *found, size_t room);
+
+/* Before the range is freed, or its protection changes. */
+void regions_void(uintptr_t start, uintptr_t end);
+/* The same, for all regions on its pages. */
+void regions_void_pages(uintptr_t start, uintptr_t end);
+
+/* The kernel uses a thread's control block with the thread's own rights, so that gets no key. */
+void regions_exempt_thread(bool is_exempt);
+
+#endif

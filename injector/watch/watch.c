@@ -1,0 +1,122 @@
+#include "injector/watch/watch.h"
+
+#include "faults/catalogue.h"
+#include "injector/runtime/point.h"
+#include "injector/runtime/trace.h"
+#include "injector/runtime/trial.h"
+#include "injector/sites/violation.h"
+#include "injector/watch/frees.h"
+#include "injector/watch/touches.h"
+#include "injector/watch/watchpoints.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unwind.h>
+
+enum { DEEPEST_STACK = 1 << 30 };
+
+bool watch_planned;
+static watch_means_t means = WATCH_MEANS_COUNT; /* which stands for none */
+
+void watch_start(const plan_t *plan)
+{
+    for (const spec_t *spec = plan->specs; spec < plan->specs + plan->spec_count && !watch_planned;
+         spec++) {
+        if (fault_at(spec->fault)->action == ACTION_CHECK &&
+            point_set_has(&spec->points, POINT_MPI_MEMORY)) {
+            watch_planned = true;
+            means = spec->amount != WATCH_BY_WATCHPOINTS && guard_start() ? WATCH_BY_KEYS
+                    : watchpoints_start()                                 ? WATCH_BY_WATCHPOINTS
+                                                                          : WATCH_MEANS_COUNT;
+        }
+    }
+}
+
+bool watch_spares(uint64_t site)
+{
+    return violation_is_spared(POINT_MPI_INIT, site);
+}
+
+static void say_what_is_lost(void)
+{
+    if (means != WATCH_BY_KEYS) {
+        trial_report(NOTES_FILE, "%s",
+                     means == WATCH_BY_WATCHPOINTS
+                         ? "watch_memory used watchpoints, not protection keys: it saw frees, and "
+                           "the first and last byte of two pending buffers at a time, but no "
+                           "window and no other thread"
+                         : "watch_memory had neither protection keys nor watchpoints: it saw "
+                           "frees, but no load or store");
+    }
+}
+
+typedef struct {
+    uintptr_t address, slot;
+} frame_search_t;
+
+static __attribute__((no_sanitize("address"))) _Unwind_Reason_Code
+take_frame(struct _Unwind_Context *frame, void *context)
+{
+    frame_search_t *search = context;
+    const uintptr_t *slot = (const uintptr_t *)_Unwind_GetCFA(frame) - 1;
+
+    if ((uintptr_t)slot <= search->address) {
+        return _URC_NO_REASON;
+    }
+    search->slot = *slot == _Unwind_GetIP(frame) ? (uintptr_t)slot : 0;
+    return _URC_NORMAL_STOP;
+}
+
+/* A function returns by loading its return address, so that is watched beside its buffer. */
+static region_t *watch_frame(const region_t *buffer)
+{
+    frame_search_t search = {buffer->start, 0};
+
+    if (buffer->start - (uintptr_t)__builtin_frame_address(0) < DEEPEST_STACK) {
+        _Unwind_Backtrace(take_frame, &search);
+    }
+    return search.slot ? regions_add(&(region_t){.use = REGION_RETURN,
+                                                 .base = search.slot,
+                                                 .size = sizeof(search.slot),
+                                                 .call = buffer->call,
+                                                 .site = buffer->site})
+                       : NULL;
+}
+
+region_t *watch_add(region_t region)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, say_what_is_lost);
+    frees_follow();
+
+    region_t *own = regions_add(&region);
+    if (region.use == REGION_WINDOW && !(own && own->is_whole)) {
+        trace_count_blind_spot(1);
+    } else if (own && region.use != REGION_WINDOW && means == WATCH_BY_KEYS) {
+        own->frame = watch_frame(own);
+    } else if (own && means == WATCH_BY_WATCHPOINTS) {
+        watchpoints_set(own);
+    }
+    return own;
+}
+
+void watch_remove(region_t *region)
+{
+    if (region) {
+        CHARGED;
+
+        if (region->frame) {
+            regions_remove(region->frame);
+        }
+        watchpoints_clear(region);
+        regions_remove(region);
+    }
+}
+
+void watch_free(const void *memory, const char *call, uint64_t site)
+{
+    if (regions_count()) {
+        touches_judge_free((uintptr_t)memory, 1, call, site);
+    }
+}
