@@ -186,6 +186,6 @@ avoids() {
     assert_chaos '(.faults | length) > 50 and all(.faults[]; .class != "legal" or .real != null)'
     local name
     for name in $(chaos list --json | jq -r '.faults[].name'); do
-        grep -qE "^@test \"${name}[\", ]" "$ROOT"/bats/{faults,freedoms,sites,places,full/verbs}.bats || fail "no test for $name"
+        grep -qE "^@test \"${name}[\", ]" "$ROOT"/bats/{faults,freedoms,sites,places,memory,machine,recovery,full/verbs}.bats || fail "no test for $name"
     done
 }

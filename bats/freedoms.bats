@@ -42,6 +42,7 @@ breaks() {
     assert_verdict pass
     quick_run --np 3 --fault audit_mpi -- "$PROGRAMS/assumes" forgets_message
     assert_explanation "never received: 4 bytes from rank 0, with tag 42"
+    assert_explanation "came from the MPI_Send of rank 0, at "
 }
 
 @test "two threads are in collectives on one communicator" {

@@ -66,7 +66,7 @@ load suite
     completes "dup_ats dup_msg dup_ud" run --fault dup
     completes "drop_ats" sweep --fault = drop_a
     completes "duplicate_ats" run --scenario dup
-    completes "tcp" run --transport t
+    completes "tcp tcp2" run --transport t
     completes "junit" report --format ju
     completes "" run -- ./app --fault dup
 }

@@ -68,3 +68,11 @@ hangs() {
     hangs joins connects_with_wrong_tag --np 1
     assert_explanation "near miss: rank 1 sent tag 2"
 }
+
+@test "OpenSHMEM: a load races with a put, and a put that does not block owns its buffer" {
+    is_caught watch_memory corrupt "$PROGRAMS/shmem" reads_unquiet_put unquiet
+    assert_explanation "$(marked_line shmem 'early load')"
+    is_caught watch_memory corrupt "$PROGRAMS/shmem" refills_put 'not blocking'
+    quick_run --np 2 --fault watch_memory --fault audit_mpi -- "$PROGRAMS/shmem" lacks_fence fixed
+    assert_verdict pass
+}

@@ -61,3 +61,6 @@ load suite
 @test "fifo_slot_abandoned" { scenario fifo_slot_abandoned hang flood; assert_chaos .bug; }
 @test "bsend_completion_race" { scenario bsend_completion_race crash mca_pml_ucx_bsend_completion; }
 @test "freed_request_completes" { scenario freed_request_completes corrupt ask; assert_chaos .bug; }
+
+@test "put_reply_aborts" { scenario put_reply_aborts crash ucp_rma_sw_send_cmpl; }
+@test "partial_receive_stuck" { scenario partial_receive_stuck hang peer_wait; assert_culprits 0; }

@@ -24,6 +24,9 @@ setup_file() { [ -z "${VARIANT:-}" ] || use_stack; }
 # line_of PROGRAM COMMENT: file:line of the call that ends at this comment.
 line_of() {
     awk -v mark="/* $2 */" -v name="$1.c" \
-        '/(MPI_[A-Z]|shmem_)[a-z_]*\(/ { call = NR } index($0, mark) { print name ":" call; found = 1 } END { exit !found }' \
+        '/(MPI_[A-Z]|shmem_|ucp_)[a-z_]*\(/ { call = NR } index($0, mark) { print name ":" call; found = 1 } END { exit !found }' \
         "$ROOT/bats/programs/$1.c"
 }
+
+# marked_line PROGRAM COMMENT: file:line of that comment itself.
+marked_line() { echo "$1.c:$(grep -nF "/* $2 */" "$ROOT/bats/programs/$1.c" | cut -d: -f1)"; }

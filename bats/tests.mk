@@ -13,7 +13,7 @@ $(TEST_DIR)/%: bats/programs/%.c bats/programs/cases.h
 $(TEST_DIR)/memory_errors: PROGRAM_LIBS = -fsanitize=address -Wno-use-after-free
 $(TEST_DIR)/corners: PROGRAM_LIBS = -O2
 $(TEST_DIR)/shmem: PROGRAM_LIBS = -loshmem
-UCX_PROGRAMS := $(addprefix $(TEST_DIR)/,innocent two_workers own_rcache)
+UCX_PROGRAMS := $(addprefix $(TEST_DIR)/,innocent two_workers own_rcache ucp_misuse)
 $(UCX_PROGRAMS): PROGRAM_LIBS = $(UCX_INCLUDES) $(UCX_LIBS)
 $(UCX_PROGRAMS): | $(BUILD)/ucx/done
 $(TEST_DIR)/loads_mpi: MPI_LIBS =

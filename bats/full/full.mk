@@ -7,8 +7,9 @@ TOO_OLD := openmpi-4.1+ucx-1.12
 MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
 STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare python libraries own_ucx generic) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
-               $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds files oracles verdicts corners sites \
+               $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds files oracles verdicts corners sites memory machine recovery \
                    full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18 \
+               bats/memory.bats:mpich-5.0+ucx-1.22 bats/machine.bats:mpich-5.0+ucx-1.22 \
                bats/corners.bats:mpich-5.0+ucx-1.22 bats/sites.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:openmpi-5.0+ucx-1.22
 # These spend much of their time on one core or waiting, so they start early, beside the others.
 SLOW_TESTS := $(patsubst %,bats/full/%.bats,package hosts search foreign)
@@ -23,7 +24,7 @@ $(BUILD)/stacks/%/installed:
 
 mpich-programs: all $(MPICH)/installed
 	@MPICH_CC=$(CC) $(MAKE) -s MPICC=$(abspath $(MPICH))/bin/mpicc TEST_DIR=$(BUILD)/test-mpich \
-	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races sites corners layered shared_window cxx_throws)
+	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races sites corners matrix memory production layered shared_window cxx_throws)
 
 generic-build:
 	@$(MAKE) -s BUILD=$(BUILD)/generic ARCH=generic INSTRUMENT=no CFLAGS=-O0 all >/dev/null

@@ -29,3 +29,8 @@ load ../stack
 }
 
 @test "am_header_unregistered" { scenario am_header_unregistered crash ucp_am_eager_zcopy_completion; }
+
+@test "put_reply_aborts" { scenario put_reply_aborts crash ucp_rma_sw_send_cmpl; }
+@test "partial_receive_stuck" { scenario partial_receive_stuck hang peer_wait; }
+@test "dead_peer_flush_stuck" { scenario dead_peer_flush_stuck hang peer_wait; }
+@test "failover_loses_messages" { scenario failover_loses_messages corrupt receive_blocks; }

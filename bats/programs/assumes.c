@@ -180,7 +180,7 @@ static void refills_send_buffer(void)
         int *buffer = &values[is_fixed() ? i : 0];
 
         *buffer = i;
-        MPI_Isend(buffer, 1, MPI_INT, i + 1, 0, WORLD, &requests[i]); /* refilled */
+        MPI_Isend(buffer, sizeof(int), MPI_BYTE, i + 1, 0, WORLD, &requests[i]); /* refilled */
     }
     MPI_Waitall(rank == 0 ? 2 : 0, requests, MPI_STATUSES_IGNORE);
     if (rank > 0) {
@@ -193,7 +193,7 @@ static void shares_receive_buffer(void)
     MPI_Request requests[2];
 
     for (int i = 0; rank == 0 && i < 2; i++) {
-        MPI_Irecv(&values[is_fixed() ? 2 * i : i], 2, MPI_INT, i + 1, 0, WORLD,
+        MPI_Irecv(&values[is_fixed() ? 2 * i : i], 2 * sizeof(int), MPI_BYTE, i + 1, 0, WORLD,
                   &requests[i]); /* overlaps */
     }
     MPI_Waitall(rank == 0 ? 2 : 0, requests, MPI_STATUSES_IGNORE);
@@ -234,7 +234,7 @@ static void forgets_request(void)
     MPI_Request request;
 
     MPI_Isend(values, 1, MPI_INT, rank, 0, WORLD, &request); /* never completed */
-    receive_from(rank, 0, WORLD);
+    MPI_Recv(payload, 1, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
     if (is_fixed()) {
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }

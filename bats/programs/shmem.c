@@ -82,6 +82,30 @@ static void passes_values(void)
             shmem_float_g(&narrow, 1 - me) == 0.5F + (float)me && sum == 3);
 }
 
+/* shmem_sync_all completes no put. */
+static void reads_unquiet_put(void)
+{
+    if (me == 0) {
+        shmem_long_p(&flag, 1, 1); /* unquiet */
+    }
+    (is_fixed ? shmem_barrier_all : shmem_sync_all)();
+    if (me == 1) {
+        *data = *(volatile long *)&flag; /* early load */
+    }
+}
+
+static void refills_put(void)
+{
+    volatile long word = 1;
+
+    shmem_long_put_nbi(&flag, (long *)&word, 1, 1 - me); /* not blocking */
+    if (is_fixed) {
+        shmem_quiet();
+    }
+    word = 2;
+    shmem_quiet();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -90,6 +114,8 @@ int main(int argc, char **argv)
     } cases[] = {{"signals_wrong_pe", signals_wrong_pe},
                  {"spins_on_fetch", spins_on_fetch},
                  {"keeps_lock", keeps_lock},
+                 {"reads_unquiet_put", reads_unquiet_put},
+                 {"refills_put", refills_put},
                  {"lacks_fence", lacks_fence},
                  {"passes_values", passes_values}};
 

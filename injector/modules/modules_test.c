@@ -182,7 +182,6 @@ static int reset(void **state)
     record = &own_record;
     record->head.world_size = RANKS;
     board = &own_board;
-    memset(board->accesses, 0, sizeof(board->accesses));
     rank_self = 0;
     world = (object_t){.entry = &entries[0], .is_comm = true};
     window = (object_t){.entry = &entries[1], .window = {.open_epochs = 1}};
@@ -564,8 +563,6 @@ int main(void)
         TEST(a_late_put_is_a_copy_that_waits_for_a_flush_of_its_target),
         TEST(a_full_queue_issues_its_oldest_and_accumulates_keep_their_order),
         TEST(a_probe_misses_only_a_message_that_the_program_has_not_seen),
-        TEST(accesses_conflict_where_they_overlap_until_a_flush_at_their_target),
-        TEST(a_local_flush_settles_a_get),
         TEST(no_request_access_or_message_may_be_left_at_the_end),
         TEST(only_a_partition_that_is_ready_must_not_change),
         TEST(of_freed_receives_with_one_envelope_only_the_first_are_looked_at),

@@ -65,7 +65,7 @@ static code_t *code_at(uint64_t address)
     static const char *const of_mpi[] = {"libmpi.",   "libmpi_",  "libmpich", "libmpifort",
                                          "libmpicxx", "libopen-", "libmca_",  "mca_",
                                          "liboshmem", NULL};
-    static const char *const of_ucx[] = {"libucp", "libuct", "libucs", "libchaos", NULL};
+    static const char *const of_ucx[] = {"libucp", "libuct", "libucs", "libucm", "libchaos", NULL};
     static const char *const of_languages[] = {"libc.so",     "libc-2",  "libstdc++", "libc++",
                                                "libgfortran", "libgomp", "libasan",   "libtsan",
                                                "ld-linux",    NULL};

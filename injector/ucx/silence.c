@@ -152,6 +152,13 @@ static void start_timers(void)
     thread_start_own(run_timers, "chaos-silence");
 }
 
+static void start_timers_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, start_timers);
+}
+
 static bool was_reset(int socket)
 {
     struct tcp_info state = {0};
@@ -162,26 +169,32 @@ static bool was_reset(int socket)
 
 int silence_error(int socket, bool is_read)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     connection_t *connection = connection_of(socket);
     uint64_t none = 0;
 
-    pthread_once(&once, start_timers);
+    start_timers_once();
     if (connection->error) {
         return connection->error;
     }
     if (!is_read && any_silence_of(connection)) {
         atomic_compare_exchange_strong(&connection->unanswered_since, &none, clock_now());
     }
-    if (is_read && silence_of(connection, true)) {
-        connection->was_deaf = true;
-        return EAGAIN;
-    }
+
     /* What a peer sent into the silence before it gave up never arrives. */
     if (is_read && atomic_exchange(&connection->was_deaf, false) && was_reset(socket)) {
         connection->error = ECONNRESET;
     }
     return connection->error;
+}
+
+bool silence_hides_input(int socket)
+{
+    connection_t *connection = connection_of(socket);
+    bool is_deaf = !connection->error && silence_of(connection, true);
+
+    start_timers_once();
+    connection->was_deaf = connection->was_deaf || is_deaf;
+    return is_deaf;
 }
 
 bool silence_hides_error(int socket)

@@ -11,6 +11,8 @@
 int32_t silence_peer_of(int socket);
 /* The errno with which a read or a write must fail now, or 0. */
 int silence_error(int socket, bool is_read);
+/* Must the socket seem to have nothing to read? */
+bool silence_hides_input(int socket);
 /* May an error of this write not be known yet, since no answer can come? */
 bool silence_hides_error(int socket);
 /* Both ends see a reset. */

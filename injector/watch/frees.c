@@ -6,38 +6,56 @@
 #include "injector/watch/touches.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
 
-static void judge(void *memory, const char *call, const void *caller)
+/* With a size of 0, the block is one of malloc(). */
+static void judge(void *memory, size_t size, const char *call, const void *caller)
 {
     if (memory && regions_count() && !guard_is_lifted()) {
         guard_lift();
-        touches_judge_free((uintptr_t)memory, malloc_usable_size(memory), call, (uintptr_t)caller);
+        touches_judge_free((uintptr_t)memory, size ? size : malloc_usable_size(memory), call,
+                           (uintptr_t)caller);
         guard_restore(0);
     }
 }
 
 static void watched_free(void *memory)
 {
-    judge(memory, "free", CALLER);
+    judge(memory, 0, "free", CALLER);
     free(memory);
 }
 
 /* It may move the block, whatever the new size. */
 static void *watched_realloc(void *memory, size_t size)
 {
-    judge(memory, "realloc", CALLER);
+    judge(memory, 0, "realloc", CALLER);
     return realloc(memory, size);
 }
 
-/* A slot that holds some other function stays, since that may be another allocator's. */
+static int watched_munmap(void *memory, size_t size)
+{
+    judge(size ? memory : NULL, size, "munmap", CALLER);
+    return munmap(memory, size);
+}
+
+/* A slot that holds some other function stays, since that may be another allocator's. UCX's own
+ * slots stay too: its hook on munmap calls the real one through them. */
 static void divert(const import_t *import, void *unused)
 {
-    bool is_free = strcmp(import->name, "free") == 0;
+    const struct {
+        const char *name;
+        void *real, *watched;
+    } functions[] = {{"free", free, watched_free},
+                     {"realloc", realloc, watched_realloc},
+                     {"munmap", munmap, watched_munmap}};
 
     (void)unused;
-    if ((is_free || strcmp(import->name, "realloc") == 0) && !strstr(import->module, "libchaos") &&
-        (import->is_unbound || *import->slot == (is_free ? (void *)free : (void *)realloc))) {
-        import_replace(import, is_free ? (void *)watched_free : (void *)watched_realloc);
+    for (size_t i = 0; i < sizeof(functions) / sizeof(*functions); i++) {
+        if (strcmp(import->name, functions[i].name) == 0 && !strstr(import->module, "libchaos") &&
+            !strstr(import->module, "libucm") &&
+            (import->is_unbound || *import->slot == functions[i].real)) {
+            import_replace(import, functions[i].watched);
+        }
     }
 }
 

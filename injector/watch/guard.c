@@ -144,9 +144,6 @@ static void make_system_call(ucontext_t *context, long number)
 {
     uintptr_t start = arch_system_argument(context, 0), size = arch_system_argument(context, 1);
 
-    if (number == SYS_munmap) {
-        touches_judge_free(start, size, "munmap", arch_position(context));
-    }
     if (number == SYS_munmap || number == SYS_mremap || number == SYS_mprotect ||
         number == SYS_pkey_mprotect) {
         regions_void_pages(start, start + size);

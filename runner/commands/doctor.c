@@ -1,5 +1,7 @@
 /* chaos doctor. */
+#include "arch/arch.h"
 #include "protocol/board.h"
+#include "protocol/watching.h"
 #include "runner/base/files.h"
 #include "runner/base/process.h"
 #include "runner/commands/commands.h"
@@ -12,6 +14,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -162,6 +165,22 @@ static void check_debugging(health_t *health)
          "install gdb for full backtraces and cores");
 }
 
+static void check_watching(health_t *health)
+{
+    int key = arch_has_traps ? pkey_alloc(0, 0) : -1;
+    bool has_keys = key >= 0 && pkey_free(key) == 0 &&
+                    prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0) == 0;
+    bool has_watchpoints = arch_has_traps && watchpoints_exist();
+
+    note(health, "watching memory", has_keys ? "ok" : "warning",
+         has_keys ? has_watchpoints ? "by protection keys; watchpoints work too"
+                                    : "by protection keys; there are no watchpoints"
+         : has_watchpoints
+             ? "only by watchpoints, which see the ends of pending buffers and no window"
+             : "only frees are seen",
+         "loads and stores need an x86-64 processor with protection keys, and Linux 5.14");
+}
+
 static void check_limits(health_t *health)
 {
     struct rlimit files, locked;
@@ -205,6 +224,7 @@ int command_doctor(const options_t *options)
         check_transports(&health, options->given.ucx);
     }
     check_debugging(&health);
+    check_watching(&health);
     check_limits(&health);
     if (options->json) {
         schema_print(stdout, &health_schema, &health);

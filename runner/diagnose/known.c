@@ -64,6 +64,7 @@ static const known_t bugs[] = {
      .function = "mca_pml_base_bsend_request_free"},
     {"imrecv_error", 0, OPEN_MPI_4_1, VERDICT_CRASH, .function = "ompi_errhandler_request_invoke"},
     {"mem_map_failure", 0, OPEN_MPI_4_1, VERDICT_CRASH, .function = "ucp_memh_put"},
+    {"put_reply_aborts", UCX_1_22, 0, VERDICT_CRASH, .function = "ucp_rma_sw_send_cmpl"},
     {"tcp_put_interrupted", UCX_1_22, 0, VERDICT_CRASH, .function = "uct_tcp_ep_progress_put_rx"},
     {"tcp_short_handshake", UCX_1_22, 0, VERDICT_CRASH, .function = "uct_tcp_ep_progress_am_rx",
      .after = "short_write"},

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Watched memory, races in windows, and types.
+# shellcheck disable=SC2154
+
+load suite
+load stack
+
+matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@" 3>&-; }
+
+@test "watch_memory, on a seeded sample of the matrix and its twins" {
+    control --np 2 -- "$PROGRAMS/matrix" irecv load stack pending alone
+    matrix 5 "$(cksum <<<"${VARIANT:-}" | cut -c1-4)" run --no-gdb --fault watch_memory
+}
+
+# bats test_tags=long
+@test "default sweeps find a sample of the matrix" {
+    matrix 2 7 sweep --first --no-shrink --no-gdb --trials 12
+}
+
+@test "a free, and a return from the buffer's frame, are named" {
+    local words
+    for words in 'free heap' 'return stack' 'munmap mapped'; do
+        # shellcheck disable=SC2086
+        quick_run --np 2 --fault watch_memory -- "$PROGRAMS/matrix" isend $words pending alone
+        assert_explanation "the ${words% *} of rank 0, at $(marked_line matrix "${words% *}")"
+    done
+}
+
+@test "with watchpoints, a store is found, and the report says what is lost" {
+    quick_run --np 2 --fault watch_memory:with=watchpoints -- "$PROGRAMS/matrix" isend store heap pending alone fixed
+    assert_chaos '.verdict == "pass" and any(.notes[]; contains("no window"))'
+    quick_run --np 2 --fault watch_memory:with=watchpoints -- "$PROGRAMS/matrix" isend store heap pending alone
+    assert_explanation "at $(marked_line matrix store)"
+}
+
+@test "system calls, handlers, threads and children work on a watched page" {
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" lives_beside_buffer
+    assert_verdict pass
+    assert_fired
+}
+
+@test "a hang is still explained while memory is watched" {
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" hangs_with_pending_buffer
+    assert_chaos '.cause == "deadlock"'
+    assert_frame hangs_with_pending_buffer
+}
+
+@test "polling one's own window is no race" {
+    quick_run --np 2 --fault watch_memory --fault audit_mpi -- "$PROGRAMS/memory" polls_own_window
+    assert_verdict pass
+}
+
+@test "ranks race in a shared window" {
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" stores_in_shared_window fixed
+    assert_verdict pass
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" stores_in_shared_window
+    assert_explanation "$(marked_line memory 'shared store')"
+    assert_explanation "$(marked_line memory 'shared load')"
+}
+
+@test "puts with gaps conflict, however many come between" {
+    is_caught audit_mpi corrupt "$PROGRAMS/memory" interleaves_columns column
+    assert_explanation "leaves the outcome undefined"
+}
+
+@test "accumulates with two operations conflict" { is_caught audit_mpi corrupt "$PROGRAMS/memory" mixes_operations mixed; }
+
+@test "types of one size differ" {
+    is_caught audit_mpi corrupt "$PROGRAMS/memory" swaps_fields swapped
+    assert_explanation "MPI_FLOAT against MPI_INT"
+    is_caught audit_mpi corrupt "$PROGRAMS/memory" broadcasts_other_type 'other type'
+    quick_run --np 2 --fault audit_mpi -- "$PROGRAMS/memory" matches_oddly
+    assert_verdict pass
+}

@@ -1,0 +1,226 @@
+/* Types that do not match, races in windows, and correct programs that watched memory must not
+ * disturb. Those that take `fixed` are correct with it. They are for 2 ranks. */
+#include "cases.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second)
+{
+    MPI_Datatype pair;
+
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){first, second},
+                           &pair);
+    MPI_Type_commit(&pair);
+    return pair;
+}
+
+static void swaps_fields(void)
+{
+    MPI_Datatype pair =
+        rank == 0 || is_fixed() ? pair_of(MPI_INT, MPI_FLOAT) : pair_of(MPI_FLOAT, MPI_INT);
+
+    if (rank == 0) {
+        MPI_Send(payload, 3, pair, 1, 7, WORLD);
+    } else {
+        MPI_Recv(payload, 5, pair, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD,
+                 MPI_STATUS_IGNORE); /* swapped */
+    }
+    MPI_Type_free(&pair);
+}
+
+static void broadcasts_other_type(void)
+{
+    MPI_Bcast(payload, 1, rank == 0 || is_fixed() ? MPI_LONG : MPI_DOUBLE, 0,
+              WORLD); /* other type */
+}
+
+/* A shorter message, packed data, and a receive that is cancelled before others of its tag. */
+static void matches_oddly(void)
+{
+    MPI_Datatype pair = pair_of(MPI_INT, MPI_FLOAT);
+    MPI_Request request;
+    int position = 0;
+
+    if (rank == 1) {
+        MPI_Irecv(payload, 1, MPI_DOUBLE, 0, 0, WORLD, &request);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        MPI_Send(payload, 1, MPI_INT, 1, 0, WORLD);
+        MPI_Pack(&rank, 1, MPI_INT, payload, 64, &position, WORLD);
+        MPI_Send(payload, position, MPI_PACKED, 1, 0, WORLD);
+        MPI_Send(payload, 1, MPI_2INT, 1, 0, WORLD);
+    } else {
+        MPI_Recv(payload, 1, pair, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(payload, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Irecv(payload, 2, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &request);
+        MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+    }
+    MPI_Type_free(&pair);
+}
+
+/* Many accesses come between the two, and their types have gaps. */
+static void interleaves_columns(void)
+{
+    enum { ROWS = 100 };
+    long *cells;
+    MPI_Win window = allocate_window(3 * ROWS, &cells);
+    MPI_Datatype column;
+
+    MPI_Type_vector(ROWS, 1, 3, MPI_LONG, &column);
+    MPI_Type_commit(&column);
+    MPI_Win_fence(0, window);
+    MPI_Put(payload, ROWS, MPI_LONG, 0, is_fixed() ? rank : 0, 1, column, window); /* column */
+    for (int row = 0; rank == 0 && row < ROWS; row++) {
+        MPI_Put(payload, 1, MPI_LONG, 0, 3 * row + 2, 1, MPI_LONG, window);
+    }
+    MPI_Win_fence(0, window);
+    MPI_Type_free(&column);
+    MPI_Win_free(&window);
+}
+
+static void mixes_operations(void)
+{
+    long *cells, three = 3;
+    MPI_Win window = allocate_window(1, &cells);
+
+    MPI_Win_fence(0, window);
+    MPI_Accumulate(&three, 1, MPI_LONG, 0, 0, 1, MPI_LONG, rank && !is_fixed() ? MPI_PROD : MPI_SUM,
+                   window); /* mixed */
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
+/* The flag orders the data, and then is reset by its reader. */
+static void polls_own_window(void)
+{
+    long *cells, one = 1;
+    MPI_Win window = allocate_window(2, &cells);
+
+    MPI_Win_lock_all(0, window);
+    for (int cell = 0; rank == 0 && cell < 2; cell++) {
+        MPI_Put(&one, 1, MPI_LONG, 1, cell, 1, MPI_LONG, window);
+        MPI_Win_flush(1, window);
+    }
+    while (rank == 1 && !((volatile long *)cells)[1]) {
+        MPI_Iprobe(0, 0, WORLD, &(int){0}, MPI_STATUS_IGNORE);
+        MPI_Win_sync(window);
+    }
+    cells[0]++;
+    cells[1] = 0;
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
+static void stores_in_shared_window(void)
+{
+    volatile long *cells;
+    MPI_Win window;
+
+    MPI_Win_allocate_shared(sizeof(long), sizeof(long), MPI_INFO_NULL, WORLD, (void *)&cells,
+                            &window);
+    MPI_Win_shared_query(window, 0, &(MPI_Aint){0}, &(int){0}, (void *)&cells);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+    if (rank == 0) {
+        *cells = 1; /* shared store */
+    }
+    if (is_fixed()) {
+        MPI_Win_sync(window);
+        MPI_Barrier(WORLD);
+        MPI_Win_sync(window);
+    }
+    payload[0] = (char)*cells; /* shared load */
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
+static sigjmp_buf after_fault;
+static volatile sig_atomic_t *handled;
+
+static void on_signal(int number)
+{
+    ++*handled;
+    if (number == SIGSEGV) {
+        siglongjmp(after_fault, 1);
+    }
+}
+
+static void *read_zeros(void *bytes)
+{
+    sigset_t all;
+    int zeros = open("/dev/zero", O_RDONLY);
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    *(char *)bytes = 1;
+    require(read(zeros, bytes, 8) == 8 && !*(char *)bytes && close(zeros) == 0);
+    return NULL;
+}
+
+/* All of it happens on the page of a pending buffer, which is on the stack. */
+static void lives_beside_buffer(void)
+{
+    struct {
+        _Alignas(64) int received;
+        sig_atomic_t signals;
+        char bytes[8];
+    } page = {0};
+    volatile char *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Request request;
+    pthread_t thread;
+    int status;
+
+    handled = &page.signals;
+    MPI_Irecv(&page.received, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+    signal(SIGUSR1, on_signal);
+    signal(SIGSEGV, on_signal);
+    raise(SIGUSR1);
+    pthread_create(&thread, NULL, read_zeros, page.bytes);
+    pthread_join(thread, NULL);
+    if (sigsetjmp(after_fault, 1) == 0) {
+        *forbidden = 1;
+    }
+    MPI_Barrier(WORLD);
+    read_zeros(page.bytes);
+
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(write(STDOUT_FILENO, page.bytes, 1) != 1);
+    }
+    require(waitpid(child, &status, 0) == child && status == 0 && page.signals == 2);
+    MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    require(page.received == 1 - rank);
+}
+
+static void hangs_with_pending_buffer(void)
+{
+    int never;
+    MPI_Request request;
+
+    MPI_Irecv(&never, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+int main(int argc, char **argv)
+{
+    static const case_t cases[] = {CASE(swaps_fields),
+                                   CASE(broadcasts_other_type),
+                                   CASE(matches_oddly),
+                                   CASE(interleaves_columns),
+                                   CASE(mixes_operations),
+                                   CASE(polls_own_window),
+                                   CASE(stores_in_shared_window),
+                                   THREADED_CASE(lives_beside_buffer),
+                                   CASE(hangs_with_pending_buffer)};
+
+    return RUN_CASES(cases);
+}
