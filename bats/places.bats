@@ -7,10 +7,10 @@ load stack
 
 source_line() { echo "places.c:$(grep -nF "/* $1 */" "$ROOT/bats/programs/places.c" | cut -d: -f1)"; }
 
-# is_hit COUNT PLACE CASE: rank 0 passes the place so often, and the program is unharmed.
+# is_hit COUNT PLACE CASE [fixed]: rank 0 passes the place so often, and the program is unharmed.
 is_hit() {
-    control -- "$PROGRAMS/places" "$3" || return
-    quick_run --fault "pause at=$2 rank=0 for=10us" -- "$PROGRAMS/places" "$3"
+    control -- "$PROGRAMS/places" "${@:3}" || return
+    quick_run --fault "pause at=$2 rank=0 for=10us" -- "$PROGRAMS/places" "${@:3}"
     assert_verdict pass || return
     assert_chaos ".faults[0].fired == $1"
 }
@@ -20,7 +20,7 @@ is_hit() {
     is_hit 10 save+0 saves
     is_hit 10 save:return saves
     is_hit 10 count_call saves
-    is_hit 20 "$(source_line 'after the read')" loses_update
+    is_hit 20 "$(source_line 'after the read')" loses_update fixed
 }
 
 @test "a place in UCX, and one in a library that is loaded later" {

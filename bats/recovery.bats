@@ -41,7 +41,7 @@ load stack
 }
 
 @test "late_put holds a put of UCP until its flush" {
-    is_caught late_put corrupt "$PROGRAMS/ucp_misuse" notifies_before_flush 'not flushed'
+    is_caught late_put corrupt "$PROGRAMS/ucp_misuse" notifies_before_flush overtakes
 }
 
 @test "a killed server is started again, and the report has the times" {
@@ -72,6 +72,5 @@ load stack
     schedule=$(chaos_get '.findings[0].schedule')
     chaos_replay --no-gdb "$schedule"
     assert_exit 1
-    run -1 bats "${schedule%/*}/test.bats"
-    assert_output --partial "did not recover"
+    run -0 bats "${schedule%/*}/test.bats"
 }

@@ -64,12 +64,12 @@ breaks_at() {
     assert_chaos --arg line "$(line_of sites 'each step')" \
         '.sites.rows[] | select(.place == $line) | .hits == 120 and .ranks == "0-2" and .function == "agree"'
     run -0 chaos report chaos-results
-    assert_line "5 of 5 call sites disturbed"
+    assert_line "7 of 7 call sites disturbed"
     refute_output --partial ucp/
     run -0 chaos report chaos-results --points
     assert_output --partial ucp/
     run -0 chaos report chaos-results --format html
-    assert_output --partial "sites.c: 3 of 3"
+    assert_output --partial "sites.c: 5 of 5"
     sweep_case 3 'races_in_late_step fixed' --trials 4
     assert_exit 125
     run -125 chaos report chaos-results

@@ -61,12 +61,11 @@ static void notifies_before_flush(ucp_ep_h ep)
     card_take(&self, "landing", &landing, sizeof(landing), true);
     require(ucp_ep_rkey_unpack(ep, landing.key, &key), "ucp_ep_rkey_unpack");
     if (self.rank == 0) {
-        peer_wait(&self, ucp_put_nbx(ep, &one, sizeof(one), landing.address, key,
-                                     &plain)); /* not flushed */
+        peer_wait(&self, ucp_put_nbx(ep, &one, sizeof(one), landing.address, key, &plain));
         if (is_fixed) {
             peer_wait(&self, ucp_ep_flush_nbx(ep, &plain));
         }
-        peer_wait(&self, ucp_tag_send_nbx(ep, data, 1, 0, &plain));
+        peer_wait(&self, ucp_tag_send_nbx(ep, data, 1, 0, &plain)); /* overtakes */
     } else {
         peer_wait(&self, ucp_tag_recv_nbx(self.worker, data, 1, 0, 0, &plain));
         expect_equal(word, 1, "the word");

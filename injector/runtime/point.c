@@ -92,6 +92,8 @@ static bool plan_uses(const plan_t *plan, point_t point)
 void point_activate(const plan_t *plan, void (*refresh)(void))
 {
     action_set_t actions = 0, sited = 0;
+    bool holds_at_files =
+        false; /* then the other ranks note where they meet the one that is held */
 
     refresh_record = refresh;
 
@@ -101,6 +103,9 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
         failing_until[i] = 0;
         has_begun[i] = point_set_is_empty(&plan->specs[i].since_points);
         actions |= ACTION_BIT(fault_at(plan->specs[i].fault)->action);
+        holds_at_files = holds_at_files ||
+                         point_set_has(&plan->specs[i].points, POINT_FILE_ENTER) ||
+                         point_set_has(&plan->specs[i].points, POINT_FILE_LEAVE);
         sited |= (action_set_t)(*plan->specs[i].sites || *plan->specs[i].spared)
                  << fault_at(plan->specs[i].fault)->action;
     }
@@ -124,9 +129,10 @@ void point_activate(const plan_t *plan, void (*refresh)(void))
     }
     point_needs_sites = sited || point_gates[POINT_CLOCK_READ] || point_gates[POINT_CALL_ENTER] ||
                         point_gates[POINT_CALL_LEAVE];
-    point_needs_files = point_gates[POINT_FILE_ENTER] | point_gates[POINT_FILE_LEAVE] |
-                        point_gates[POINT_FILE_WRITE] | point_gates[POINT_FILE_SYNC] |
-                        point_gates[POINT_FILE_RENAME] | point_gates[POINT_HOST_START];
+    point_needs_files = holds_at_files | point_gates[POINT_FILE_ENTER] |
+                        point_gates[POINT_FILE_LEAVE] | point_gates[POINT_FILE_WRITE] |
+                        point_gates[POINT_FILE_SYNC] | point_gates[POINT_FILE_RENAME] |
+                        point_gates[POINT_HOST_START];
     if (point_gates[POINT_WIREUP_PROGRESS]) {
         point_gates[point_of_enter(API_PROGRESS)] = 1;
     }

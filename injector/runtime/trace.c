@@ -65,6 +65,11 @@ bool trace_is_cut(void)
     return !trace_events || head->is_cut;
 }
 
+bool trace_compares_types(void)
+{
+    return trace_events && head->compares_types;
+}
+
 static uint32_t take_places(uint32_t count)
 {
     if (trace_is_cut()) {

@@ -18,6 +18,8 @@ uint32_t trace_add(trace_event_t event);
 uint32_t trace_add_with_text(trace_event_t event, const char *text);
 
 bool trace_is_cut(void);
+/* Was it opened for audit_mpi? */
+bool trace_compares_types(void);
 
 /* Counts the reasons why loads and stores in a window may go unseen. It starts at one. */
 void trace_count_blind_spot(int change);

@@ -16,6 +16,8 @@
 enum { DEEPEST_STACK = 1 << 30 };
 
 bool watch_planned;
+/* With site=, it names the windows to watch, and not the accesses that count. */
+static bool spares_sites;
 static watch_means_t means = WATCH_MEANS_COUNT; /* which stands for none */
 
 void watch_start(const plan_t *plan)
@@ -25,6 +27,7 @@ void watch_start(const plan_t *plan)
         if (fault_at(spec->fault)->action == ACTION_CHECK &&
             point_set_has(&spec->points, POINT_MPI_MEMORY)) {
             watch_planned = true;
+            spares_sites = *spec->spared && !*spec->sites;
             means = spec->amount != WATCH_BY_WATCHPOINTS && guard_start() ? WATCH_BY_KEYS
                     : watchpoints_start()                                 ? WATCH_BY_WATCHPOINTS
                                                                           : WATCH_MEANS_COUNT;
@@ -34,7 +37,8 @@ void watch_start(const plan_t *plan)
 
 bool watch_spares(uint64_t site)
 {
-    return violation_is_spared(POINT_MPI_INIT, site);
+    return (trace_compares_types() && violation_is_spared(POINT_MPI_INIT, site)) ||
+           (spares_sites && violation_is_spared(POINT_MPI_MEMORY, site));
 }
 
 static void say_what_is_lost(void)
