@@ -6,6 +6,8 @@ set -uo pipefail
 
 program=$1 count=$2 seed=$3
 shift 3
+# The list is the same under every MPI, and this build needs no other's libraries.
+list=$(dirname "$0")/../build/test/matrix
 source_file=$(dirname "$0")/programs/matrix.c
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
@@ -28,7 +30,7 @@ while read -ra words; do
     else
         echo "not green: ${words[*]} fixed: $(grep -m1 -E '(corrupt|crash|hang|error|untested|cannot tell)' "$out/report")"
     fi
-done < <("$program" list | awk -v seed="$seed" 'BEGIN { srand(seed) } { print rand(), $0 }' |
+done < <("$list" list | awk -v seed="$seed" 'BEGIN { srand(seed) } { print rand(), $0 }' |
     sort -n | head -n "$count" | cut -d' ' -f2-)
 
 echo "$found of $total found with both lines; $green of $total twins green"

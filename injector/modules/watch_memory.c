@@ -53,15 +53,17 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
     return ACTED;
 }
 
-static region_t *watch(const operation_t *operation, const buffer_t *buffer, region_use_t use)
+static region_t *watch(const operation_t *operation, const buffer_t *buffer, region_use_t use,
+                       bool is_afforded)
 {
     region_t region = {.use = use,
                        .base = (uintptr_t)buffer->base,
                        .size = buffer->bytes,
                        .call = operation->call,
-                       .site = operation->site};
+                       .site = operation->site,
+                       .is_for_frees = !is_afforded};
 
-    if (buffer->layout) {
+    if (buffer->layout && is_afforded) {
         region.runs = buffer_runs(buffer, WIDEST_LAYOUT, &region.run_count);
     }
     return buffer->bytes && (region.runs || !buffer->layout) ? watch_add(region) : NULL;
@@ -70,18 +72,16 @@ static region_t *watch(const operation_t *operation, const buffer_t *buffer, reg
 static void start(operation_t *operation, void *state)
 {
     watched_t *watched = state;
+    buffer_t compared = {.base = (char *)watched->compared,
+                         .bytes = watched->compared ? operation->source.bytes : 0};
+    bool is_afforded = budget_affords_buffer(operation->site);
+    CHARGED;
 
-    if (budget_affords_buffer(operation->site)) {
-        CHARGED;
-
-        watched->regions[PART_SOURCE] = watch(operation, &operation->source, REGION_SOURCE);
-        watched->regions[PART_RESULT] = watch(operation, &operation->result, REGION_RESULT);
-        watched->regions[PART_COMPARED] =
-            watch(operation,
-                  &(buffer_t){.base = (char *)watched->compared,
-                              .bytes = watched->compared ? operation->source.bytes : 0},
-                  REGION_SOURCE);
-    }
+    watched->regions[PART_SOURCE] =
+        watch(operation, &operation->source, REGION_SOURCE, is_afforded);
+    watched->regions[PART_RESULT] =
+        watch(operation, &operation->result, REGION_RESULT, is_afforded);
+    watched->regions[PART_COMPARED] = watch(operation, &compared, REGION_SOURCE, is_afforded);
 }
 
 static void complete(operation_t *operation, void *state)

@@ -142,7 +142,7 @@ region_t *regions_add(const region_t *region)
         own->end =
             own->base + (own->runs ? (uintptr_t)own->runs[own->run_count - 1].end : own->size);
         regions[count++] = own;
-        if (regions_key_mask) {
+        if (regions_key_mask && !own->is_for_frees) {
             choose_pieces(own);
             set_all_keys(own);
         }

@@ -25,6 +25,7 @@ typedef struct region {
     size_t run_count;
     call_t call;
     uint64_t site;
+    bool is_for_frees; /* only, since loads and stores would cost too much now */
 
     /* Of a window: its id, the rank whose part this is, and the address of its byte 0. */
     uint64_t window;

@@ -95,6 +95,9 @@ region_t *watch_add(region_t region)
     frees_follow();
 
     region_t *own = regions_add(&region);
+    if (region.is_for_frees) {
+        return own;
+    }
     if (region.use == REGION_WINDOW && !(own && own->is_whole)) {
         trace_count_blind_spot(1);
     } else if (own && region.use != REGION_WINDOW && means == WATCH_BY_KEYS) {

@@ -177,6 +177,8 @@ static void configure_mpich(const builder_t *builder)
 
         set(builder, "HYDRA_LAUNCHER", "rsh", true);
         set(builder, "HYDRA_LAUNCHER_EXEC", shell, true);
+        set(builder, "HYDRA_LAUNCHER_AUTOFORK", "0",
+            true); /* or it would see through their addresses */
     } else if (builder->schedule->job || !libraries_use_shared_windows(builder->schedule)) {
         suggest(builder, "MPIR_CVAR_NOLOCAL=1");
     }

@@ -78,10 +78,11 @@ int pretend_enter_host(char **argv)
     g_autofree char *private =
         g_strdup_printf(PRIVATE_DIR_FORMAT, or_empty(getenv(ENV_HOST_DIR)), argv[0]);
     g_autofree char *command = g_strjoinv(" ", argv + 1);
-    problem_t problem;
+    problem_t problem = {"cannot set HOSTNAME"};
 
-    if (directory_make(private, &problem) && namespaces_enter_host(argv[0], private, &problem)) {
-        setenv("HOSTNAME", argv[0], 1);
+    if (!g_str_has_prefix(argv[0], PRETEND_HOST_PREFIX) ||
+        (directory_make(private, &problem) && namespaces_enter_host(argv[0], private, &problem) &&
+         setenv("HOSTNAME", argv[0], 1) == 0)) {
         execl("/bin/sh", "sh", "-c", command, NULL);
         fail(&problem, "cannot start /bin/sh: %s", strerror(errno));
     }

@@ -39,7 +39,7 @@ UNIT(a_bad_line_is_named_with_its_cause)
                                            {"pause nth=1 nth=2", "twice"},
                                            {"dup_ats msg=rts", "no point to act at"},
                                            {"pause size=8k-1k", "backwards"},
-                                           {"mem_map_fail peer=1", "do not know"},
+                                           {"reg_fail peer=1", "do not know"},
                                            {"pause until_rank=1", "needs until"},
                                            {"@arg \"x", "closing quote"},
                                            {"drop_ats for=1s", "unknown key"},
