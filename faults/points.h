@@ -174,6 +174,8 @@
       CAN(PREEMPT), "", "one of several threads has touched shared memory, or returned from a call") \
     X(THREAD_CLAIM, "thread/claim", 0, \
       ACTIONS_ANYWHERE, "", "an OpenMP thread is about to claim a `single` or a section") \
+    X(THREAD_WORK, "thread/work", 0, \
+      ACTIONS_ANYWHERE, "", "a thread begins an OpenMP task, or its share of a parallel region that another has opened") \
     X(UCP_OWN_WORKER, "ucp/own/worker", POINT_JOINT, \
       CAN(CHECK), "", "the program has made a UCP worker of its own") \
     X(UCP_OWN_PUT, "ucp/own/put", POINT_AT_SITE | POINT_PEER | POINT_SIZE, \

@@ -98,6 +98,9 @@ static const disturbance_t disturbances[] = {
     {"pause:point=thread/claim:thread=0:for=10ms:times=8", AIM_JOB, PACK_THREADS, "thread/claim", NULL},
     {"watch_memory", AIM_JOB, PACK_THREADS, "mpi/memory", has_threads},
     {"watch_memory", AIM_SITE, PACK_MEMORY, "mpi/memory", NULL},
+    {"pause:point=thread/work:nth=1:for=15ms", AIM_JOB, PACK_MEMORY, "thread/work", NULL},
+    {"pause:point=thread/work:nth=2:for=35ms", AIM_JOB, PACK_MEMORY, "thread/work", NULL},
+    {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:for=60ms:times=4", AIM_JOB, PACK_MEMORY, "thread/work", NULL},
     {"clock_skew", AIM_ROLES, PACK_CLOCKS, "clock/read", has_peers},
 };
 /* clang-format on */
