@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The long checks, of which the suites run a slice: soak.sh [legal|alarms|races|stand-in]...
+# The long checks, of which the suites run a slice: soak.sh [legal|alarms|races|matrix|stand-in]...
 set -uo pipefail
 
 build=${CHAOS_BUILD:-$(cd "${0%/*}/../build" && pwd)}
@@ -54,12 +54,13 @@ stand_in() {
 }
 
 mkdir -p "$out"
-[ $# -gt 0 ] || set -- legal alarms races
+[ $# -gt 0 ] || set -- legal alarms races matrix
 for part; do
     case $part in
     legal) legal ;;
     alarms) alarms ;;
     races) races ;;
+    matrix) PATH=$build/bin:$PATH "${0%/*}/matrix.sh" "$build/test/matrix" 1000 1 sweep --first --no-shrink --no-gdb --trials 12 ;;
     stand-in) stand_in ;;
     *) echo "unknown part: $part" >&2 && false ;;
     esac || status=1

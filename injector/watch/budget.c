@@ -16,17 +16,29 @@ enum {
     GRANT_SHARE = 4 /* of the credit, that one stretch of the program may use */
 };
 
-static _Atomic uint64_t began, spent;
+static _Atomic uint64_t spent;
+
+/* On a busy host the clock would earn more than the rank gets to use. Asking is a system call, so
+ * the answer is kept for a moment. */
+static uint64_t processor_time_used(void)
+{
+    static _Atomic uint64_t first, latest, asked_at;
+    struct timespec used;
+
+    if (clock_now() - RELAXED(asked_at) > MILLISECOND) {
+        asked_at = clock_now();
+        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+        latest = (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+        first = first ? first : latest;
+    }
+    return first ? latest - first : 0;
+}
 
 static int64_t credit(void)
 {
-    uint64_t now = clock_now(),
-             ranks = record->head.local_size > 0 ? (uint64_t)record->head.local_size : 1;
+    int64_t ranks = record->head.local_size > 0 ? record->head.local_size : 1;
 
-    if (!RELAXED(began)) {
-        began = now;
-    }
-    return (int64_t)(FIRST_CREDIT + (now - RELAXED(began)) / SHARE_OF_RUN) / (int64_t)ranks -
+    return (int64_t)(FIRST_CREDIT + processor_time_used() / SHARE_OF_RUN) / ranks -
            (int64_t)RELAXED(spent);
 }
 
