@@ -59,7 +59,7 @@ breaks_at() {
 }
 
 @test "a green sweep says how many sites it disturbed, and one that is cut short is not green" {
-    sweep_case 3 'races_in_late_step fixed' --trials 6
+    sweep_case 3 'races_in_late_step fixed' --trials 8
     is_covered
     assert_chaos --arg line "$(line_of sites 'each step')" \
         '.sites.rows[] | select(.place == $line) | .hits == 120 and .ranks == "0-2" and .function == "agree"'
@@ -74,20 +74,20 @@ breaks_at() {
     assert_exit 125
     run -125 chaos report chaos-results
     assert_output --regexp "not MPI_Bcast at sites.c:[0-9]+ \(races_in_late_step\): arrive_late: not tried yet"
-    CHAOS_OUT=chaos-results sweep_case 3 'races_in_late_step fixed' --trials 6 --resume
+    CHAOS_OUT=chaos-results sweep_case 3 'races_in_late_step fixed' --trials 8 --resume
     is_covered
 }
 
 # bats test_tags=long
 @test "a step that makes no call of its own is found by the time that it takes" {
-    sweep_case 3 races_with_no_call --first --no-shrink --no-loop --trials 9
+    sweep_case 3 races_with_no_call --first --no-shrink --no-loop --trials 11
     finds_at 'each step'
     assert_chaos '.findings[0].specs[0] | test("nth=([0-9]+,)*84[,:]")'
 }
 
 # bats test_tags=long
 @test "after the first pass, each rank of a role is held" {
-    sweep_case 3 races_on_middle_rank --first --no-shrink --no-loop --trials 6
+    sweep_case 3 races_on_middle_rank --first --no-shrink --no-loop --trials 8
     finds_at 'each step'
 }
 

@@ -199,6 +199,7 @@ static void lives_beside_buffer(void)
     MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     require(page.received == 1 - rank);
+    handled = NULL;
 }
 
 static void hangs_with_pending_buffer(void)

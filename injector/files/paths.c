@@ -40,8 +40,8 @@
     {                                                                                              \
         FOLLOW_FILE(#name, at, path, false)                                                        \
         type result = call;                                                                        \
-        file_call_note_missing(&followed,                                                          \
-                               (intptr_t)result == (sizeof(result) == sizeof(int) ? -1 : 0));      \
+        file_call_note_missing(&followed, (intptr_t)result == _Generic(result, int                 \
+                                                                       : -1, default : 0));        \
         return result;                                                                             \
     }
 

@@ -1,7 +1,7 @@
 /* Audit: what a program makes as it repeats, it must also free, or a long run exhausts it. At the
  * end of MPI, the objects that are still alive are counted for each site that made them. Time is
- * counted in the rank's calls that communicate. Any thread may be in these hooks; the lists have a
- * lock. */
+ * counted in the rank's calls that communicate, or that free a communicator, window or file. Any
+ * thread may be in these hooks; the lists have a lock. */
 #include "injector/mpi/module.h"
 #include "injector/runtime/rank.h"
 #include "injector/runtime/remark.h"
@@ -154,9 +154,8 @@ static void before(mpi_call_t *call)
         }
         pthread_mutex_unlock(&lock);
     }
-    if (!doomed && call_kind(call->call) != KIND_LOCAL &&
-        call_manner(call->call) == MANNER_BLOCKS && !args->new_comm && !args->new_win &&
-        !args->new_file) {
+    if (call_kind(call->call) != KIND_LOCAL && call_manner(call->call) == MANNER_BLOCKS &&
+        !args->new_comm && !args->new_win && !args->new_file) {
         atomic_store_explicit(&now, RELAXED(now) + 1, memory_order_relaxed);
     }
 }

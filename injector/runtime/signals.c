@@ -196,7 +196,7 @@ void signals_catch_fatal(void (*on_fatal)(int number))
         sigaltstack(&stack, NULL);
     }
     for (size_t i = 0; i < sizeof(fatal_signals) / sizeof(*fatal_signals); i++) {
-        struct sigaction present;
+        struct sigaction present = {0};
 
         /* A handler of the program's own stays: it may mean to go on. */
         sigaction(fatal_signals[i], NULL, &present);
@@ -242,7 +242,7 @@ WRAPPER(sighandler_t, sigset, (int number, sighandler_t handler))
         return NEXT(sigset)(number, handler);
     }
 
-    struct sigaction action = {.sa_handler = handler}, old;
+    struct sigaction action = {.sa_handler = handler}, old = {0};
     bool seemed_blocked = seem_blocked & bit_of(number);
 
     seem_blocked = (seem_blocked & ~bit_of(number)) | (handler == SIG_HOLD ? bit_of(number) : 0);

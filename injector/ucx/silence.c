@@ -58,17 +58,22 @@ static void find_device(const struct sockaddr_in *address, char device[DEVICE_NA
 static connection_t *connection_of(int socket)
 {
     connection_t *connection = pointer_map_get(&connections, inode_of(socket), sizeof(*connection));
-    struct sockaddr_storage address = {0};
+    union {
+        struct sockaddr any;
+        struct sockaddr_in internet;
+        struct sockaddr_storage room;
+    } address;
+
+    memset(&address, 0, sizeof(address));
 
     if (!connection->socket) {
-        connection->peer =
-            getpeername(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)}) == 0
-                ? directory_find_port((struct sockaddr *)&address)
-                : NO_PEER;
+        connection->peer = getpeername(socket, &address.any, &(socklen_t){sizeof(address)}) == 0
+                               ? directory_find_port(&address.any)
+                               : NO_PEER;
     }
     if (!connection->socket && connection->peer != NO_PEER) {
         if (point_plan_has(ACTION_SILENCE)) {
-            find_device((struct sockaddr_in *)&address, connection->device);
+            find_device(&address.internet, connection->device);
         }
         connection->socket = socket + 1;
     }

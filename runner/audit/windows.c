@@ -195,8 +195,11 @@ static lock_t *other_lock(const play_t *play, uint64_t window, int64_t number)
 
 static void publish_to(const play_t *play, vector_clock_t **clock)
 {
-    vector_clock_join(clock, *play->clock);
-    (*play->clock)->ticks[play->trace]++;
+    vector_clock_t *own = *play->clock;
+
+    g_assert(own);
+    vector_clock_join(clock, own);
+    own->ticks[play->trace]++;
 }
 
 static locking_t locking_at(const member_t *member, int32_t target)

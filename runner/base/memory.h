@@ -21,8 +21,9 @@
 /* Adds a zeroed element to a heap array, and gives its address. */
 void *array_extend(void *array_address, size_t *count, size_t size)
     __attribute__((returns_nonnull));
-#define APPEND(array, count) ((__typeof__(array))array_extend(&(array), &(count), sizeof(*(array))))
-#define PUSH(list)           APPEND((list).items, (list).count)
+#define APPEND(array, count)                                                                       \
+    ((__typeof__(array))array_extend(&(array), &(count), sizeof(__typeof__(*(array))[1])))
+#define PUSH(list) APPEND((list).items, (list).count)
 
 /* qsort that takes an empty array's NULL. */
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));

@@ -104,7 +104,7 @@ static bool start_heir(const side_t *side, int32_t rank)
     }
 
     size_t count = will ? g_ascii_strtoull(will, NULL, 10) : 0;
-    if (!count || FIRST_ARGUMENT + count > words.count) {
+    if (!count || !words.items || FIRST_ARGUMENT + count > words.count) {
         return false;
     }
     strings_add_all(&argv, &(strings_t){words.items + FIRST_ARGUMENT, count});

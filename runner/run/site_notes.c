@@ -54,7 +54,7 @@ static bool is_script_inside(const reading_t *reading, const script_line_t *scri
 {
     bool is = false;
 
-    for (char **glob = reading->inside; script->line && *glob; glob++) {
+    for (char **glob = reading->inside; script->line && glob && *glob; glob++) {
         is = is || g_pattern_match_simple(*glob, script->function) ||
              place_names_file(*glob, script->path);
     }
@@ -224,7 +224,6 @@ static void read_notes(reading_t *reading, char *data, size_t size)
         if (note->kind == NOTE_PATH) {
             read_path(reading, (const path_note_t *)note);
         } else if (note->kind == NOTE_MODULE) {
-            /* NOLINTNEXTLINE(bugprone-sizeof-expression): it lists pointers */
             *PUSH(reading->modules) = (const module_note_t *)note;
         } else if (note->kind == NOTE_SITE) {
             read_site(reading, (site_note_t *)note, (uint32_t)at);

@@ -133,7 +133,6 @@ static void load_jobs(suite_t *suite, suite_run_t *run)
         unlink(path);
         if (text && schema_read(text, STYLE_INTERNAL, &result_schema, job, &counted)) {
             text_replace(&job->dir, folder);
-            /* NOLINTNEXTLINE(bugprone-sizeof-expression): it lists pointers */
             *PUSH(run->jobs) = g_steal_pointer(&job);
         } else {
             suite->unfinished++;

@@ -314,6 +314,8 @@ static void add_for_sites(planner_t *planner, const disturbance_t *row, task_t t
             continue;
         }
         task.site = site;
+        /* An earlier hold would let the others pass before the call that they must come after. */
+        task.stretch = strcmp(row->point, "file/leave") == 0;
         spec_set(&task.words, KEY_SITE, "%s", site->name.id);
         if (row->aim >= AIM_FILES) {
             add_for_roles(planner, row, task);

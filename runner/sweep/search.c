@@ -2,6 +2,7 @@
 
 #include "runner/sweep/mixes.h"
 #include "runner/sweep/random.h"
+#include "runner/sweep/targets.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -60,7 +61,8 @@ search_t *search_create(const space_t *space)
         search->last_nth[pair] = point_set_is_empty(&reached) ? 0
                                  : space->mode == MODE_MATRIX ? 1
                                                               : UINT64_MAX;
-        search->is_wanting[pair] = search->last_nth[pair] > 0;
+        search->is_wanting[pair] =
+            search->last_nth[pair] > 0 && targets_may_have(space, pair % space->fault_count);
     }
     for (const cell_t *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
         corpus_learn(&search->corpus, NULL, cell->coverage.order);

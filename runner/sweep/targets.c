@@ -81,14 +81,19 @@ static void add_fault(targets_t *targets, const cell_t *cell, size_t fault)
     }
 }
 
+/* A clock that has jumped stays so, which only a task of the first pass takes care of. */
+bool targets_may_have(const space_t *space, size_t fault)
+{
+    return fault < space->named_count ||
+           fault_at(space->faults[fault].fault)->action != ACTION_SKEW;
+}
+
 targets_t targets_find(const space_t *space, const cell_t *cell)
 {
     targets_t targets = {.space = space, .fault_tries = g_new0(uint64_t, space->fault_count)};
 
-    /* A clock that has jumped stays so, which only a task of the first pass takes care of. */
     for (size_t fault = 0; fault < space->fault_count; fault++) {
-        if (fault < space->named_count ||
-            fault_at(space->faults[fault].fault)->action != ACTION_SKEW) {
+        if (targets_may_have(space, fault)) {
             add_fault(&targets, cell, fault);
         }
     }

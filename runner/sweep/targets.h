@@ -34,4 +34,7 @@ target_t *targets_pick(targets_t *targets, dice_t *dice, wanted_t wanted);
 /* The first broad one whose fault has not been tried, or NULL. */
 target_t *targets_untried(targets_t *targets);
 
+/* Is this fault of the space ever drawn? */
+bool targets_may_have(const space_t *space, size_t fault);
+
 #endif
