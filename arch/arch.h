@@ -44,9 +44,11 @@ void arch_resume_with_rights(ucontext_t *context, uint32_t mask, uint32_t rights
 /* With `steps`, it raises SIGTRAP after one more instruction. */
 void arch_set_stepping(ucontext_t *context, bool steps);
 uintptr_t arch_stack_pointer(const ucontext_t *context);
-/* Both are about the instruction that has raised SIGSEGV. */
+/* These are about the instruction that has raised SIGSEGV. */
 bool arch_was_store(const ucontext_t *context);
 bool arch_is_at_return(const ucontext_t *context);
+/* One that orders memory by a store to the stack which changes nothing. */
+bool arch_is_at_fence(const ucontext_t *context);
 
 typedef struct {
     uintptr_t from, to; /* the first is 0 for a fill */

@@ -37,6 +37,8 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" lives_beside_buffer
     assert_verdict pass
     assert_fired
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" waits_in_odd_places
+    assert_verdict pass
 }
 
 # Under MPICH, also for the first MPI_Irecv, whose request is in the library's own memory.

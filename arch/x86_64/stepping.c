@@ -15,6 +15,10 @@ enum {
     /* In instructions. */
     RETURN = 0xc3,
     REPEAT = 0xf3,
+    LOCK = 0xf0,
+    WITH_SMALL_CONSTANT = 0x83,
+    ON_STACK = 0x24,
+    HAS_DISPLACEMENT = 0x40,
     WIDE = 0x48,
     COPY_BYTES = 0xa4,
     FILL_BYTES = 0xaa,
@@ -69,6 +73,21 @@ bool arch_is_at_return(const ucontext_t *context)
     const uint8_t *code = (const uint8_t *)arch_position(context);
 
     return code[*code == REPEAT] == RETURN;
+}
+
+/* It is `lock or` or `lock add` of 0. */
+bool arch_is_at_fence(const ucontext_t *context)
+{
+    enum { ADD = 0x04, OR = 0x0c };
+    const uint8_t *code = (const uint8_t *)arch_position(context);
+
+    if (*code++ != LOCK) {
+        return false;
+    }
+    code += *code == WIDE;
+    return code[0] == WITH_SMALL_CONSTANT &&
+           ((code[1] & ~HAS_DISPLACEMENT) == ADD || (code[1] & ~HAS_DISPLACEMENT) == OR) &&
+           code[2] == ON_STACK && code[code[1] & HAS_DISPLACEMENT ? 4 : 3] == 0;
 }
 
 /* The low bit of the operation says that its items are of 4 bytes, or with the prefix of 8. */

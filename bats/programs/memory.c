@@ -202,6 +202,22 @@ static void lives_beside_buffer(void)
     handled = NULL;
 }
 
+/* The buffer shares a page with the thread's control block, and a fence stores beside the other. */
+static void waits_in_odd_places(void)
+{
+    static _Thread_local int received;
+    int sent = rank;
+    MPI_Request requests[2];
+
+    MPI_Irecv(&received, 1, MPI_INT, 1 - rank, 0, WORLD, &requests[0]);
+    MPI_Isend(&sent, 1, MPI_INT, 1 - rank, 0, WORLD, &requests[1]);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    __sync_synchronize();
+    usleep(1000);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    require(received == 1 - rank);
+}
+
 static void hangs_with_pending_buffer(void)
 {
     int never;
@@ -221,6 +237,7 @@ int main(int argc, char **argv)
                                    CASE(polls_own_window),
                                    CASE(stores_in_shared_window),
                                    THREADED_CASE(lives_beside_buffer),
+                                   CASE(waits_in_odd_places),
                                    CASE(hangs_with_pending_buffer)};
 
     return RUN_CASES(cases);

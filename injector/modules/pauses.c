@@ -1,5 +1,6 @@
-/* The points at which `pause` and leave_late hold a rank: before a send, a receive, a collective or
- * a synchronisation, and after a collective. Any thread may be in these hooks. */
+/* The points at which a fault that only delays, such as `pause` or leave_late, holds a rank: before
+ * a send, a receive, a collective or a synchronisation, and after a collective. Any thread may be
+ * in these hooks. */
 #include "injector/mpi/module.h"
 
 static point_t point_before(const mpi_call_t *call)

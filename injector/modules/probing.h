@@ -1,4 +1,5 @@
-/* What the modules share that look at the messages which have arrived. */
+/* Lets late_probe and steer_wildcard look for a message that has arrived, and says whether another
+ * thread could take it meanwhile. */
 #ifndef CHAOS_MODULES_PROBING_H
 #define CHAOS_MODULES_PROBING_H
 

@@ -74,6 +74,9 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
     if (modules_trace && call_form(call->call) == FORM_MATCHED) {
         finish_taken(call);
     }
+    if (modules_trace && args->parts && args->in_type) {
+        return ACTED;
+    }
     if (!modules_trace || !operation->object || (!sends && !receives)) {
         return PASSED;
     }
@@ -130,12 +133,21 @@ static void settle(trace_event_t *event, const status_t *status)
     }
 }
 
+/* Partitions are not matched, so the rank is taken to have heard from all. */
+static void hear_partition(void)
+{
+    trace_add((trace_event_t){.kind = TRACE_PROBED});
+}
+
 static void complete(operation_t *operation, void *state)
 {
     const transfer_t *transfer = state;
     const status_t *status = transfer->given ? transfer->given : operation->status;
     uint32_t index = transfer->received ? transfer->received : transfer->sent;
 
+    if (operation->partitions) {
+        hear_partition();
+    }
     /* A send that fails has sent nothing, but a receive that fails may have taken a message. */
     if (operation->has_failed) {
         if (transfer->sent && !transfer->received) {
@@ -184,6 +196,9 @@ static void after(const mpi_call_t *call)
             taken_by(call)->index = index;
             trace_add((trace_event_t){.kind = TRACE_DONE, .link = index});
         }
+    }
+    if (modules_trace && call->call == CALL_MPI_Parrived && *args->flag) {
+        hear_partition();
     }
     if (args->made && call_form(call->call) == FORM_TYPE) {
         types_forget(abi_load(args->made, 0));

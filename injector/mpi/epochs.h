@@ -1,4 +1,5 @@
-/* One-sided operations, from their call to the close of their epoch. Any thread may call these. */
+/* Keeps each window's list of pending one-sided operations, and completes them at the flush, fence
+ * or unlock that ends them. Any thread may call these. */
 #ifndef CHAOS_MPI_EPOCHS_H
 #define CHAOS_MPI_EPOCHS_H
 

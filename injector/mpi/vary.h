@@ -1,4 +1,5 @@
-/* The way from a wrapper to the modules. A run that needs none of them pays nothing. */
+/* Varies a call by the modules: starts them with MPI, and hands each call to the part of the life
+ * cycle that its kind needs. observe.h calls it. A run that needs no module pays nothing. */
 #ifndef CHAOS_MPI_VARY_H
 #define CHAOS_MPI_VARY_H
 

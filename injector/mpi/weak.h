@@ -1,5 +1,5 @@
-/* A program may test whether MPI has a call by a weak reference to it. Our wrapper would answer for
- * a call that the library lacks. */
+/* Clears the program's weak references to calls that its MPI lacks. A program may test for a call
+ * by such a reference, which our wrapper would otherwise answer. */
 #ifndef CHAOS_MPI_WEAK_H
 #define CHAOS_MPI_WEAK_H
 

@@ -1,5 +1,6 @@
-/* One-sided calls: which locks a rank holds, and whether it only spins. Any thread may call these.
- */
+/* Notes for the watcher which locks a rank holds, and whether it repeats an atomic that changes
+ * nothing, which is a way to wait. epochs.h has the modules' side of windows. Any thread may call
+ * these. */
 #ifndef CHAOS_MPI_WINDOWS_H
 #define CHAOS_MPI_WINDOWS_H
 

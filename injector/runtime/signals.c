@@ -52,7 +52,11 @@ static void pass_on(int number, siginfo_t *information, void *context)
 
     if (has_handler(&action)) {
         programs[number].sa_handler = action.sa_flags & SA_RESETHAND ? SIG_DFL : action.sa_handler;
-        REAL(pthread_sigmask)(SIG_BLOCK, signals_allowing_traps(&action.sa_mask, &room), NULL);
+        if (takers[number]) {
+            *bits_of(&action.sa_mask) |= *bits_of(&((ucontext_t *)context)->uc_sigmask);
+            REAL(pthread_sigmask)
+            (SIG_SETMASK, signals_allowing_traps(&action.sa_mask, &room), NULL);
+        }
         action.sa_sigaction(number, information, context); /* a plain handler ignores the rest */
     } else if (takers[number] && (action.sa_handler == SIG_DFL || information->si_code > 0)) {
         die_of(number);
@@ -137,7 +141,12 @@ void signals_take_over(int number, signal_taker_t *taker)
         signals_reserve(number);
         sigaction(number, NULL, &programs[number]);
         takers[number] = taker;
-        install_dispatch(number, (struct sigaction){.sa_flags = SA_NODEFER | SA_RESTART});
+
+        /* A handler that jumped out of a taker would leave its locks held. The others may wait
+         * long. */
+        struct sigaction action = {.sa_flags = SA_NODEFER | SA_RESTART};
+        *bits_of(&action.sa_mask) = number == SIGSEGV || number == SIGTRAP ? UINT64_MAX : 0;
+        install_dispatch(number, action);
     }
 }
 
@@ -238,7 +247,7 @@ WRAPPER(int, sigignore, (int number))
 
 WRAPPER(sighandler_t, sigset, (int number, sighandler_t handler))
 {
-    if (!(reserved & bit_of(number))) {
+    if (!(reserved & bit_of(number)) && (!relay || handler == SIG_HOLD)) {
         return NEXT(sigset)(number, handler);
     }
 

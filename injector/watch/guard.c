@@ -88,7 +88,7 @@ static void judge(ucontext_t *context, uintptr_t address)
         touches_judge(&(touch_t){copy.from, copy.from ? copy.size : 0, code, false, false});
         touches_judge(&(touch_t){copy.to, copy.size, code, true, false});
         arch_run_copy(context, &copy);
-    } else {
+    } else if (!arch_is_at_fence(context)) {
         touches_judge(
             &(touch_t){address, 0, code, arch_was_store(context), arch_is_at_return(context)});
     }
@@ -125,11 +125,11 @@ static bool on_step(const siginfo_t *information, ucontext_t *context)
 /* These need the thread's own stack or registers, or may not return. */
 static bool needs_own_context(long number)
 {
-    static const long numbers[] = {SYS_clone,        SYS_clone3, SYS_execve,     SYS_execveat,
-                                   SYS_rt_sigreturn, SYS_exit,   SYS_exit_group, SYS_pkey_alloc,
-                                   SYS_prctl,
+    static const long numbers[] = {
+        SYS_clone, SYS_clone3,     SYS_execve,     SYS_execveat, SYS_rt_sigreturn,
+        SYS_exit,  SYS_exit_group, SYS_pkey_alloc, SYS_prctl,    SYS_sigaltstack,
 #ifdef SYS_vfork
-                                   SYS_fork,         SYS_vfork,  SYS_arch_prctl
+        SYS_fork,  SYS_vfork,      SYS_arch_prctl
 #endif
     };
     bool needs = false;
@@ -166,15 +166,7 @@ static bool on_system_call(const siginfo_t *information, ucontext_t *context)
     if (information->si_code != SIGNAL_OF_DISPATCH || !own) {
         return false;
     }
-    /* Our stack stays, so a call that would replace it only reads it. */
-    if (number == SYS_sigaltstack) {
-        stack_t *old = (stack_t *)arch_system_argument(context, 1);
-
-        if (old) {
-            *old = (stack_t){(char *)own - STACK_SIZE, 0, STACK_SIZE};
-        }
-        arch_make_system_call(context, SYS_sched_yield); /* which gives 0 */
-    } else if (needs_own_context(number) || budget_is_overdrawn()) {
+    if (needs_own_context(number) || budget_is_overdrawn()) {
         own->diverts = false;
         arch_repeat_system_call(context, number);
     } else {
@@ -208,7 +200,7 @@ static void end_thread(void *unused)
     set_blind(false);
     ask_for_diversion(NULL);
     own = NULL;
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    REAL(sigaltstack)(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     munmap(stack, STACK_SIZE + sizeof(guard_t));
     regions_exempt_thread(false);
 }
@@ -218,12 +210,25 @@ static COLD void begin_thread(void)
     char *stack = mmap(NULL, STACK_SIZE + sizeof(guard_t), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-    if (stack != MAP_FAILED && sigaltstack(&(stack_t){stack, 0, STACK_SIZE}, NULL) == 0) {
+    if (stack != MAP_FAILED && REAL(sigaltstack)(&(stack_t){stack, 0, STACK_SIZE}, NULL) == 0) {
         own = (guard_t *)(stack + STACK_SIZE);
         own->traps_left = budget_grant_traps((uintptr_t)stack);
         regions_exempt_thread(true);
         ask_for_diversion(&own->selector);
         pthread_setspecific(at_thread_end, own);
+    }
+}
+
+/* Ours stays, since the program's may be too small, or on a page that gets a key. */
+EXPORT int sigaltstack(const stack_t *restrict stack, stack_t *restrict old)
+{
+    return REAL(sigaltstack)(own ? NULL : stack, old);
+}
+
+void guard_prepare(void)
+{
+    if (regions_key_mask && !own && !thread_state.is_service) {
+        begin_thread();
     }
 }
 
@@ -278,8 +283,8 @@ void guard_restore(uint64_t site)
     bool is_needed =
         regions_key_mask && !thread_state.is_service && (regions_count() || program_has_threads);
 
-    if (is_needed && !own) {
-        begin_thread();
+    if (is_needed) {
+        guard_prepare();
     }
     is_lifted = false;
     if (!own) {

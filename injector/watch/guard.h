@@ -13,6 +13,9 @@
 /* Before any thread starts. False if the machine lacks keys, or cannot divert system calls. */
 bool guard_start(void);
 
+/* Before a page gets a key, since the thread's control block may lie on it. */
+void guard_prepare(void);
+
 /* Gives all rights, as for a call of MPI. Returns whether the thread was outside one. */
 bool guard_lift(void);
 

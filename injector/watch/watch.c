@@ -93,6 +93,7 @@ region_t *watch_add(region_t region)
 
     pthread_once(&once, say_what_is_lost);
     frees_follow();
+    guard_prepare();
 
     region_t *own = regions_add(&region);
     if (region.is_for_frees) {

@@ -7,6 +7,7 @@
 typedef struct {
     LIST_OF(act_t) sends;
     size_t received;
+    bool is_mixed; /* its messages have several types */
 } channel_t;
 
 static void *key_of(const trace_event_t *event, int32_t from, int32_t to, int32_t tag)
@@ -35,6 +36,7 @@ static void add_sends(GHashTable *channels, trace_t *trace)
                 g_hash_table_insert(channels, key, channel = g_new0(channel_t, 1));
             }
             *PUSH(channel->sends) = (act_t){trace, event};
+            channel->is_mixed |= event->type != channel->sends.items->event->type;
         }
     }
 }
@@ -66,6 +68,10 @@ static void add_receives(matching_t *matching, GHashTable *channels, trace_t *tr
             act_t send = channel->sends.items[channel->received];
 
             channel->received += event->kind == TRACE_RECEIVE;
+            /* Threads may have been in another order than their events, which then matters. */
+            if (channel->is_mixed && (trace->head.has_threads || send.trace->head.has_threads)) {
+                continue;
+            }
             pair(matching, event, send);
             if (event->kind == TRACE_RECEIVE && send.event->flags & TRACED_SYNCHRONOUS) {
                 pair(matching, send.event, (act_t){trace, event});

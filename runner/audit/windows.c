@@ -40,6 +40,9 @@ typedef struct {
     LIST_OF(access_t *) flags; /* written to its memory since it last looked */
     GHashTable *alone;         /* accesses that a TRACE_DONE will complete, by their event */
     LIST_OF(uint64_t) shared_windows;
+    /* A load is traced before it is made, so it may see what was written until the next event. */
+    const part_t *polled;
+    int64_t polled_start, polled_end;
     bool has_looked; /* its latest event was a TRACE_LOOK */
 } process_t;
 
@@ -407,6 +410,11 @@ static bool play_touch(const play_t *play, const part_t *part, breach_report_t *
     access->polls =
         !access->writes && (use.is_tested || play->windows->processes[play->trace].has_looked);
     if (access->polls || access->is_atomic) {
+        process_t *process = &play->windows->processes[play->trace];
+
+        process->polled = part;
+        process->polled_start = access->start;
+        process->polled_end = access->end;
         observe(play, part, access);
     }
     access->done = vector_clock_now(*play->clock, play->trace);
@@ -534,6 +542,11 @@ bool windows_play(windows_t *windows, act_t act, breach_report_t *report)
     part_t *part = play.member ? part_of(&play, event->peer) : NULL;
     bool collides = false;
 
+    if (process->polled) {
+        shadow_observe(process->polled->shadow, process->polled_start, process->polled_end,
+                       play.clock, play.trace);
+        process->polled = NULL;
+    }
     if (event->flags & TRACED_BLIND || event->kind == TRACE_LOOK) {
         look(&play);
     }

@@ -6,6 +6,7 @@
 
 /* Tasks share a launch only with those of their pack. The first pass takes them in this order. */
 typedef enum {
+    PACK_MEMORY, /* first, since its report of a misused buffer also has the line of the access */
     PACK_BUFFERS,
     PACK_AUDITS,
     PACK_WAITS,
@@ -14,7 +15,7 @@ typedef enum {
     PACK_DELAYS,
     PACK_POLLS,
     PACK_THREADS,
-    PACK_MEMORY,
+
     PACK_CLOCKS,
     PACK_HOSTS,
     PACK_STRIKES, /* failures, each with a launch of its own */
