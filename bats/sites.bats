@@ -80,14 +80,14 @@ breaks_at() {
 
 # bats test_tags=long
 @test "a step that makes no call of its own is found by the time that it takes" {
-    sweep_case 3 races_with_no_call --first --no-shrink --no-loop --trials 11
+    sweep_case 3 races_with_no_call --first --no-shrink --no-loop --trials 9 --fault arrive_late --fault resume_late
     finds_at 'each step'
     assert_chaos '.findings[0].specs[0] | test("nth=([0-9]+,)*84[,:]")'
 }
 
 # bats test_tags=long
 @test "after the first pass, each rank of a role is held" {
-    sweep_case 3 races_on_middle_rank --first --no-shrink --no-loop --trials 8
+    sweep_case 3 races_on_middle_rank --first --no-shrink --no-loop --trials 6 --fault arrive_late --fault resume_late
     finds_at 'each step'
 }
 

@@ -5,7 +5,7 @@
 
 #include <arpa/inet.h>
 
-enum { MESSAGES = 200, MESSAGE_SIZE = 256 << 10 };
+enum { MESSAGES = 30, MESSAGE_SIZE = 1 << 20 };
 
 static const ucp_request_param_t plain = {0};
 static peer_t self;
@@ -21,6 +21,9 @@ static void on_error(void *argument, ucp_ep_h ep, ucs_status_t status)
 static ucs_status_ptr_t exchange(ucp_ep_h ep, unsigned char *data)
 {
     for (int number = 0; number < MESSAGES && !is_lost; number++) {
+        if (self.rank == 1 && number == 0) {
+            card_take(&self, "posted", &number, sizeof(number), true);
+        }
         if (self.rank == 1) {
             pattern_fill(data, MESSAGE_SIZE, pattern_key(1, 0, number));
         }
@@ -28,6 +31,9 @@ static ucs_status_ptr_t exchange(ucp_ep_h ep, unsigned char *data)
         ucs_status_ptr_t request =
             self.rank == 1 ? ucp_tag_send_nbx(ep, data, MESSAGE_SIZE, 0, &plain)
                            : ucp_tag_recv_nbx(self.worker, data, MESSAGE_SIZE, 0, 0, &plain);
+        if (self.rank == 0 && number == 0) {
+            card_give(&self, "posted", &number, sizeof(number));
+        }
         while (UCS_PTR_IS_PTR(request) && ucp_request_check_status(request) == UCS_INPROGRESS) {
             if (is_lost) {
                 return request;

@@ -14,7 +14,7 @@ static void sends_first(void)
         receive_from(0, 0, WORLD);
     }
     if (rank < 2) {
-        MPI_Send(values, 8, MPI_INT, !rank, 0, WORLD); /* needs buffering */
+        MPI_Send(values, 8 * sizeof(int), MPI_BYTE, !rank, 0, WORLD); /* needs buffering */
     }
     if (rank == 0 || (rank == 1 && !is_fixed())) {
         receive_from(!rank, 0, WORLD);

@@ -243,11 +243,11 @@ EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
     api_leave(API_REQUEST_CANCEL, NULL, 0);
 }
 
-static inline void release(void *request, void (*real)(void *))
+static inline void release(void *request, void (*real)(void *), bool keeps_callback)
 {
     uint64_t bytes;
 
-    audit_release(request);
+    audit_release(request, keeps_callback);
     if (late_put_free(request)) {
         return;
     }
@@ -262,12 +262,12 @@ static inline void release(void *request, void (*real)(void *))
 
 EXPORT void ucp_request_free(void *request)
 {
-    release(request, REAL(ucp_request_free));
+    release(request, REAL(ucp_request_free), false);
 }
 
 EXPORT void ucp_request_release(void *request)
 {
-    release(request, REAL(ucp_request_release));
+    release(request, REAL(ucp_request_release), true);
 }
 
 /* A request in the caller's own memory is never freed, only seen to be done. */

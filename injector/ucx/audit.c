@@ -38,7 +38,7 @@ struct audited {
     connection_t *connection;
     ucp_send_nbx_callback_t callback; /* the program's */
     void *argument;
-    atomic_bool is_done;
+    atomic_bool is_done; /* or released with its callback to come: the second of those frees it */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -112,7 +112,9 @@ static void on_completion(void *request, ucs_status_t status, void *context)
                "leave the buffer alone until the request has completed",
                "the buffer of %s was written while its request was pending", audited->call);
     }
-    audited->is_done = true;
+    if (atomic_exchange(&audited->is_done, true)) {
+        free(audited);
+    }
     if (callback) {
         callback(request, status, argument);
     }
@@ -179,9 +181,18 @@ void audit_request(audited_t *audited, ucs_status_ptr_t request)
     }
 }
 
-void audit_release(const void *request)
+void audit_release(const void *request, bool keeps_callback)
 {
-    if (unlikely(RELAXED(is_on)) && pointer_map_find(&held_requests, request)) {
+    handle_entry_t *held =
+        unlikely(RELAXED(is_on)) ? pointer_map_find(&held_requests, request) : NULL;
+
+    if (held) {
+        pthread_mutex_lock(&lock);
+        if (keeps_callback && held->request && held->request->source &&
+            !atomic_exchange(&held->request->is_done, true)) {
+            held->request = NULL;
+        }
+        pthread_mutex_unlock(&lock);
         hold(&held_requests, request, (handle_entry_t){0});
     }
 }

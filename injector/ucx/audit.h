@@ -13,7 +13,8 @@ void audit_start(void);
 /* Around a call. The first may put its own callback into the call's parameters. */
 audited_t *audit_call(own_call_t *call);
 void audit_request(audited_t *audited, ucs_status_ptr_t request);
-void audit_release(const void *request);
+/* ucp_request_release keeps the callback, and ucp_request_free does not. */
+void audit_release(const void *request, bool keeps_callback);
 
 void audit_endpoint_made(ucp_ep_h ep, uint64_t site);
 void audit_endpoint_failed(ucp_ep_h ep);
