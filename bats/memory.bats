@@ -41,7 +41,6 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     assert_verdict pass
 }
 
-# Under MPICH, also for the first MPI_Irecv, whose request is in the library's own memory.
 @test "a hang is still explained while memory is watched" {
     quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" hangs_with_pending_buffer
     assert_chaos '.cause == "deadlock"'

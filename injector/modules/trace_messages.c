@@ -197,7 +197,7 @@ static void after(const mpi_call_t *call)
             trace_add((trace_event_t){.kind = TRACE_DONE, .link = index});
         }
     }
-    if (modules_trace && call->call == CALL_MPI_Parrived && *args->flag) {
+    if (modules_trace && call->call == CALL_MPI_Parrived && args->flag && *args->flag) {
         hear_partition();
     }
     if (args->made && call_form(call->call) == FORM_TYPE) {

@@ -38,13 +38,6 @@ static bool claim(size_t slot, void *request)
     return true;
 }
 
-/* MPICH keeps the requests of calls that do not block in its own memory too. */
-static bool ends_with_call(call_t call)
-{
-    return call != CALL_nothing && call_manner(call) == MANNER_BLOCKS &&
-           call_kind(call) != KIND_START;
-}
-
 void requests_add(op_entry_t op, const void *worker, bool is_in_callers_memory)
 {
     void *request = (void *)(uintptr_t)op.request;
@@ -53,7 +46,7 @@ void requests_add(op_entry_t op, const void *worker, bool is_in_callers_memory)
 
     op.thread = self->slot;
     op.serial = self->entry->serial;
-    if (is_in_callers_memory && ends_with_call(self->entry->call)) {
+    if (is_in_callers_memory && self->entry->call != CALL_nothing) {
         record->ops[self->slot] = op;
         on_stacks[self->slot] = request;
         return;

@@ -54,6 +54,10 @@ static const wait_t *missed_completion(const blame_t *blame, int32_t rank)
 {
     const wait_t *waits = waits_of(&blame->waits, rank);
 
+    /* MPICH's pending receives are not among UCP's requests on record. */
+    if (blame->scene->ranks[rank]->rank.head.flags & RANK_IS_MPICH) {
+        return NULL;
+    }
     for (size_t i = 0; i < waits_count_of(&blame->waits, rank); i++) {
         call_kind_t kind = waits[i].request ? call_kind(waits[i].request->call) : KIND_NONE;
 
