@@ -112,7 +112,7 @@ static void probes_once(void)
     int found;
 
     if (rank == 0) {
-        MPI_Isend(values, 1, MPI_INT, 1, 0, WORLD, &request);
+        MPI_Isend(values, sizeof(int), MPI_BYTE, 1, 0, WORLD, &request);
         send_to(1, 1, 4, WORLD);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else if (rank == 1) {
