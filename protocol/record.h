@@ -252,7 +252,13 @@ typedef enum {
 } remark_kind_t;
 
 /* What a violation is. Its remark has this in place of a SPEC. */
-typedef enum { BREACH_FORBIDDEN, BREACH_THREAD_LEVEL, BREACH_EXHAUSTS, BREACH_COUNT } breach_t;
+typedef enum {
+    BREACH_FORBIDDEN,
+    BREACH_THREAD_LEVEL,
+    BREACH_EXHAUSTS,
+    BREACH_UNRECEIVED,
+    BREACH_COUNT
+} breach_t;
 
 /* The program's own line above a call that a library makes: one of Python, or else one of the
  * executable, whose path `script` then holds. With an empty path there is none. */

@@ -51,6 +51,32 @@ typedef struct {
     char path[];
 } module_note_t;
 
+/* Why watch_memory did not see every load and store in the memory of a site. */
+typedef enum {
+    LIMIT_TIME,
+    LIMIT_TRAPS,
+    LIMIT_ROOM,
+    LIMIT_SIZE,
+    LIMIT_GAPS,
+    LIMIT_UNTOUCHABLE,
+    LIMIT_MEANS,
+    LIMIT_COUNT
+} watch_limit_t;
+
+static inline const char *watch_limit_text(watch_limit_t limit)
+{
+    static const char *const texts[LIMIT_COUNT] = {
+        [LIMIT_TIME] = "some uses of a busy site were left out, to save time",
+        [LIMIT_TRAPS] = "a thread ran out of traps between two calls",
+        [LIMIT_ROOM] = "more than 64 buffers of one site, or 1,024 in all, were pending",
+        [LIMIT_SIZE] = "only some pages were watched, as the memory is above 1.5 MiB or read-only",
+        [LIMIT_GAPS] = "a type with gaps spans more than 256 MiB",
+        [LIMIT_UNTOUCHABLE] = "a buffer is in device memory, or cannot be laid out",
+        [LIMIT_MEANS] = "there were no protection keys"};
+
+    return texts[limit];
+}
+
 typedef struct {
     uint64_t hits;
     uint16_t point;
@@ -65,6 +91,8 @@ typedef struct {
     bool is_root;   /* of some collective here */
     bool is_choice; /* a test, a probe or a wait for any, whose answer depends on timing */
     bool is_wildcard;
+    bool was_watched;     /* some memory of it, by the best means that the machine has */
+    uint8_t watch_limits; /* a bit for each watch_limit_t that was met */
     bool
         is_aside; /* its call is on a file or a clock, or is one of MPI that does not communicate */
     /* What the program does after a call tells its hits apart. Only a run with no fault notes it.
@@ -140,5 +168,7 @@ static inline bool module_is_script_binding(const char *path)
 
     return strncmp(slash ? slash + 1 : path, "MPI.", strlen("MPI.")) == 0;
 }
+
+_Static_assert(LIMIT_COUNT <= 8, "watch_limits has a bit for each");
 
 #endif

@@ -1,7 +1,7 @@
 /* Audit: a buffer that MPI reads must not change while its operation is pending, and one that MPI
- * writes must belong to no other. The second check also runs under late_data, whose shadows would
- * otherwise turn such a program into a puzzle. Only arrays of basic types are held against each
- * other. Any thread may be in these hooks; the pending buffers have a lock. */
+ * writes must belong to no other. The second check also runs for the buffers of late_data, whose
+ * shadows would otherwise turn such a program into a puzzle. Only arrays of basic types are held
+ * against each other. Any thread may be in these hooks; the pending buffers have a lock. */
 #include "injector/mpi/module.h"
 #include "injector/runtime/remark.h"
 
@@ -110,9 +110,10 @@ static void start(operation_t *operation, void *state)
     const operation_t *other = enlist(operation, pending);
     call_t other_call = other ? other->call : CALL_nothing;
     uint64_t other_site = other ? other->site : 0;
+    bool is_reported = other && (modules_audit || operation->has_shadow || other->has_shadow);
     pthread_mutex_unlock(&lock);
 
-    if (other) {
+    if (is_reported) {
         remark_write(REMARK_COUNTERPART, call_name(other_call), other_site, 0, "%s", "");
         module_violation(
             operation->call, operation->site,

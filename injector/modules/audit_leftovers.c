@@ -107,8 +107,8 @@ static void refuse_unreceived(void)
         }
         if (found) {
             mpi.Get_count(&status, abi.byte, &bytes);
-            module_violation(
-                CALL_MPI_Finalize, 0,
+            module_breach(
+                BREACH_UNRECEIVED, CALL_MPI_Finalize, 0,
                 "receive every message before MPI_Finalize; do the tag and the communicator agree?",
                 "a message was never received: %d bytes from rank %d, with tag %d", bytes,
                 status_source(&status), status_tag(&status));

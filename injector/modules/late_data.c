@@ -50,6 +50,7 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
         return DECLINED("there is no room for a copy of its buffer");
     }
     args->in = late->shadow.view.base;
+    operation->has_shadow = true;
     if (operation->partitions) {
         size_t count = (size_t)operation->partitions;
 

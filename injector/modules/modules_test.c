@@ -61,6 +61,13 @@ void module_violation(call_t call, uint64_t site, const char *remedy, const char
     longjmp(on_violation, 1);
 }
 
+void module_breach(breach_t breach, call_t call, uint64_t site, const char *remedy,
+                   const char *format, ...)
+{
+    (void)breach;
+    module_violation(call, site, remedy, "%s", format);
+}
+
 void module_buffer_written(const operation_t *operation)
 {
     module_violation(operation->call, operation->site, "", "written");

@@ -9,11 +9,12 @@
 #include <stdlib.h>
 
 /* Finding the gaps of a type takes a pass over all that it spans. */
-enum { WIDEST_LAYOUT = 4 << 20 };
+enum { WIDEST_LAYOUT = 256 << 20 };
 
 typedef enum { PART_SOURCE, PART_RESULT, PART_COMPARED, PART_COUNT } part_t;
 
 typedef struct {
+    site_t *site; /* that posted it; a persistent one is started elsewhere */
     const void *compared;
     region_t *regions[PART_COUNT];
 } watched_t;
@@ -46,27 +47,36 @@ static outcome_t post(operation_t *operation, void *state, mpi_call_t *call)
         return PASSED;
     }
 
-    /* Device memory, which the program cannot load or store, stays closed and so unwatched. */
-    buffer_open(&operation->source, operation->source_extent);
-    buffer_open(&operation->result, operation->result_extent);
-    ((watched_t *)state)->compared = call->args.compared;
+    /* A buffer that cannot be opened has no bytes, and so is not watched. */
+    const char *objections[] = {buffer_open(&operation->source, operation->source_extent),
+                                buffer_open(&operation->result, operation->result_extent)};
+
+    if (objections[0] || objections[1]) {
+        limits_note_met(site_visited(), LIMIT_UNTOUCHABLE);
+    }
+    *(watched_t *)state = (watched_t){.site = site_visited(), .compared = call->args.compared};
     return ACTED;
 }
 
-static region_t *watch(const operation_t *operation, const buffer_t *buffer, region_use_t use,
-                       bool is_afforded)
+static region_t *watch(const operation_t *operation, site_t *asker, const buffer_t *buffer,
+                       region_use_t use, bool is_afforded)
 {
     region_t region = {.use = use,
                        .base = (uintptr_t)buffer->base,
                        .size = buffer->bytes,
                        .call = operation->call,
                        .site = operation->site,
+                       .asker = asker,
                        .is_for_frees = !is_afforded};
 
     if (buffer->layout && is_afforded) {
         region.runs = buffer_runs(buffer, WIDEST_LAYOUT, &region.run_count);
     }
-    return buffer->bytes && (region.runs || !buffer->layout) ? watch_add(region) : NULL;
+    if (buffer->layout && !region.runs) {
+        limits_note_met(asker, is_afforded ? LIMIT_GAPS : LIMIT_TIME);
+        return NULL;
+    }
+    return buffer->bytes ? watch_add(region) : NULL;
 }
 
 static void start(operation_t *operation, void *state)
@@ -78,10 +88,11 @@ static void start(operation_t *operation, void *state)
     CHARGED;
 
     watched->regions[PART_SOURCE] =
-        watch(operation, &operation->source, REGION_SOURCE, is_afforded);
+        watch(operation, watched->site, &operation->source, REGION_SOURCE, is_afforded);
     watched->regions[PART_RESULT] =
-        watch(operation, &operation->result, REGION_RESULT, is_afforded);
-    watched->regions[PART_COMPARED] = watch(operation, &compared, REGION_SOURCE, is_afforded);
+        watch(operation, watched->site, &operation->result, REGION_RESULT, is_afforded);
+    watched->regions[PART_COMPARED] =
+        watch(operation, watched->site, &compared, REGION_SOURCE, is_afforded);
 }
 
 static void complete(operation_t *operation, void *state)
@@ -105,7 +116,11 @@ static bool abandon(operation_t *operation, void *state)
 static void expose(const mpi_call_t *call, const object_t *window, int owner, const void *memory,
                    int64_t size)
 {
-    if (size <= 0 || device_objection(memory)) {
+    if (size <= 0) {
+        return;
+    }
+    if (device_objection(memory)) {
+        limits_note_met(site_visited(), LIMIT_UNTOUCHABLE);
         return;
     }
 
@@ -117,6 +132,7 @@ static void expose(const mpi_call_t *call, const object_t *window, int owner, co
                                          .size = (uint64_t)size,
                                          .call = call->call,
                                          .site = call->site,
+                                         .asker = site_visited(),
                                          .window = window->entry->id,
                                          .owner = owner,
                                          .origin = call->args.new_win ? (uintptr_t)memory : 0}),

@@ -23,6 +23,7 @@ typedef struct operation {
     buffer_t source, result; /* a module opens those that it needs, from the extents */
     const extent_t *source_extent, *result_extent; /* only while its call is being made */
     bool is_persistent, is_active;
+    bool has_shadow;   /* MPI writes its result to a copy, so the program's buffer holds poison */
     bool has_failed;   /* its call has returned an error */
     bool is_abandoned; /* the program has freed its request, and cannot know when it ends */
     bool is_excused;   /* and so a module lets it be answered as complete */

@@ -54,6 +54,8 @@ void trace_open(bool compares_types)
     } else {
         *head = (trace_head_t){.count = 1, .compares_types = compares_types};
         snprintf(head->host, sizeof(head->host), "%.56s", record->head.host);
+        /* Until now the rank had no window in which it could have seen a flag. */
+        was_blind = blind_spots > 0;
         trace_events = (trace_event_t *)head;
         trace_note_modules();
     }

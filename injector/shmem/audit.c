@@ -40,15 +40,23 @@ static bool has_context(const shmem_call_t *call)
     return is_named(call, "shmem_ctx_");
 }
 
+/* A program that names SHMEM_CTX_DEFAULT has a copy of this variable, which then counts. */
+extern __attribute__((weak, visibility("default"))) uint64_t oshmem_ctx_default;
+
+static uint64_t default_context(void)
+{
+    static void *_Atomic loaded_later;
+
+    return &oshmem_ctx_default
+               ? oshmem_ctx_default
+               : *(uint64_t *)(loaded_later ? loaded_later
+                                            : symbol_need("oshmem_ctx_default", &loaded_later));
+}
+
 /* 0 is the default one. */
 static int32_t context_of(const shmem_call_t *call)
 {
-    static void *_Atomic standard;
-
-    return has_context(call) &&
-                   call->words[0] !=
-                       *(uint64_t *)(standard ? standard
-                                              : symbol_need("oshmem_ctx_default", &standard))
+    return has_context(call) && call->words[0] != default_context()
                ? (int32_t)(hash_mix(0, call->words[0]) >> 33 | 1)
                : 0;
 }
@@ -93,9 +101,13 @@ static void watch(watched_t **list, const shmem_call_t *call, region_t region)
 {
     region.call = call->row.call;
     region.site = call->site;
-    if (!region.size || !region.base || !fires(call, POINT_MPI_MEMORY, region.size) ||
-        (region.use != REGION_WINDOW && !budget_affords_buffer(call->site))) {
+    region.asker = site_visited();
+    if (!region.size || !region.base || !fires(call, POINT_MPI_MEMORY, region.size)) {
         trace_count_blind_spot(region.use == REGION_WINDOW);
+        return;
+    }
+    if (region.use != REGION_WINDOW && !budget_affords_buffer(call->site)) {
+        limits_note_met(region.asker, LIMIT_TIME);
         return;
     }
 

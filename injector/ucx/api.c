@@ -22,13 +22,19 @@ static bool is_contiguous(const ucp_request_param_t *param)
            (param->datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_CONTIG;
 }
 
+/* 0 for a type with gaps, whose count is one of items. */
+static inline uint64_t known_bytes(size_t count, const ucp_request_param_t *param)
+{
+    return is_contiguous(param) ? bytes_of(count, param) : 0;
+}
+
 /* False if the call is not the program's own. */
 static bool describe(own_call_t *own, const site_call_t *call, size_t count,
                      const ucp_request_param_t *param)
 {
     own->name = call->name;
     own->site = call->visit.site ? call->visit.site->note->address : 0;
-    own->bytes = is_contiguous(param) ? bytes_of(count, param) : 0;
+    own->bytes = known_bytes(count, param);
     own->param = *param;
     return own->site != 0;
 }
@@ -104,10 +110,11 @@ static inline bool is_in_mpi(void)
         ucs_status_ptr_t request = how(RELAXED(real_##name), UNPACK arguments, param);             \
         if (UCS_PTR_IS_PTR(request)) {                                                             \
             const endpoint_t *endpoint = endpoint_of(ep);                                          \
-            requests_add(op_of(request, OP_##kind, endpoint, bytes_of(count, param), tag, mask),   \
-                         (owner) ? (owner) : endpoint->worker, is_in_callers_memory(param));       \
+            requests_add(                                                                          \
+                op_of(request, OP_##kind, endpoint, known_bytes(count, param), tag, mask),         \
+                (owner) ? (owner) : endpoint->worker, is_in_callers_memory(param));                \
         } else if (OP_##kind == OP_RECV && UCS_PTR_IS_ERR(request)) {                              \
-            record->head.truncated.room = bytes_of(count, param);                                  \
+            record->head.truncated.room = known_bytes(count, param);                               \
         }                                                                                          \
         pass_if_armed(point_of_leave(API_##api), ep, count, param);                                \
         return request;                                                                            \

@@ -28,12 +28,15 @@ typedef struct {
 
 static _Thread_local guard_t *own;
 static _Thread_local bool is_lifted;
-static _Atomic uint64_t grants;
+static _Atomic uint64_t grants, lapses;
 static pthread_key_t at_thread_end;
 static uintptr_t restorer; /* the one place whose system calls are never diverted */
 
 static void set_blind(bool is_blind)
 {
+    if (is_blind) {
+        atomic_fetch_add_explicit(&lapses, 1, memory_order_relaxed);
+    }
     if (own->is_blind != is_blind) {
         own->is_blind = is_blind;
         trace_count_blind_spot(is_blind ? 1 : -1);
@@ -276,6 +279,11 @@ bool guard_lift(void)
 bool guard_is_lifted(void)
 {
     return is_lifted;
+}
+
+uint64_t guard_lapses(void)
+{
+    return RELAXED(lapses);
 }
 
 void guard_restore(uint64_t site)

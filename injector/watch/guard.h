@@ -24,4 +24,7 @@ void guard_restore(uint64_t site);
 
 bool guard_is_lifted(void);
 
+/* It rises whenever a thread goes back to the program unguarded, for lack of traps or time. */
+uint64_t guard_lapses(void);
+
 #endif

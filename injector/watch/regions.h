@@ -25,7 +25,8 @@ typedef struct region {
     size_t run_count;
     call_t call;
     uint64_t site;
-    bool is_for_frees; /* only, since loads and stores would cost too much now */
+    struct site *asker; /* the site whose coverage it counts for, or NULL */
+    bool is_for_frees;  /* only, since loads and stores would cost too much now */
 
     /* Of a window: its id, the rank whose part this is, and the address of its byte 0. */
     uint64_t window;
@@ -37,6 +38,7 @@ typedef struct region {
     byte_run_t pieces[REGION_PIECES]; /* the pages that have a key */
     bool is_void;                     /* its memory has gone */
     bool is_whole;                    /* every page has a key */
+    uint64_t lapses;                  /* what guard_lapses() gave as it was added */
     struct region *frame;
     int watchpoints[REGION_WATCHPOINTS], watchpoint_count;
 } region_t;

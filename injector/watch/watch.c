@@ -96,6 +96,16 @@ region_t *watch_add(region_t region)
     guard_prepare();
 
     region_t *own = regions_add(&region);
+
+    if (!own || region.is_for_frees) {
+        limits_note_met(region.asker, own ? LIMIT_TIME : LIMIT_ROOM);
+    } else {
+        own->lapses = guard_lapses();
+        limits_note_watched(own->asker);
+        if (!own->is_whole) {
+            limits_note_met(own->asker, means == WATCH_BY_KEYS ? LIMIT_SIZE : LIMIT_MEANS);
+        }
+    }
     if (region.is_for_frees) {
         return own;
     }
@@ -114,6 +124,9 @@ void watch_remove(region_t *region)
     if (region) {
         CHARGED;
 
+        if (!region->is_for_frees && region->lapses != guard_lapses()) {
+            limits_note_met(region->asker, LIMIT_TRAPS);
+        }
         if (region->frame) {
             regions_remove(region->frame);
         }

@@ -6,6 +6,7 @@
 
 #include "injector/watch/budget.h"
 #include "injector/watch/guard.h"
+#include "injector/watch/limits.h"
 #include "injector/watch/regions.h"
 #include "protocol/board.h"
 
