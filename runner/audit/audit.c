@@ -21,11 +21,8 @@ static void add_place(const scene_t *scene, const char *lead, act_t act, char **
     site_name_t site = {0};
 
     name_site(scene, act, act.event->site, trace_name_of(act.event), &site);
-    text_append(text, "%s%s of rank %d%s%s", lead, trace_name_of(act.event), act.trace->rank,
-                site_is_named(&site) ? ", at " : "", or_empty(site.place));
-    if (site_is_named(&site) && !site.line && *site.function) {
-        text_append(text, " (%s)", site.function);
-    }
+    text_append(text, "%s", lead);
+    site_name_append(&site, trace_name_of(act.event), act.trace->rank, text);
     schema_clear(&site_name_schema, &site);
 }
 
@@ -119,25 +116,35 @@ static void add_limits(const traces_t *traces, order_outcome_t outcome, result_t
     }
 }
 
-/* A rank that has found one itself has said all that matters. */
-static bool has_violation(const scene_t *scene)
+/* What some rank has found itself, or NULL. */
+static const remark_t *find_violation(const scene_t *scene)
 {
-    bool has = false;
-
     for (int32_t rank = 0; rank < scene->np; rank++) {
-        has = has || scene->ranks[rank]->rank.head.remarks[REMARK_VIOLATION].time;
+        const remark_t *remark = &scene->ranks[rank]->rank.head.remarks[REMARK_VIOLATION];
+
+        if (remark->time) {
+            return remark;
+        }
     }
-    return has;
+    return NULL;
 }
 
-void audit_judge(const scene_t *scene, result_t *result)
+void audit_judge(const scene_t *scene, bool is_trial, result_t *result)
 {
     __attribute__((cleanup(traces_clear))) traces_t traces = traces_take(scene->run_dir);
+    const remark_t *violation = find_violation(scene);
     bool is_good = verdict_is_good(result->verdict);
 
-    /* A failure may have cut a rank's events short, or left them out. */
+    /* A failure may have cut a rank's events short, or left them out. A sweep has trials with legal
+     * faults alone. */
+    if (traces.count && is_good && result->fired && result->class != CLASS_LEGAL && !is_trial) {
+        strings_add_once(&result->doubts,
+                         "types, early loads and races in windows were not judged, since a fault "
+                         "that is not legal has fired; run the audit without it");
+    }
+    /* A rank that has found a violation has mostly said all that matters. */
     if (!traces.count || (!is_good && !verdict_is_bad(result->verdict)) ||
-        result->class != CLASS_LEGAL) {
+        result->class != CLASS_LEGAL || (violation && violation->spec != BREACH_UNRECEIVED)) {
         return;
     }
 
@@ -146,10 +153,8 @@ void audit_judge(const scene_t *scene, result_t *result)
     trace_event_t call;
     order_outcome_t outcome = ORDER_NO_WINDOWS;
 
-    if (strstr(result->explanation, "a message was never received")) {
+    if (violation) {
         add_unreceived(scene, &matching, result);
-    } else if (has_violation(scene)) {
-        return;
     } else if (find_early_load(&traces, &call, &report) ||
                matching_find_mismatch(&matching, &traces, &report) ||
                (outcome = order_find_race(&traces, &matching, &report)) == ORDER_RACE) {

@@ -7,7 +7,7 @@
 
 /* Once the job has ended. A breach makes a good verdict `corrupt`, and is added to the explanation
  * of a bad one. */
-void audit_judge(const scene_t *scene, result_t *result);
+void audit_judge(const scene_t *scene, bool is_trial, result_t *result);
 
 /* Does it judge this schedule? Its job must then end after each trial. */
 bool audit_applies(const schedule_t *schedule);

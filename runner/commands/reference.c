@@ -54,6 +54,11 @@ static void markdown_legal_faults(void)
     }
 }
 
+static bool starts_group(size_t option)
+{
+    return option == 0 || option_table[option].group != option_table[option - 1].group;
+}
+
 static void print_markdown(void)
 {
     puts("# Reference\n\n`make docs` writes this page from the tables in the source.\n\n## "
@@ -62,11 +67,16 @@ static void print_markdown(void)
         printf("    chaos %s%s%s\n", subcommand_table[i].name,
                *subcommand_table[i].usage ? " " : "", subcommand_table[i].usage);
     }
-    puts("\n## Options\n\n| option | commands | meaning |\n|---|---|---|");
+    puts("\n## Options");
     for (size_t i = 0; i < option_count; i++) {
         const char *placeholder = option_placeholder(&option_table[i]);
         g_autofree char *form =
             g_strdup_printf("%s%s%s", option_table[i].name, *placeholder ? " " : "", placeholder);
+
+        if (starts_group(i)) {
+            printf("\n### %s\n\n| option | commands | meaning |\n|---|---|---|\n",
+                   option_group_titles[option_table[i].group]);
+        }
         putchar('|');
         print_cell(form, "`");
         print_cell(strstr(option_table[i].commands, "doctor") ? "all" : option_table[i].commands,
@@ -103,6 +113,9 @@ static void print_man_commands(void)
     }
     puts(".SH OPTIONS");
     for (size_t i = 0; i < option_count; i++) {
+        if (starts_group(i)) {
+            printf(".SS %s\n", option_group_titles[option_table[i].group]);
+        }
         printf(".TP\n\\fB\\%s\\fR %s\n\\&%s\n.br\n(%s)\n", option_table[i].name,
                option_placeholder(&option_table[i]), option_table[i].help,
                option_table[i].commands);

@@ -41,6 +41,12 @@ static bool open_document(const strings_t *paths, result_t **run, summary_t **sw
         if (found.count == 0) {
             return fail(problem, "there is no finished run and no sweep in %s", *path);
         }
+        if (found.count > 1 && !file_exists(found.items[found.count - 1], SWEEP_FILE)) {
+            fprintf(stderr,
+                    "chaos: the latest of %zu results in this folder is a single run; to report on "
+                    "a sweep, name its own folder\n",
+                    found.count);
+        }
         if (file_exists(found.items[found.count - 1], SWEEP_FILE)) {
             add_with_shards(&found, &sweeps);
         } else if (paths->count == 1) {

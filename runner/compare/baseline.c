@@ -310,6 +310,27 @@ static bool comes_again(const baseline_t *baseline, size_t run)
     return comes && has_telling_number(own);
 }
 
+bool baseline_needs_more_runs(const baseline_t *baseline)
+{
+    sample_t *first = baseline->kept->sample;
+    bool needs = baseline->runs < MOST_BASELINE_RUNS && first && first->is_text,
+         has_integer = false;
+
+    for (size_t run = 0; needs && run < baseline->runs; run++) {
+        needs = !comes_again(baseline, run);
+    }
+    if (!needs) {
+        return false;
+    }
+    for (span_t rest = {first->data, first->data + first->size}, number;
+         span_next_number(&rest, &number);) {
+        needs = needs && varies(baseline, number.start);
+        has_integer = has_integer || (span_length(number) >= TELLING_DIGITS &&
+                                      !memchr(number.start, '.', span_length(number)));
+    }
+    return needs && has_integer;
+}
+
 /* Where every number varies, nothing of the result would be compared. If two runs with different
  * clocks agree all the same, that is the job's usual result, and the others are its failures. */
 static bool settle_on_usual(baseline_t *baseline)

@@ -33,6 +33,10 @@ void baseline_expect_skew(baseline_t *baseline, int skew);
 /* Have any two runs differed so far? */
 bool baseline_has_varied(const baseline_t *baseline);
 
+/* Every number has varied so far, and one is a long integer, such as a hash. Further runs may show
+ * which value is the usual one. */
+bool baseline_needs_more_runs(const baseline_t *baseline);
+
 /* Ends the learning. False if the runs leave nothing to go by. */
 bool baseline_settle(baseline_t *baseline, problem_t *problem);
 bool baseline_is_settled(const baseline_t *baseline);

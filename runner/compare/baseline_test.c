@@ -103,6 +103,25 @@ UNIT(a_long_number_that_comes_again_under_another_clock_is_the_usual_result)
     assert_false(differs("at 1700000|at 1800000|at 1900000|at 1700000", "at 1700001", NULL, NULL));
 }
 
+static bool needs_more(const char *first, const char *second)
+{
+    problem_t problem;
+    g_autoptr(baseline_t) baseline = baseline_create(NULL, NULL, &(strings_t){0}, &problem);
+
+    baseline_learn(baseline, sample_of(first, baseline));
+    baseline_expect_skew(baseline, 1);
+    baseline_learn(baseline, sample_of(second, baseline));
+    return baseline_needs_more_runs(baseline);
+}
+
+UNIT(a_lone_hash_that_varies_gets_more_runs_and_a_time_does_not)
+{
+    assert_true(needs_more("hash 1234567", "hash 7654321"));
+    assert_false(needs_more("hash 1234567", "hash 1234567"));
+    assert_false(needs_more("took 1.234567", "took 7.654321"));
+    assert_false(needs_more("pid 1234567 sum 8", "pid 7654321 sum 8"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +129,7 @@ int main(void)
         cmocka_unit_test(a_steady_number_counts_among_varying_ones_which_must_stay_finite),
         cmocka_unit_test(a_varying_word_is_left_out_and_the_rest_of_its_line_is_not),
         cmocka_unit_test(a_long_number_that_comes_again_under_another_clock_is_the_usual_result),
+        cmocka_unit_test(a_lone_hash_that_varies_gets_more_runs_and_a_time_does_not),
         cmocka_unit_test(order_counts_only_where_it_was_steady),
         cmocka_unit_test(a_line_that_is_new_or_missing_counts_unless_its_like_varied),
         cmocka_unit_test(a_tolerance_is_for_decimals_and_a_mask_hides_text)};

@@ -7,7 +7,7 @@
 #include "runner/base/list.h"
 #include "runner/compare/lines.h"
 
-enum { MOST_PATTERNS = 1000, MOST_BASELINE_RUNS = 8 };
+enum { MOST_PATTERNS = 1000, MOST_BASELINE_RUNS = 16 };
 
 typedef struct {
     strings_t words; /* an empty one is a gap */

@@ -15,16 +15,8 @@ static void add_call(const scene_t *scene, const char *lead, remark_kind_t kind,
     site_name_t site = {0};
 
     site_of_remark(scene, rank, kind, &site);
-    text_append(text, "\n%s%s of rank %d", lead, remark_of(scene, rank, kind)->call, rank);
-    if (site_is_named(&site)) {
-        text_append(text, ", at %s", site.place);
-    }
-    if (site_is_named(&site) && !site.line && *site.function) {
-        text_append(text, " (%s)", site.function);
-    }
-    if (*or_empty(site.origin)) {
-        text_append(text, ", called from %s", site.origin);
-    }
+    text_append(text, "\n%s", lead);
+    site_name_append(&site, remark_of(scene, rank, kind)->call, rank, text);
     schema_clear(&site_name_schema, &site);
 }
 
@@ -32,6 +24,7 @@ static bool add_violation(const scene_t *scene, result_t *result)
 {
     static const char *const leads[BREACH_COUNT] = {
         [BREACH_FORBIDDEN] = "the standard forbids this; the operation is the ",
+        [BREACH_UNRECEIVED] = "the standard forbids this; the operation is the ",
         [BREACH_THREAD_LEVEL] = "the assumption that broke: the library takes calls from any "
                                 "thread, whatever level it gave\nthe call is the ",
         [BREACH_EXHAUSTS] =

@@ -212,8 +212,12 @@ static void add_truncation(const scene_t *scene, int32_t rank, char **text)
     if (!head->truncated.sent) {
         return;
     }
-    text_append(text, "\na receive was truncated: it had room for %" PRIu64 " bytes, and ",
-                head->truncated.room);
+    if (head->truncated.room) {
+        text_append(text, "\na receive was truncated: it had room for %" PRIu64 " bytes, and ",
+                    head->truncated.room);
+    } else {
+        text_append(text, "\na receive was truncated: it had no room for the bytes, of which ");
+    }
     if (!scene_envelope(scene, rank, head->truncated.tag, UINT64_MAX, &envelope) ||
         envelope.source == NO_PEER) {
         text_append(text, "%" PRIu64 " came", head->truncated.sent);

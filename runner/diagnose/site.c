@@ -20,6 +20,13 @@ bool ending_is_mpi_error(const snapshot_t *snapshot)
     return false;
 }
 
+static void set_origin(site_name_t *name, const char *text, const char *file, int32_t line)
+{
+    text_replace(&name->origin, text);
+    text_replace(&name->origin_file, line ? or_empty(file) : "");
+    name->origin_line = line;
+}
+
 static void describe(const scene_t *scene, const char *module, uint64_t offset,
                      const script_line_t *script, const char *call, site_name_t *name)
 {
@@ -34,7 +41,7 @@ static void describe(const scene_t *scene, const char *module, uint64_t offset,
         }
     }
     text_replace(&name->call, call);
-    text_replace(&name->origin, line);
+    set_origin(name, line, script->path, *line ? script->line : 0);
 }
 
 /* The program is the module of the outermost frame that is no library's. */
@@ -69,7 +76,7 @@ static void add_origin_from_stack(const scene_t *scene, int32_t rank, int32_t ti
                                 : origin_in(frames_of(scene, rank, tid), name->module);
 
     if (origin) {
-        text_replace(&name->origin, frame_place(origin));
+        set_origin(name, frame_place(origin), origin->file, origin->line);
     }
 }
 
@@ -107,7 +114,8 @@ void site_of_remark(const scene_t *scene, int32_t rank, remark_kind_t kind, site
         site_name_t above = {0};
 
         scene->describe_site(origin->script.path, origin->offset, &above);
-        text_replace(&name->origin, above.line || !*above.function ? above.place : above.function);
+        set_origin(name, above.line || !*above.function ? above.place : above.function, above.file,
+                   above.line);
         schema_clear(&site_name_schema, &above);
     }
 }

@@ -15,7 +15,11 @@ enum { MAX_SHOWN_CULPRITS = 4, MAX_SHOWN_GROUPS = 3, MAX_SHOWN_LIST = 48, OUTPUT
 static char *describe_wait(const wait_t *wait)
 {
     char *text = g_strdup(call_name(wait->call));
-    bool is_receive = wait->op ? wait->op->kind == OP_RECV : wait->awaiting == AWAIT_MESSAGE;
+    /* MPICH's own shared memory makes no UCP request, so there only the call says what it is. */
+    call_kind_t kind = wait->awaiting == AWAIT_OTHERS ? call_kind(wait->call) : KIND_NONE;
+    bool is_receive = wait->op ? wait->op->kind == OP_RECV
+                               : wait->awaiting == AWAIT_MESSAGE || kind == KIND_RECEIVE;
+    bool is_send = op_is_send(wait->op) || wait->awaiting == AWAIT_RECEIVE || kind == KIND_SEND;
     bool has_bytes = wait->op && wait->op->bytes && wait->op->bytes < UINT64_C(1) << 60;
 
     if (wait->request && wait->request->call) {
@@ -24,16 +28,12 @@ static char *describe_wait(const wait_t *wait)
     if (wait_is_joint(wait)) {
         return text;
     }
-    if (has_bytes || wait->peer != NO_PEER || is_receive) {
+    if (has_bytes || wait->peer != NO_PEER || (is_receive && wait->tag != NO_TAG)) {
         text_append(&text, ",%s%s", has_bytes ? " " : "",
                     has_bytes ? text_bytes(wait->op->bytes).text : "");
     }
     if (wait->peer != NO_PEER) {
-        text_append(&text, " %s rank %d",
-                    is_receive                                                ? "from"
-                    : op_is_send(wait->op) || wait->awaiting == AWAIT_RECEIVE ? "to"
-                                                                              : "on",
-                    wait->peer);
+        text_append(&text, " %s rank %d", is_receive ? "from" : is_send ? "to" : "on", wait->peer);
     } else if (is_receive && wait->tag != NO_TAG) { /* without the shim, nothing is known */
         text_append(&text, " from any rank");
     }
@@ -42,8 +42,10 @@ static char *describe_wait(const wait_t *wait)
     } else if (wait->tag != NO_TAG) {
         text_append(&text, ", tag %d", wait->tag);
     }
-    text_append(&text, ", waits for %s %s", wait->awaiting == AWAIT_RECEIVE ? "a" : "the",
-                wait_awaiting_name(wait));
+    if (kind != KIND_SEND && kind != KIND_RECEIVE) {
+        text_append(&text, ", waits for %s %s", wait->awaiting == AWAIT_RECEIVE ? "a" : "the",
+                    wait_awaiting_name(wait));
+    }
     return text;
 }
 

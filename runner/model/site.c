@@ -17,7 +17,8 @@ const schema_t named_count_schema = SCHEMA(VALUE(name, 0), VALUE(count, 0));
     NAME_FIELD(function, within, FIELD_TEXT), NAME_FIELD(file, within, FIELD_TEXT), \
     NAME_FIELD(line, within, FIELD_INT32), NAME_FIELD(module, within, FIELD_TEXT), \
     NAME_FIELD(origin, within, FIELD_TEXT), NAME_FIELD(id, within, FIELD_TEXT), \
-    NAME_FIELD(identity, within, FIELD_TEXT)
+    NAME_FIELD(identity, within, FIELD_TEXT), \
+    NAME_FIELD(origin_file, within, FIELD_TEXT), NAME_FIELD(origin_line, within, FIELD_INT32)
 
 #define SELF site_name_t
 const schema_t site_name_schema = SCHEMA(NAME_FIELDS());
@@ -33,7 +34,8 @@ const schema_t call_site_schema = SCHEMA(
     STRUCT(name, site_name_schema, 0), VALUES(ranks, OPTIONAL), VALUE(hits, OPTIONAL),
     VALUES(odd_hits, OPTIONAL), VALUES(callers, OPTIONAL), VALUE(is_choice, OPTIONAL), VALUE(is_wildcard, OPTIONAL),
     VALUE(is_aside, OPTIONAL), VALUE(changes_files, OPTIONAL), VALUE(shares_path, OPTIONAL),
-    VALUE(is_outside, OPTIONAL), STRUCTS(roles, role_schema, OPTIONAL), VALUES(fired, OPTIONAL));
+    VALUE(is_outside, OPTIONAL), STRUCTS(roles, role_schema, OPTIONAL), VALUES(fired, OPTIONAL),
+    VALUE(was_watched, OPTIONAL), VALUES(watch_limits, OPTIONAL));
 #undef SELF
 
 #define SELF match_t
@@ -41,10 +43,17 @@ const schema_t match_schema = SCHEMA(
     VALUE(site, 0), VALUE(rank, 0), VALUE(matched, 0), VALUE(hit, 0), VALUES(others, OPTIONAL));
 #undef SELF
 
+#define SELF shortfall_t
+const schema_t shortfall_schema = SCHEMA(VALUE(site, 0), VALUE(was_watched, 0), VALUES(limits, 0));
+#undef SELF
+
+static const char *const watched_names[] = {"", "fully", "partly", "no", NULL};
+
 #define SELF site_row_t
 static const schema_t row_schema = SCHEMA(
     NAME_FIELDS(name.), VALUE(ranks, 0), VALUE(hits, 0), VALUES(callers, 0), VALUE(covered, 0),
-    VALUES(disturbed, 0), VALUES(missing, 0));
+    VALUES(disturbed, 0), VALUES(missing, 0),
+    ENUM(watched, watched_names, OPTIONAL), VALUES(watch_limits, OPTIONAL));
 #undef SELF
 
 #define SELF site_coverage_t
@@ -109,6 +118,20 @@ char *site_name_text(const site_name_t *name)
         text_append(&text, ", called from %s", name->origin);
     }
     return text;
+}
+
+void site_name_append(const site_name_t *name, const char *call, int32_t rank, char **text)
+{
+    text_append(text, "%s of rank %d", call, rank);
+    if (site_is_named(name)) {
+        text_append(text, ", at %s", name->place);
+    }
+    if (site_is_named(name) && !name->line && *name->function) {
+        text_append(text, " (%s)", name->function);
+    }
+    if (*or_empty(name->origin)) {
+        text_append(text, ", called from %s", name->origin);
+    }
 }
 
 /* Ranks mostly come in their order. */
@@ -200,6 +223,10 @@ void call_sites_merge(call_sites_t *sites, GHashTable *index, const call_site_t 
     site->is_outside &= more->is_outside;
     site->changes_files |= more->changes_files;
     site->shares_path |= more->shares_path;
+    site->was_watched |= more->was_watched;
+    EACH (limit, more->watch_limits) {
+        strings_add_once(&site->watch_limits, *limit);
+    }
     add_callers(&site->callers, &more->callers);
     EACH (hit, more->odd_hits) {
         call_site_add_odd_hit(site, *hit);
@@ -223,6 +250,10 @@ void site_coverage_add(site_coverage_t *coverage, const site_row_t *row)
         coverage->covered -= known->covered && !row->covered;
         known->covered &= row->covered;
         known->hits = MAX(known->hits, row->hits);
+        known->watched = MAX(known->watched, row->watched);
+        EACH (limit, row->watch_limits) {
+            strings_add_once(&known->watch_limits, *limit);
+        }
         add_callers(&known->callers, &row->callers);
         EACH (fault, row->disturbed) {
             strings_add_once(&known->disturbed, *fault);

@@ -28,6 +28,8 @@ typedef struct {
     int32_t line;
     char *identity; /* its function, and which such call there it is; this outlasts other edits */
     char *origin;   /* the program's own line above it, where it is in a library */
+    char *origin_file; /* the whole path of that line; empty if it is not known */
+    int32_t origin_line;
 } site_name_t;
 
 /* Ranks that do the same at a site. */
@@ -53,6 +55,8 @@ typedef struct {
     bool is_outside;            /* of --inside */
     LIST_OF(site_role_t) roles; /* at most MOST_ROLES */
     strings_t fired;            /* the points at which a fault did so here */
+    bool was_watched;           /* as in site_note_t */
+    strings_t watch_limits;     /* that were met here, in words */
 } call_site_t;
 
 typedef LIST_OF(call_site_t) call_sites_t;
@@ -65,6 +69,16 @@ typedef struct {
     ranks_t others; /* whose messages would have matched too */
 } match_t;
 
+/* How much watch_memory saw of a site's memory, from best to worst after the first. */
+typedef enum { WATCHED_NOTHING_TO_WATCH, WATCHED_FULLY, WATCHED_PARTLY, WATCHED_NOT } watched_t;
+
+/* A site at which watch_memory met a limit. */
+typedef struct {
+    char *site; /* its id */
+    bool was_watched;
+    strings_t limits;
+} shortfall_t;
+
 /* What a sweep has done at a site. */
 typedef struct {
     site_name_t name;
@@ -73,6 +87,8 @@ typedef struct {
     strings_t callers;
     bool covered;
     strings_t disturbed, missing; /* faults; one that is missing has the reason after it */
+    watched_t watched;
+    strings_t watch_limits;
 } site_row_t;
 
 /* sites.json, and the same of all shards in a summary. */
@@ -83,7 +99,7 @@ typedef struct {
 } site_coverage_t;
 
 extern const schema_t named_count_schema, site_name_schema, call_site_schema, match_schema,
-    site_coverage_schema;
+    shortfall_schema, site_coverage_schema;
 
 static inline bool site_is_named(const site_name_t *name)
 {
@@ -95,6 +111,9 @@ void site_name_set(site_name_t *name, const site_name_t *from);
 
 /* MPI_Send at halo.c:18 (exchange), called from main.c:40. The caller frees it. */
 char *site_name_text(const site_name_t *name);
+
+/* Adds "MPI_Send of rank 1, at halo.c:18", or as much of that as the name has. */
+void site_name_append(const site_name_t *name, const char *call, int32_t rank, char **text);
 
 void call_site_add_odd_hit(call_site_t *site, int64_t hit);
 

@@ -27,7 +27,7 @@ const schema_t trial_entry_schema = SCHEMA(
     VALUE(seconds, 0), VALUE(seed, 0), VALUE(looped, 0), VALUE(control, OPTIONAL), VALUE(first_pass, OPTIONAL),
     STRUCTS(faults, logged_fault_schema, OPTIONAL), VALUES(reached, OPTIONAL),
     VALUES(fired_at, OPTIONAL), VALUE(schedule, OPTIONAL), VALUES(spared, OPTIONAL),
-    VALUE(np, OPTIONAL), VALUE(at, 0));
+    STRUCTS(shortfalls, shortfall_schema, OPTIONAL), VALUE(np, OPTIONAL), VALUE(at, 0));
 #undef SELF
 
 #define SELF finding_t

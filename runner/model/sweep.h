@@ -35,6 +35,7 @@ typedef struct {
     char *dismissed; /* why this bad end says nothing of the job; else empty */
     double seconds, at;
     LIST_OF(logged_fault_t) faults;
+    LIST_OF(shortfall_t) shortfalls;
     strings_t reached, fired_at; /* the points that no earlier line names */
     char *schedule;              /* saved for the first bad end of its kind that is no finding */
     strings_t

@@ -33,7 +33,19 @@ typedef enum {
     TAKES_LAUNCHER_ARG
 } option_kind_t;
 
+typedef enum {
+    GROUP_COMMON,
+    GROUP_FAULTS,
+    GROUP_RESULT,
+    GROUP_RECOVERY,
+    GROUP_SEARCH,
+    GROUP_ENDING,
+    GROUP_JOB,
+    GROUP_LAUNCHER
+} option_group_t;
+
 typedef struct {
+    option_group_t group;
     const char *name;
     const char *commands;
     option_kind_t kind;
@@ -42,6 +54,7 @@ typedef struct {
     const char *help;
 } option_t;
 
+extern const char *const option_group_titles[];
 extern const option_t option_table[];
 extern const size_t option_count;
 

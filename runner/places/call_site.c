@@ -64,12 +64,20 @@ static unsigned count_earlier_calls(const module_t *module, uint64_t offset, con
             continue;
         }
 
+        /* Each look-up reads the module's whole symbol table, and without lines it tells nothing
+         * new. */
+        if (!own->line) {
+            if (end < offset) {
+                g_hash_table_add(earlier, GSIZE_TO_POINTER(end));
+            }
+            continue;
+        }
+
         OWNED_FRAMES frames_t frames = frames_at(module, end);
         const frame_t *other = own_frame(&frames);
 
-        if (strcmp(other->function, own->function) == 0 &&
-            (own->line ? other->line < own->line : end < offset)) {
-            g_hash_table_add(earlier, GSIZE_TO_POINTER(own->line ? (uint64_t)other->line : end));
+        if (strcmp(other->function, own->function) == 0 && other->line < own->line) {
+            g_hash_table_add(earlier, GSIZE_TO_POINTER((uint64_t)other->line));
         }
     }
     g_free(code.items);
@@ -81,6 +89,8 @@ static void replace_name(site_name_t *name, site_name_t fresh)
 {
     fresh.call = g_steal_pointer(&name->call);
     fresh.origin = g_steal_pointer(&name->origin);
+    fresh.origin_file = g_steal_pointer(&name->origin_file);
+    fresh.origin_line = name->origin_line;
     schema_clear(&site_name_schema, name);
     *name = fresh;
     schema_fill(&site_name_schema, name);

@@ -15,14 +15,50 @@ static void print_name(FILE *out, const char *text)
     }
 }
 
-static void print_test(FILE *out, size_t number, const char *name, const schedule_t *schedule,
-                       const char *expected)
+static void print_replay(FILE *out, const schedule_t *schedule, const char *expected,
+                         const char *after)
 {
     g_autofree char *text = schedule_text(schedule);
 
+    fprintf(out, "    replay %s <<'END_OF_SCHEDULE'%s\n%sEND_OF_SCHEDULE\n", expected, after, text);
+}
+
+/* Lets each fault that acts from the first hit of a site act at every site. One that is aimed at
+ * some hits would mean nothing elsewhere. Returns whether any has changed. */
+static bool widen(schedule_t *schedule)
+{
+    bool has_changed = false;
+
+    for (spec_words_t *words = schedule->specs; words < schedule->specs + schedule->spec_count;
+         words++) {
+        if (spec_has(words, KEY_SITE) && spec_class(words) == CLASS_LEGAL &&
+            !spec_has(words, KEY_NTH) && !spec_has(words, KEY_AFTER) &&
+            !spec_has(words, KEY_FROM) && !spec_has(words, KEY_UNTIL)) {
+            spec_unset(words, KEY_SITE);
+            spec_unset(words, KEY_TIMES);
+            has_changed = true;
+        }
+    }
+    return has_changed;
+}
+
+static void print_test(FILE *out, size_t number, const char *name, const schedule_t *schedule,
+                       const char *expected)
+{
+    OWNED_SCHEDULE schedule_t wider = schedule_copy(schedule);
+    bool has_wider = widen(&wider);
+
     fprintf(out, "\n@test \"%zu: ", number);
     print_name(out, name);
-    fprintf(out, "\" {\n    replay %s <<'END_OF_SCHEDULE'\n%sEND_OF_SCHEDULE\n}\n", expected, text);
+    fputs(has_wider ? "\" {\n    local code=0\n" : "\" {\n", out);
+    print_replay(out, schedule, expected, has_wider ? " || code=$?" : "");
+    if (has_wider) {
+        fputs("    [[ -n ${FIXED:-} && $code == 125 ]] || return \"$code\"\n"
+              "    # The fix has moved or removed that call, so the faults act at every call.\n",
+              out);
+        print_replay(out, &wider, expected, "");
+    }
+    fputs("}\n", out);
 }
 
 /* A file with no such test would pass, and so be green. */

@@ -153,7 +153,8 @@ static void print_run(FILE *out, const case_t *entry)
 static void print_site(FILE *out, const site_row_t *row)
 {
     g_autofree char *hits = g_strdup_printf("%lld", (long long)row->hits);
-    const strings_t *lists[] = {&row->callers, row->covered ? &row->disturbed : &row->missing};
+    const strings_t *lists[] = {&row->callers, row->covered ? &row->disturbed : &row->missing,
+                                &row->watch_limits};
 
     fprintf(out, "<tr class=\"%s\" style=\"--heat:.18\">", row->covered ? "pass" : "excused");
     print_element(out, "td", row->name.function);
@@ -198,7 +199,8 @@ static void print_sites(FILE *out, const site_coverage_t *sites)
         fputs("<div "
               "class=\"scroll\"><table><thead><tr><th>function</th><th>place</th><th>call</"
               "th><th>ranks</th>"
-              "<th>hits</th><th>called from</th><th>faults</th></tr></thead><tbody>\n",
+              "<th>hits</th><th>called from</th><th>faults</th><th>limits of "
+              "watching</th></tr></thead><tbody>\n",
               out);
         for (size_t i = first; i < end; i++) {
             print_site(out, &rows[i]);
@@ -213,17 +215,13 @@ static void print_sweep(FILE *out, const summary_t *sweep)
         [ANSWER_GREEN] = "green", [ANSWER_RED] = "red", [ANSWER_CANNOT_TELL] = "cannot tell"};
 
     fprintf(out,
-            "<h1>chaos sweep: %s</h1>\n<p>%lld trials in %.1f s. Findings: %zu. Faults fired at "
+            "<h1>chaos sweep: %s</h1>\n<p>Trials: %lld, in %.1f s. Findings: %zu. Faults fired at "
             "%zu of the %zu points reached.</p>\n",
             answers[sweep->answer], (long long)sweep->trials, sweep->seconds, sweep->findings.count,
             sweep->coverage.fired.count, sweep->coverage.reached.count);
     EACH (doubt, sweep->doubts) {
         print_element(out, "pre", *doubt);
     }
-    if (sweep->sites.total) {
-        print_sites(out, &sweep->sites);
-    }
-    print_matrix(out, sweep);
 }
 
 void report_html(FILE *out, const document_t *document)
@@ -240,6 +238,13 @@ void report_html(FILE *out, const document_t *document)
         if (entry->replay) {
             print_run(out, entry);
         }
+    }
+    /* After the findings, since a large program has hundreds of sites. */
+    if (document->sweep && document->sweep->sites.total) {
+        print_sites(out, &document->sweep->sites);
+    }
+    if (document->sweep) {
+        print_matrix(out, document->sweep);
     }
     fputs("</body></html>\n", out);
 }

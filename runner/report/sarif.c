@@ -36,10 +36,17 @@ static json_t *location(const site_name_t *site)
 {
     json_t *object = json_object(), *logical = json_object();
 
-    if (site->line) {
+    /* Where the site is in a library outside the checkout, the program's own line stands for it. */
+    g_autofree char *here = g_get_current_dir(), *root = g_strconcat(here, "/", NULL);
+    bool has_origin = site->origin_line && *site->origin_file &&
+                      !(site->line && g_str_has_prefix(site->file, root));
+
+    if (site->line || has_origin) {
         json_object_set_new(object, "physicalLocation",
-                            json_pack("{s:o, s:{s:i}}", "artifactLocation", artifact(site->file),
-                                      "region", "startLine", site->line));
+                            json_pack("{s:o, s:{s:i}}", "artifactLocation",
+                                      artifact(has_origin ? site->origin_file : site->file),
+                                      "region", "startLine",
+                                      has_origin ? site->origin_line : site->line));
     }
     put_text(logical, "name", *site->function ? site->function : site->id);
     json_object_set_new(object, "logicalLocations", json_pack("[o]", logical));

@@ -119,8 +119,9 @@ static void print_run(FILE *out, const result_t *result)
         text_append(&text, "signature: %s\n", result->signature);
     }
     if (result->bug && result->class != CLASS_NONE) {
-        text_append(&text, "this is a bug: the faults that fired are of class %s\n",
-                    class_names[result->class]);
+        text_append(&text, "this is a bug: the faults that fired are of class %s%s\n",
+                    class_names[result->class],
+                    result->restarts ? ", and the job must recover from them" : "");
     }
     if (!is_bad && *result->job) {
         text_append(&text, "job: %.200s\n", result->job);
@@ -220,6 +221,22 @@ char *report_coverage(const site_coverage_t *sites)
         text_append(&text, "; %lld of %lld other matches forced", (long long)sites->forced_matches,
                     (long long)sites->other_matches);
     }
+
+    size_t counts[WATCHED_NOT + 1] = {0};
+
+    EACH (row, sites->rows) {
+        counts[row->watched]++;
+    }
+
+    size_t watched = counts[WATCHED_FULLY] + counts[WATCHED_PARTLY];
+
+    if (watched + counts[WATCHED_NOT]) {
+        text_append(&text, "; memory watched at %zu of %zu", watched,
+                    watched + counts[WATCHED_NOT]);
+    }
+    if (counts[WATCHED_PARTLY]) {
+        text_append(&text, ", at %zu only in part", counts[WATCHED_PARTLY]);
+    }
     return text;
 }
 
@@ -233,7 +250,7 @@ static void add_sites(const site_coverage_t *sites, bool follows_findings, char 
         if (!row->covered && shown++ < (follows_findings ? 0 : SHOWN_SITES)) {
             g_autofree char *site = site_name_text(&row->name);
 
-            text_append(text, "  not %s: %s%s\n", site, *row->missing.items,
+            text_append(text, "  not covered: %s: %s%s\n", site, *row->missing.items,
                         row->missing.count > 1 ? ", and more" : "");
         }
     }
@@ -274,13 +291,14 @@ static void print_sweep(FILE *out, const summary_t *sweep)
         text_append(&text, "%s: %s\n", sweep->answer == ANSWER_CANNOT_TELL ? "cannot tell" : "note",
                     *doubt);
     }
-    if (sweep->left_out.count && sweep->answer != ANSWER_RED && !sweep->shows_points &&
+    if (sweep->left_out.count && sweep->answer == ANSWER_GREEN && !sweep->shows_points &&
         sweep->sites.total) {
         text_append(&text,
                     "%zu faults inside UCX were left out, which --points lists; to try each, give "
                     "--budget %.0fs or more\n",
                     sweep->left_out.count, sweep->budget_needed + 1);
-    } else if (sweep->left_out.count && sweep->answer != ANSWER_RED) {
+    } else if (sweep->left_out.count && sweep->answer != ANSWER_RED &&
+               (sweep->shows_points || !sweep->sites.total)) {
         add_names(&text, "reachable faults left out", &sweep->left_out);
         text_append(&text, "to try each, give --budget %.0fs or more\n", sweep->budget_needed + 1);
     }

@@ -290,7 +290,7 @@ static result_t *conclude(const session_t *session, const scene_t *scene)
 
     if (scene->stop != STOP_INSPECTED) {
         check_places(scene, result);
-        audit_judge(scene, result);
+        audit_judge(scene, session->options->is_trial, result);
         note_undecoded(scene, result);
     }
     oracles_judge(&(remains_t){session->schedule, session->directory, session->options->workspace,

@@ -94,18 +94,22 @@ static baseline_t *learn(executor_t *executor, const request_t *request, const s
 
     for (int number = 0, learned = 0;
          baseline &&
-         learned < BASELINE_RUNS - (seconds > SLOW_SECONDS && !baseline_has_varied(baseline));
+         (learned < BASELINE_RUNS - (seconds > SLOW_SECONDS && !baseline_has_varied(baseline)) ||
+          baseline_needs_more_runs(baseline));
          number++) {
         OWNED_SCHEDULE schedule_t control = schedule_copy(plain);
-        bool is_skewed = number > 0 && number <= SKEWED_RUNS;
+        /* The first runs have each of the clocks, and any further ones take them in turn. */
+        int skew =
+            number <= SKEWED_RUNS || learned >= BASELINE_RUNS ? number % (SKEWED_RUNS + 1) : 0;
+        bool is_skewed = skew > 0;
 
         control.timeout = request->schedule->timeout;
         if (is_skewed) {
-            strings_add_format(&control.environment, ENV_SKEW "=%d", number);
+            strings_add_format(&control.environment, ENV_SKEW "=%d", skew);
             control.timeout = (uint64_t)(SKEWED_SLOWDOWN * (1 + seconds) * SECOND);
         }
 
-        baseline_expect_skew(baseline, is_skewed ? number : 0);
+        baseline_expect_skew(baseline, skew);
 
         g_autoptr(result_t) result = run_aside(executor, request, &control, baseline);
         if (result->verdict != VERDICT_PASS && (!is_skewed || result->stops_sweep)) {

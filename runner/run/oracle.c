@@ -322,7 +322,7 @@ void oracles_judge(const remains_t *remains, result_t *result)
             text_replace(&result->signature, oracle->signature);
             g_free(result->identity.clue);
             result->identity.clue = text_last_shape(*result->output ? result->output : reason.text);
-            result_sign(result, NULL);
+            text_replace(&result->identity.what, oracle->signature);
         } else if (opinion != OPINION_RIGHT) {
             result_conclude(result, VERDICT_UNTESTED, reason.text);
         }

@@ -90,6 +90,12 @@ static void read_site(reading_t *reading, site_note_t *note, uint32_t offset)
                         (int64_t)(own->hits & INT64_MAX));
         }
     }
+    site->was_watched = note->was_watched;
+    for (watch_limit_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (note->watch_limits >> limit & 1) {
+            strings_add(&site->watch_limits, watch_limit_text(limit));
+        }
+    }
     if (is_script) {
         end_script(note->script);
         call_site_describe_script(note->script, &site->name);

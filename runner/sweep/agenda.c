@@ -22,6 +22,9 @@ agenda_t agenda_create(const space_t *space)
 
 void agenda_clear(agenda_t *agenda)
 {
+    EACH (task, agenda->tasks) {
+        schema_clear(&shortfall_schema, &task->shortfall);
+    }
     g_free(agenda->tasks.items);
     g_free(agenda->spared.items);
 }
@@ -234,6 +237,16 @@ static void settle(task_t *task, const trial_entry_t *entry, bool has_fired, boo
     }
 }
 
+static void take_shortfall(task_t *task, const trial_entry_t *entry)
+{
+    EACH (shortfall, entry->shortfalls) {
+        if (task_watches_site(task) && task->state == TASK_FIRED && !task->shortfall.site &&
+            shortfall->limits.count && strcmp(shortfall->site, task->site->name.id) == 0) {
+            schema_copy(&shortfall_schema, &task->shortfall, shortfall);
+        }
+    }
+}
+
 /* Which rank comes to a site, and how often, may depend on timing. So a fault that has fired
  * nowhere at its site gets one more try, at the first hit of any rank. */
 static void aim_again(agenda_t *agenda, size_t index)
@@ -285,6 +298,7 @@ void agenda_learn(agenda_t *agenda, const trial_entry_t *entry, const result_t *
             if (task->cell == cell && (task->state == TASK_RUNNING || !result) &&
                 memcmp(&task->words, &words, sizeof(words)) == 0) {
                 settle(task, entry, fault->fired > 0, result != NULL);
+                take_shortfall(task, entry);
                 has_steered |= task->pack == PACK_WILDCARDS && task->state == TASK_FIRED;
                 if (task->state == TASK_MISSED && task->site && task_is_required(task) &&
                     task->pack != PACK_MATCHES) {

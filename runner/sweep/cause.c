@@ -9,7 +9,7 @@
 /* For a job that fails by itself: the most chance that this alone explains one step of a split. */
 #define CHANCE_OF_STEP 0.05
 
-enum { MOST_RUNS_TO_ISOLATE = 48, MOST_TIMEOUTS_TO_ISOLATE = 4 };
+enum { MOST_RUNS_TO_ISOLATE = 48 };
 
 finding_t *cause_own_failure(const sweep_t *sweep, const result_t *result)
 {
@@ -110,9 +110,7 @@ static void blame(suspect_t *suspect)
 static result_t *isolate(suspect_t *suspect)
 {
     const result_t *seen = suspect->result;
-    isolation_t isolation = {try_part, suspect,
-                             seen->verdict == VERDICT_TIMEOUT ? MOST_TIMEOUTS_TO_ISOLATE
-                                                              : MOST_RUNS_TO_ISOLATE};
+    isolation_t isolation = {try_part, suspect, MOST_RUNS_TO_ISOLATE};
     g_autoptr(result_t) isolated = isolate_cause(isolation, &suspect->schedule, seen);
     OWNED_SCHEDULE schedule_t pinned = schedule_copy(&suspect->schedule);
     result_t *repeated = matches_pin(&pinned, &(isolated ? isolated : seen)->coverage)

@@ -1,6 +1,7 @@
 #include "runner/sweep/disturbances.h"
 
 #include "protocol/board.h"
+#include "protocol/calls.h"
 #include "protocol/hash.h"
 
 #include <inttypes.h>
@@ -19,7 +20,8 @@ typedef enum {
     AIM_JOB,   /* once, for the whole job */
     AIM_SITE,  /* each site, on all ranks */
     AIM_FILES, /* as the next, at the sites that use a file which another rank uses too */
-    AIM_ROLES  /* one rank of each role at each site, at the first hit, a later one and the last */
+    AIM_ROLES, /* one rank of each role at each site, at the first hit, a later one and the last */
+    AIM_LATER  /* the same, but after the first pass, since it cannot act at every such site */
 } aim_t;
 
 typedef struct {
@@ -51,6 +53,16 @@ static bool has_choices(const cell_t *cell)
     return has;
 }
 
+static bool frees_requests(const cell_t *cell)
+{
+    bool frees = false;
+
+    EACH (site, cell->coverage.sites) {
+        frees = frees || strcmp(site->name.call, call_name(CALL_MPI_Request_free)) == 0;
+    }
+    return frees;
+}
+
 static bool has_peers(const cell_t *cell)
 {
     return schedule_ranks(&cell->schedule) != 1;
@@ -80,6 +92,11 @@ static const disturbance_t disturbances[] = {
     {"rendezvous_by_put", AIM_JOB, PACK_WAITS, NULL, NULL},
     {"old_protocols", AIM_JOB, PACK_WAITS, NULL, NULL},
 
+    /* No audit knows when a freed send ends, and unbuffered_send sends a copy. So UCX must read late. */
+    {"always_rendezvous", AIM_JOB, PACK_FREED_SENDS, NULL, frees_requests},
+    {"rendezvous_by_messages", AIM_JOB, PACK_FREED_SENDS, NULL, frees_requests},
+    {"backpressure:for=5ms", AIM_LATER, PACK_FREED_SENDS, "mpi/send/standard", frees_requests},
+
     {"steer_wildcard:until=quiet", AIM_ROLES, PACK_WILDCARDS, "mpi/wildcard", NULL},
 
     /* Without rendezvous, the other ranks get further ahead of the one that is held. */
@@ -98,6 +115,8 @@ static const disturbance_t disturbances[] = {
     {"pause:point=thread/claim:thread=0:for=10ms:times=8", AIM_JOB, PACK_THREADS, "thread/claim", NULL},
     {"watch_memory", AIM_JOB, PACK_THREADS, "mpi/memory", has_threads},
     {"watch_memory", AIM_SITE, PACK_MEMORY, "mpi/memory", NULL},
+    /* A small send that is tested at once would leave nothing pending to watch. */
+    {"late_completion:for=2ms:times=16", AIM_SITE, PACK_MEMORY, "mpi/request", has_choices},
     {"pause:point=thread/work:nth=1:for=15ms", AIM_JOB, PACK_MEMORY, "thread/work", NULL},
     {"pause:point=thread/work:nth=2:for=35ms", AIM_JOB, PACK_MEMORY, "thread/work", NULL},
     {"pause:point=mpi/collective/enter,mpi/send,mpi/receive:for=60ms:times=4", AIM_JOB, PACK_MEMORY, "thread/work", NULL},
@@ -374,7 +393,9 @@ void disturbances_plan(const space_t *space, size_t cell, tasks_t *tasks)
 
     for (const disturbance_t *row = disturbances; row < disturbances + G_N_ELEMENTS(disturbances);
          row++) {
-        task_t task = {.pack = row->pack, .rank = ANY_RANK};
+        task_t task = {.pack = row->pack,
+                       .rank = ANY_RANK,
+                       .stage = row->aim == AIM_LATER ? STAGE_OTHER_WAYS : STAGE_FIRST_PASS};
 
         spec_parse(row->spec, &task.words, CANNOT_FAIL);
         if (space_has_bare(space, task.words.fault) && (!row->suits || row->suits(planner.cell))) {

@@ -44,6 +44,19 @@ static bool save_test(const finding_t *finding, problem_t *problem)
     return file_write(path, text, size, problem);
 }
 
+/* A program that gives up mostly says why. */
+static void add_last_words(const char *output, char **text)
+{
+    enum { SHOWN_LINES = 3 };
+    g_autofree char *trimmed = g_strchomp(g_strdup(or_empty(output)));
+    g_auto(GStrv) lines = g_strsplit(trimmed, "\n", -1);
+    size_t count = g_strv_length(lines);
+
+    for (size_t i = count - MIN(count, SHOWN_LINES); i < count; i++) {
+        text_append(text, "\n  | %.200s", lines[i]);
+    }
+}
+
 static bool take_run(finding_t *finding, const schedule_t *schedule, const result_t *result,
                      problem_t *problem)
 {
@@ -56,6 +69,9 @@ static bool take_run(finding_t *finding, const schedule_t *schedule, const resul
         site_name_set(&finding->site, &result->site);
     }
     text_replace(&finding->explanation, result->explanation);
+    if (result->verdict == VERDICT_ERROR) {
+        add_last_words(result->output, &finding->explanation);
+    }
     text_replace(&finding->known, result->known);
     text_replace(&finding->job, result->job);
 

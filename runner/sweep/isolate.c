@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Each takes many times as long as another run. */
+enum { MOST_TIMEOUTS = 3 };
+
 typedef struct {
     size_t index;
     int suspicion;
@@ -15,6 +18,7 @@ typedef struct {
     LIST_OF(suspect_t) suspects;
     result_t *failure; /* of the latest candidate that failed */
     schedule_t smallest;
+    unsigned timeouts;
 } splitter_t;
 
 /* A fault at the very call that failed comes first. Next is the latest to fire, since a job mostly
@@ -47,12 +51,17 @@ static void include(splitter_t *splitter, size_t from, size_t to, bool is_in)
     }
 }
 
+static bool has_runs_left(const splitter_t *splitter)
+{
+    return splitter->isolation.most_runs > 0 && splitter->timeouts < MOST_TIMEOUTS;
+}
+
 /* With the suspects from `from` up to `to`, and those that are in already. */
 static bool fails_with(splitter_t *splitter, size_t from, size_t to)
 {
     OWNED_SCHEDULE schedule_t candidate = schedule_control(splitter->whole);
 
-    if (splitter->isolation.most_runs == 0) {
+    if (!has_runs_left(splitter)) {
         return false;
     }
     splitter->isolation.most_runs--;
@@ -65,6 +74,7 @@ static bool fails_with(splitter_t *splitter, size_t from, size_t to)
 
     result_t *failure = splitter->isolation.try(splitter->isolation.context, &candidate);
 
+    splitter->timeouts += failure && failure->verdict == VERDICT_TIMEOUT;
     if (failure && (!splitter->failure || candidate.spec_count <= splitter->smallest.spec_count)) {
         result_free(splitter->failure);
         splitter->failure = failure;
@@ -76,13 +86,33 @@ static bool fails_with(splitter_t *splitter, size_t from, size_t to)
     return failure != NULL;
 }
 
+/* An audit often needs the fault that keeps an operation of its own site pending. */
+static bool fails_with_partner(splitter_t *splitter)
+{
+    const spec_words_t *specs = splitter->whole->specs,
+                       *first = &specs[splitter->suspects.items->index];
+    bool fails = false;
+
+    if (fault_at(first->fault)->action != ACTION_CHECK || !spec_has(first, KEY_SITE)) {
+        return false;
+    }
+    include(splitter, 0, 1, true);
+    for (size_t i = 1; i < splitter->suspects.count && !fails; i++) {
+        fails =
+            specs[splitter->suspects.items[i].index].values[KEY_SITE] == first->values[KEY_SITE] &&
+            fails_with(splitter, i, i + 1);
+    }
+    include(splitter, 0, 1, false);
+    return fails;
+}
+
 /* One SPEC is mostly enough, so where the first half passes, the second is not run. */
 static bool find_one(splitter_t *splitter)
 {
     size_t from = 1, to = splitter->suspects.count;
     bool is_shown = false;
 
-    if (fails_with(splitter, 0, 1)) {
+    if (fails_with(splitter, 0, 1) || fails_with_partner(splitter)) {
         return true;
     }
     while (to - from > 1) {
@@ -112,7 +142,7 @@ static void find_several(splitter_t *splitter)
         }
         enough--;
         include(splitter, enough, enough + 1, true);
-    } while (enough > 0 && splitter->isolation.most_runs > 0 && !fails_with(splitter, 0, 0));
+    } while (enough > 0 && has_runs_left(splitter) && !fails_with(splitter, 0, 0));
 }
 
 result_t *isolate_cause(isolation_t isolation, schedule_t *schedule, const result_t *failure)

@@ -8,6 +8,7 @@ enum { SPECS = 100, ENOUGH_RUNS = 48 };
 typedef struct {
     int needed[2]; /* the ranks of the SPECs that the failure needs */
     unsigned runs;
+    verdict_t verdict;
 } bug_t;
 
 static result_t *try(void *context, const schedule_t *candidate)
@@ -21,7 +22,7 @@ static result_t *try(void *context, const schedule_t *candidate)
 
         present += (rank == bug->needed[0]) + (rank == bug->needed[1]);
     }
-    return present == 2 ? g_new0(result_t, 1) : NULL;
+    return present == 2 ? g_memdup2(&(result_t){.verdict = bug->verdict}, sizeof(result_t)) : NULL;
 }
 
 /* Gives how many SPECs are left; 0 if the failure did not come. */
@@ -49,7 +50,7 @@ static size_t isolate(bug_t *bug, int latest)
 UNIT(the_latest_to_fire_takes_one_run_and_any_other_a_halving)
 {
     for (int cause = 0; cause < SPECS; cause++) {
-        bug_t latest = {{cause, cause}, 0}, earlier = latest;
+        bug_t latest = {.needed = {cause, cause}}, earlier = latest;
 
         assert_int_equal(isolate(&latest, cause), 1);
         assert_int_equal(latest.runs, 1);
@@ -60,9 +61,39 @@ UNIT(the_latest_to_fire_takes_one_run_and_any_other_a_halving)
 
 UNIT(a_pair_is_found_and_a_failure_that_stays_away_is_not)
 {
-    assert_int_equal(isolate(&(bug_t){{3, 71}, 0}, 0), 2);
-    assert_int_equal(isolate(&(bug_t){{0, 99}, 0}, 0), 2);
-    assert_int_equal(isolate(&(bug_t){{3, SPECS}, 0}, 0), 0);
+    assert_int_equal(isolate(&(bug_t){.needed = {3, 71}}, 0), 2);
+    assert_int_equal(isolate(&(bug_t){.needed = {0, 99}}, 0), 2);
+    assert_int_equal(isolate(&(bug_t){.needed = {3, SPECS}}, 0), 0);
+}
+
+UNIT(only_runs_that_time_out_are_few)
+{
+    bug_t slow = {.needed = {3, 71}, .verdict = VERDICT_TIMEOUT}, quick = {.needed = {3, 71}};
+
+    assert_in_range(isolate(&slow, 0), 3, SPECS);
+    assert_int_equal(isolate(&quick, 0), 2);
+    assert_true(slow.runs < quick.runs);
+}
+
+UNIT(an_audit_and_the_fault_at_its_site_take_two_runs)
+{
+    bug_t bug = {.needed = {0, 71}};
+    OWNED_SCHEDULE schedule_t schedule;
+    g_autoptr(result_t) failure = g_new0(result_t, 1);
+
+    failure->verdict = VERDICT_CORRUPT;
+    failure->site.id = g_strdup("site0");
+    schedule_init(&schedule);
+    for (int i = 0; i < SPECS; i++) {
+        spec_words_t words = {.fault = fault_find(i < 71 ? "watch_memory" : "late_completion")};
+
+        spec_set(&words, KEY_RANK, "%d", i);
+        spec_set(&words, KEY_SITE, "site%d", i % 71);
+        schedule_add(&schedule, &words, CANNOT_FAIL);
+    }
+    result_free(isolate_cause((isolation_t){try, &bug, ENOUGH_RUNS}, &schedule, failure));
+    assert_int_equal(schedule.spec_count, 2);
+    assert_int_equal(bug.runs, 2);
 }
 
 UNIT(a_rate_is_raised_only_beyond_chance)
@@ -78,6 +109,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_latest_to_fire_takes_one_run_and_any_other_a_halving),
         cmocka_unit_test(a_pair_is_found_and_a_failure_that_stays_away_is_not),
+        cmocka_unit_test(only_runs_that_time_out_are_few),
+        cmocka_unit_test(an_audit_and_the_fault_at_its_site_take_two_runs),
         cmocka_unit_test(a_rate_is_raised_only_beyond_chance)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,6 @@
 
 #include "protocol/board.h"
 #include "runner/launch/launcher.h"
-#include "runner/report/report.h"
 #include "runner/run/oracle.h"
 
 /* A job that takes longer spends little of its time on its launch, unless that was slow. */
@@ -67,9 +66,9 @@ static char *how_it_differs(const result_t *launch, const result_t *round, int n
     const strings_t *first = &launch->residue.lines, *again = &round->residue.lines;
 
     if (round->verdict != VERDICT_PASS) {
-        g_autofree char *report = report_summary(round);
-
-        return g_strconcat("it fails when it runs again:\n", g_strchomp(report), NULL);
+        return g_strdup_printf("main() cannot run twice in one process, which is no bug (%s)",
+                               *round->signature ? round->signature
+                                                 : verdict_names[round->verdict]);
     }
     if (*round->written) {
         return g_strdup_printf("it writes files, such as %s", round->written);
@@ -145,7 +144,7 @@ static void note_launches(sweep_t *sweep, const cell_t *cell, const char *why)
 
     if (!sweep_is_over(sweep) && !cell->schedule.job && sweep->outcome->notes.count < MOST_NOTES) {
         strings_add_format(&sweep->outcome->notes,
-                           "%s is launched for each trial, and main() not entered again: %s",
+                           "each trial of %s got a launch of its own, which is only slower: %s",
                            cell->title, why);
     }
 }

@@ -7,6 +7,18 @@ static bool has_acted(const task_t *task)
     return task->state == TASK_FIRED || task->state == TASK_SPARED;
 }
 
+static bool has_watched_nothing(const task_t *task)
+{
+    return task->shortfall.site && !task->shortfall.was_watched;
+}
+
+static watched_t how_watched(const task_t *task)
+{
+    return !has_acted(task) || has_watched_nothing(task) ? WATCHED_NOT
+           : task->shortfall.site                        ? WATCHED_PARTLY
+                                                         : WATCHED_FULLY;
+}
+
 /* The audits cover each site of the job at once. */
 static bool concerns(const task_t *task, size_t cell, const call_site_t *site)
 {
@@ -25,7 +37,8 @@ static const char *why_missing(const agenda_t *agenda, const task_t *task)
         has_acted_there |= other->site == task->site && other->words.fault == task->words.fault &&
                            has_acted(other);
     }
-    return task->state == TASK_GIVEN_UP                     ? "its trials failed for another cause"
+    return has_watched_nothing(task)                        ? *task->shortfall.limits.items
+           : task->state == TASK_GIVEN_UP                   ? "its trials failed for another cause"
            : task->state == TASK_MISSED && !has_acted_there ? "the job did not come there again"
            : task->state <= TASK_RUNNING                    ? "not tried yet"
                                                             : NULL;
@@ -37,6 +50,7 @@ static void add_row(const agenda_t *agenda, size_t cell, const call_site_t *site
     OWNED_STRINGS strings_t disturbed = {0}, missing = {0};
     g_autofree char *ranks = ranks_text(&site->ranks);
     bool has_own_task = false, is_steered = false;
+    const task_t *watcher = NULL;
 
     EACH (task, agenda->tasks) {
         if (task->site && task->site != site) {
@@ -48,6 +62,7 @@ static void add_row(const agenda_t *agenda, size_t cell, const call_site_t *site
         g_autofree char *line = why ? g_strdup_printf("%s: %s", fault, why) : NULL;
 
         has_own_task |= task->site == site;
+        watcher = task_watches_site(task) && (!watcher || has_acted(task)) ? task : watcher;
         is_steered |= task->site == site && task->pack == PACK_WILDCARDS;
         if (line) {
             strings_add_once(&missing, line);
@@ -60,8 +75,11 @@ static void add_row(const agenda_t *agenda, size_t cell, const call_site_t *site
         strings_add(&missing, "steer_wildcard: it cannot act while several threads use MPI");
     }
     if (has_own_task) {
-        site_coverage_add(coverage, &(site_row_t){site->name, ranks, site->hits, site->callers,
-                                                  missing.count == 0, disturbed, missing});
+        site_coverage_add(coverage,
+                          &(site_row_t){site->name, ranks, site->hits, site->callers,
+                                        missing.count == 0, disturbed, missing,
+                                        watcher ? how_watched(watcher) : WATCHED_NOTHING_TO_WATCH,
+                                        watcher ? watcher->shortfall.limits : (strings_t){0}});
     }
 }
 
@@ -82,12 +100,22 @@ site_coverage_t site_rows_find(const agenda_t *agenda)
     return coverage;
 }
 
-size_t site_rows_given_up(const agenda_t *agenda)
+void site_rows_add_doubts(const agenda_t *agenda, strings_t *doubts)
 {
-    size_t count = 0;
+    size_t given_up = 0, unwatched = 0;
 
     EACH (task, agenda->tasks) {
-        count += task_is_required(task) && task->state == TASK_GIVEN_UP;
+        given_up += task_is_required(task) && task->state == TASK_GIVEN_UP;
+        unwatched += has_watched_nothing(task);
     }
-    return count;
+    if (given_up) {
+        strings_add_format(doubts,
+                           "%zu disturbances of the first pass were given up, since their trials "
+                           "kept failing for another cause",
+                           given_up);
+    }
+    if (unwatched) {
+        strings_add_format(doubts, "watch_memory could watch nothing at %zu call site%s", unwatched,
+                           unwatched == 1 ? "" : "s");
+    }
 }

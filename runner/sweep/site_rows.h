@@ -7,7 +7,7 @@
 /* A row for each site that has a task. The caller clears it with its schema. */
 site_coverage_t site_rows_find(const agenda_t *agenda);
 
-/* How many tasks of the first pass were given up. */
-size_t site_rows_given_up(const agenda_t *agenda);
+/* What the first pass has given up, or could not watch. */
+void site_rows_add_doubts(const agenda_t *agenda, strings_t *doubts);
 
 #endif

@@ -13,6 +13,11 @@ bool sweep_is_over(const sweep_t *sweep)
     return must_stop() || *sweep->outcome->cut_short || *sweep->outcome->untested;
 }
 
+uint64_t sweep_free_time(const sweep_t *sweep)
+{
+    return interrupts_deadline() == FOREVER ? MIN(sweep->confirming, sweep->limits->budget) : 0;
+}
+
 void sweep_cut_short(sweep_t *sweep, const char *format, ...)
 {
     va_list arguments;
@@ -98,6 +103,12 @@ trial_entry_t sweep_entry(sweep_t *sweep, size_t cell, const result_t *result)
 
     EACH (fault, result->faults) {
         *PUSH(entry.faults) = (logged_fault_t){g_strdup(fault->spec), fault->fired};
+    }
+    EACH (site, result->coverage.sites) {
+        if (site->watch_limits.count) {
+            schema_copy(&shortfall_schema, PUSH(entry.shortfalls),
+                        &(shortfall_t){site->name.id, site->was_watched, site->watch_limits});
+        }
     }
     EACH (point, result->coverage.points) {
         add_unlogged(&sweep->reached, point->name, &entry.reached);

@@ -24,10 +24,16 @@ typedef struct {
     size_t slot_count, open_slots; /* only the first of them get trials */
     uint64_t started, trials_begun, trials_done;
     double earlier_seconds;
-    double launch_seconds, round_seconds; /* that its trials have taken */
+    double launch_seconds; /* that its launches have taken */
+    /* How much longer rounds have taken than launches, since the first pass. */
+    double rounds_lead;
     uint64_t launches;
     uint64_t confirming; /* the time spent on bad ends */
     bool has_surveyed_rounds;
+    struct {
+        uint64_t time;
+        int64_t covered, total;
+    } shown; /* the coverage on the line of progress */
     findings_t findings;
     GHashTable *aliases;      /* from a trial's signature to that of the finding that it led to */
     named_counts_t seen;      /* how often each signature that is no finding has come */
@@ -36,6 +42,8 @@ typedef struct {
 
 /* It has been interrupted, has met its deadline, or cannot go on. */
 bool sweep_is_over(const sweep_t *sweep);
+/* So that one bug does not use up the time for the next, confirming is free, up to one budget. */
+uint64_t sweep_free_time(const sweep_t *sweep);
 /* The first reason stands. */
 PRINTF(2) void sweep_cut_short(sweep_t *sweep, const char *format, ...);
 

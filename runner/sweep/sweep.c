@@ -8,6 +8,7 @@
 #include "runner/sweep/confirm.h"
 #include "runner/sweep/control.h"
 #include "runner/sweep/findings.h"
+#include "runner/sweep/progress.h"
 #include "runner/sweep/rounds.h"
 #include "runner/sweep/site_rows.h"
 
@@ -19,7 +20,7 @@
 /* The job that a control has left alive is used before a launch ends it. */
 #define ROUNDS_LEAD_SECONDS 1.0
 
-enum { MOST_LANES = 256, BAR_WIDTH = 24 };
+enum { MOST_LANES = 256 };
 
 static size_t count_lanes(const space_t *space, const sweep_limits_t *limits)
 {
@@ -164,8 +165,17 @@ static void take_result(sweep_t *sweep, slot_t *slot)
     g_autoptr(result_t) result = take_launched(sweep, slot);
 
     if (result) {
-        *(result->looped ? &sweep->round_seconds : &sweep->launch_seconds) +=
-            (double)(clock_now() - slot->began) / SECOND;
+        double seconds = (double)(clock_now() - slot->began) / SECOND;
+
+        /* Any launch of a built-in job tests UCX's start-up. A program also needs launches that aim
+         * at its sites, so one that only starts its rounds counts for those. */
+        bool counts_as_launch =
+            sweep->space->cells->schedule.job ? !result->looped : slot->trial.needs_launch;
+
+        sweep->rounds_lead += slot->trial.is_of_first_pass ? 0
+                              : counts_as_launch           ? -seconds
+                                                           : seconds;
+        sweep->launch_seconds += result->looped ? 0 : seconds;
         sweep->launches += !result->looped;
         log_result(sweep, slot, result);
         if (!trial_is_aimed(slot->trial.index)) {
@@ -178,11 +188,7 @@ static void take_result(sweep_t *sweep, slot_t *slot)
 static bool may_begin(const sweep_t *sweep)
 {
     const sweep_limits_t *limits = sweep->limits;
-    /* So that one bug does not use up the time for the next, confirming is free, up to one budget.
-     */
-    uint64_t searched =
-        clock_now() - sweep->started -
-        (interrupts_deadline() == FOREVER ? MIN(sweep->confirming, limits->budget) : 0);
+    uint64_t searched = clock_now() - sweep->started - sweep_free_time(sweep);
 
     return (!limits->budget || searched < limits->budget ||
             (limits->ends_first_pass && !has_sought_finding(sweep) &&
@@ -211,8 +217,7 @@ static void begin_trial(sweep_t *sweep, slot_t *slot)
 
     /* Rounds skip whatever a library does only once, so launches get half of the time. */
     if (may_begin(sweep) &&
-        search_next(sweep->search,
-                    sweep->round_seconds <= sweep->launch_seconds + ROUNDS_LEAD_SECONDS, &trial)) {
+        search_next(sweep->search, sweep->rounds_lead <= ROUNDS_LEAD_SECONDS, &trial)) {
         schedule_limit_as_trial(&trial.schedule, sweep->space->cells[trial.cell].seconds);
         schedule_clear(&slot->trial.schedule);
         slot->trial = trial;
@@ -223,21 +228,6 @@ static void begin_trial(sweep_t *sweep, slot_t *slot)
                   &(request_t){.schedule = &trial.schedule,
                                .loop = trial.needs_launch ? 0 : (int64_t)trial.cell + 1});
     }
-}
-
-static void show_progress(const sweep_t *sweep)
-{
-    const sweep_limits_t *limits = sweep->limits;
-    uint64_t elapsed = clock_now() - sweep->started;
-    uint64_t by_time = limits->budget ? elapsed / (limits->budget / BAR_WIDTH + 1) : 0;
-    uint64_t by_count = limits->trials ? sweep->trials_done * BAR_WIDTH / limits->trials : 0;
-    char bar[BAR_WIDTH + 1] = "";
-
-    for (uint64_t i = 0; i < BAR_WIDTH; i++) {
-        bar[i] = i < by_time || i < by_count ? '#' : '-';
-    }
-    fprintf(stderr, "\r\033[K[%s] %.0f s, %" PRIu64 " trials, %zu findings", bar,
-            (double)elapsed / SECOND, sweep->trials_done, sweep->findings.count);
 }
 
 /* Confirming one may bring in the results of the others. */
@@ -289,7 +279,7 @@ static void run_trials(sweep_t *sweep)
         }
         take_results(sweep);
         if (sweep->limits->shows_progress) {
-            show_progress(sweep);
+            progress_show(sweep);
         }
     }
     if (must_stop()) {
@@ -298,34 +288,18 @@ static void run_trials(sweep_t *sweep)
     }
 }
 
-static double seconds_so_far(const sweep_t *sweep)
+/* Faults on the whole job would otherwise make a mistyped --inside green. */
+static bool has_missed_inside(const sweep_t *sweep)
 {
-    return (double)(clock_now() - sweep->started) / SECOND;
-}
-
-/* From the start of the command, were it to run so many more launches. */
-static double seconds_for(const sweep_t *sweep, uint64_t launches)
-{
-    double each = sweep->launches ? sweep->launch_seconds / (double)sweep->launches : 0;
-    size_t batches = (launches + sweep->open_slots - 1) / sweep->open_slots;
+    bool has_missed = sweep->space->cells->schedule.inside &&
+                      !strings_has(&sweep->fired, point_info(POINT_THREAD_CODE)->name);
 
     for (size_t i = 0; i < sweep->space->cell_count; i++) {
-        each = MAX(each, sweep->space->cells[i].seconds);
+        EACH (site, sweep->space->cells[i].coverage.sites) {
+            has_missed = has_missed && site->is_outside;
+        }
     }
-    return seconds_so_far(sweep) + each * (double)batches;
-}
-
-static void announce(const sweep_t *sweep)
-{
-    uint64_t trials = search_first_pass(sweep->search);
-
-    if (sweep->limits->ends_first_pass && trials > 0) {
-        fprintf(stderr,
-                "chaos: the first pass has %" PRIu64 " trial%s; with no finding, the sweep takes "
-                "about %.0f s in all\n",
-                trials, trials == 1 ? "" : "s",
-                MAX(seconds_for(sweep, trials), (double)sweep->limits->budget / SECOND));
-    }
+    return has_missed;
 }
 
 static void account_for_rest(sweep_t *sweep)
@@ -339,14 +313,17 @@ static void account_for_rest(sweep_t *sweep)
     if (first_pass || others) {
         outcome->budget_needed =
             sweep->earlier_seconds +
-            seconds_for(sweep, MAX(first_pass, sweep->space->cells->loops ? 2 * others : others));
+            progress_seconds_for(sweep,
+                                 MAX(first_pass, sweep->space->cells->loops ? 2 * others : others));
     }
     if (first_pass && !is_satisfied(sweep)) {
         strings_add_format(&outcome->doubts,
                            "not every call site was disturbed: the first pass lacks %" PRIu64
-                           " trial%s. It needs --budget %.0fs, or neither --budget nor --trials",
+                           " trial%s. It needs --budget %.0fs%s",
                            first_pass, first_pass == 1 ? "" : "s",
-                           sweep->earlier_seconds + seconds_for(sweep, first_pass) + 1);
+                           sweep->earlier_seconds + progress_seconds_for(sweep, first_pass) + 1,
+                           sweep->limits->ends_first_pass ? ""
+                                                          : ", or neither --budget nor --trials");
     }
     for (size_t i = 0; i < sweep->space->cell_count; i++) {
         if (sweep->space->cells[i].coverage.lacks_freedoms &&
@@ -357,12 +334,13 @@ static void account_for_rest(sweep_t *sweep)
                 sweep->space->cells[i].title);
         }
     }
-    if (site_rows_given_up(search_agenda(sweep->search))) {
+    if (has_missed_inside(sweep)) {
         strings_add_format(&outcome->doubts,
-                           "%zu disturbances of the first pass were given up, since their trials "
-                           "kept failing for another cause",
-                           site_rows_given_up(search_agenda(sweep->search)));
+                           "--inside '%s' matches no call site of this job, and no code in which a "
+                           "thread was paused",
+                           sweep->space->cells->schedule.inside);
     }
+    site_rows_add_doubts(search_agenda(sweep->search), &outcome->doubts);
     if (!input_was_whole(&problem)) {
         strings_add(&outcome->doubts, problem.text);
     }
@@ -392,7 +370,7 @@ static void explore(sweep_t *sweep)
     sweep->search = search_create(sweep->space);
     store_read_trials(sweep->store->directory, recall_trial, sweep);
 
-    announce(sweep);
+    progress_announce(sweep);
     run_trials(sweep);
     save_sites(sweep);
 
@@ -410,8 +388,9 @@ static void refine(sweep_t *sweep, const executor_t *model, const char *scratch)
                                  : SHRINK_SAME_FAULTS;
     executor_t executor = *model;
 
-    if (limits->shows_progress && sweep->findings.count) {
-        fputs("\r\033[Kshrinking the findings...", stderr);
+    if (limits->tells_findings && limits->shrinks && sweep->findings.count) {
+        fprintf(stderr, "%schaos: shrinking the findings, for about %.0f s at most\n",
+                limits->shows_progress ? "\r\033[K" : "", (double)time / SECOND);
     }
     executor.scratch = scratch;
     /* Half of what a deadline leaves is for measuring the rate afterwards. */

@@ -41,7 +41,9 @@ static void add_target(targets_t *targets, const cell_t *cell, target_t target)
     for (size_t i = 0; i < G_N_ELEMENTS(reached.words); i++) {
         target.is_in_loop = target.is_in_loop || (cell->loop_points.words[i] & reached.words[i]);
     }
-    target.is_in_loop &= fault_at(words.fault)->action != ACTION_SKEW;
+    /* A clock cannot go back, and an audit must be there as the rank starts. */
+    target.is_in_loop &= fault_at(words.fault)->action != ACTION_SKEW &&
+                         fault_at(words.fault)->action != ACTION_CHECK;
     if (!point_set_is_empty(&reached)) {
         *PUSH(targets->all) = target;
     }

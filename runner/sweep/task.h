@@ -10,6 +10,7 @@ typedef enum {
     PACK_BUFFERS,
     PACK_AUDITS,
     PACK_WAITS,
+    PACK_FREED_SENDS,
     PACK_WILDCARDS,
     PACK_MATCHES,
     PACK_DELAYS,
@@ -56,6 +57,7 @@ typedef struct {
     bool is_ahead; /* its sender has matched there before, so this message is of a later phase */
     task_state_t state;
     unsigned failures;
+    shortfall_t shortfall; /* of watch_memory, in the trial in which it fired; the task owns it */
 } task_t;
 
 typedef LIST_OF(task_t) tasks_t;
@@ -63,6 +65,11 @@ typedef LIST_OF(task_t) tasks_t;
 static inline bool task_is_required(const task_t *task)
 {
     return task->stage == STAGE_FIRST_PASS;
+}
+
+static inline bool task_watches_site(const task_t *task)
+{
+    return task->site && task->words.fault == fault_find("watch_memory");
 }
 
 #endif

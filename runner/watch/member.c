@@ -84,7 +84,7 @@ void member_read(const member_t *member, pulse_t *pulse, uint64_t now)
     pulse->refreshes = head->refreshes;
     pulse->awaits_quiet = now < head->quiet_deadline;
     pulse->is_delayed = now < head->delayed_until || pulse->awaits_quiet;
-    pulse->is_idle = pulse->is_starting = false;
+    pulse->is_idle = pulse->is_starting = pulse->is_between_polls = false;
     pulse->fired = head->firing_count;
     pulse->activity = head->ending.kind;
     pulse->polls = 0;
@@ -95,6 +95,9 @@ void member_read(const member_t *member, pulse_t *pulse, uint64_t now)
         pulse->polls += thread->polls;
         pulse->is_idle = pulse->is_idle || thread->polled_call ||
                          (thread->paused_until ? pulse->awaits_quiet : thread->call != 0);
+        pulse->is_between_polls =
+            pulse->is_between_polls ||
+            (thread->polled_call && thread->call == CALL_nothing && !thread->paused_until);
         pulse->is_starting =
             pulse->is_starting || (thread->call && call_kind(thread->call) == KIND_INIT);
     }

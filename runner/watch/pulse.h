@@ -30,6 +30,7 @@ typedef struct {
     uint8_t patience; /* it seems to wait, and gets this many quiet periods to show otherwise */
     bool naps;        /* it sleeps between its polls */
     bool awaits_quiet, is_idle; /* it is held by until=quiet; it is in a call, or polls */
+    bool is_between_polls;      /* its latest call was a test or a probe that found nothing */
     bool is_starting;           /* it is in MPI_Init */
     bool is_stuck;              /* each of its threads has long polled inside a blocking call */
     bool is_damaged;            /* its record has been overwritten */

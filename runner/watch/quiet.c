@@ -13,6 +13,12 @@ enum { PATIENCE_WITH_START = 20 };
 /* A rank that has polled this often has had its core, and has looked at each of its workers. */
 enum { POLLS_AS_PROOF = 512 };
 
+/* A rank that sleeps or works between its polls may soon give up, and go on. Some programs always
+ * wait like that, so a run has only so much time for it. */
+#define SLOW_POLL            (50 * MICROSECOND)
+#define PATIENCE_WITH_POLLER (250 * MILLISECOND)
+#define TIME_FOR_POLLERS     (3 * SECOND)
+
 static void restart(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now)
 {
     quiet->still_since = now;
@@ -24,7 +30,8 @@ static void restart(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_
 void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now, board_t *board)
 {
     uint64_t movement = 0, signal = board->quiet, patience = 1;
-    bool is_still = true, has_holders = false, is_proven = true;
+    uint64_t still_for = now - quiet->still_since;
+    bool is_still = true, has_holders = false, is_proven = true, has_slow_poller = false;
 
     while (quiet->polls.count < count) {
         PUSH(quiet->polls);
@@ -36,6 +43,9 @@ void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t 
         is_still = is_still && (pulses[i].is_idle || is_halted);
         is_proven = is_proven && (is_halted || pulses[i].awaits_quiet ||
                                   pulses[i].polls - quiet->polls.items[i] >= POLLS_AS_PROOF);
+        has_slow_poller = has_slow_poller ||
+                          (pulses[i].is_between_polls && !is_halted && !pulses[i].awaits_quiet &&
+                           (pulses[i].polls - quiet->polls.items[i]) * SLOW_POLL < still_for);
         has_holders = has_holders || pulses[i].awaits_quiet;
         patience = pulses[i].is_starting ? PATIENCE_WITH_START : patience;
     }
@@ -44,9 +54,13 @@ void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t 
         restart(quiet, pulses, count, now);
         return;
     }
-    if (now - quiet->still_since < (is_proven && patience == 1
-                                        ? FLIGHT_TIME
-                                        : patience * (STILL_TIME + count * STILL_TIME_PER_RANK))) {
+    if (has_slow_poller && still_for < PATIENCE_WITH_POLLER &&
+        quiet->waited_for_pollers < TIME_FOR_POLLERS) {
+        return;
+    }
+    if (still_for < (is_proven && patience == 1
+                         ? FLIGHT_TIME
+                         : patience * (STILL_TIME + count * STILL_TIME_PER_RANK))) {
         return;
     }
     /* The one that was let go last comes first, so that it runs as far ahead as it can. */
@@ -54,6 +68,7 @@ void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t 
         size_t rank = (signal % MAX_RANKS + i) % count;
 
         if (pulses[rank].awaits_quiet) {
+            quiet->waited_for_pollers += has_slow_poller ? still_for : 0;
             board->quiet = (signal / MAX_RANKS + 1) * MAX_RANKS + rank;
             restart(quiet, pulses, count, now);
             return;

@@ -412,11 +412,34 @@ static bool make_room(const log_t *log, const entry_t *entry)
     return has_made;
 }
 
+/* Ranks that make one folder at once may log it after a file that another has put into it. If the
+ * job has only ever made it, it can wait until the rest is undone. */
+static bool can_go_last(const log_t *log, const entry_t *folder)
+{
+    bool can = errno == ENOTEMPTY;
+
+    for (const entry_t *entry = log->entries.items; can && entry <= folder; entry++) {
+        can = entry->change.kind == CHANGE_CREATED ||
+              (strcmp(entry->path, folder->path) != 0 && strcmp(entry->other, folder->path) != 0);
+    }
+    return can;
+}
+
+static void remove_last(const strings_t *folders, strings_t *lost)
+{
+    EACH (folder, *folders) {
+        if (rmdir(*folder) != 0 && errno != ENOENT) {
+            strings_add_format(lost, "%s (%s)", *folder, strerror(errno));
+        }
+    }
+}
+
 static void undo_entries(const log_t *log, strings_t *lost)
 {
     g_autoptr(GHashTable) stuck = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) copies = g_hash_table_new(g_str_hash, g_str_equal);
     undoing_t undoing = {.log = log, .copies = copies};
+    OWNED_STRINGS strings_t last = {0};
 
     for (size_t i = log->entries.count; i-- > 0;) {
         const entry_t *entry = &log->entries.items[i];
@@ -426,13 +449,18 @@ static void undo_entries(const log_t *log, strings_t *lost)
             !undo_entry(&undoing, entry) &&
             !((errno == ENOSPC || errno == EDQUOT) && make_room(log, entry) &&
               undo_entry(&undoing, entry))) {
-            strings_add_format(lost, "%s (%s)", entry->path, strerror(errno));
+            if (can_go_last(log, entry)) {
+                strings_add(&last, entry->path);
+            } else {
+                strings_add_format(lost, "%s (%s)", entry->path, strerror(errno));
+            }
             g_hash_table_add(stuck, (char *)entry->path);
             g_hash_table_add(stuck, (char *)entry->other);
         }
         /* Should we be killed, no step is taken twice. */
         (void)!truncate(log->path, (off_t)entry->offset);
     }
+    remove_last(&last, lost);
     EACH (copy, undoing.unlinked) {
         if (access(*copy, F_OK) == 0) {
             strings_add_format(
