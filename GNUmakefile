@@ -3,10 +3,11 @@
 # make test       the same set-up, then the tests
 # make test-full  also other UCX releases, verbs, several hosts, Slurm and packages
 # make jobs       the built-in jobs for another MPI too (MPICC=its mpicc)
+# make applications  real applications, and the bugs that chaos finds in them
 # make guest      a shell in the Soft-RoCE guest
 # make lint, bench, soak, fuzz, results, docs, install, dist, deb, clean
 
-VERSION := 0.3.0
+VERSION := 0.4.0
 BUILD   := build
 LIBDIR  := $(BUILD)/lib/chaos
 CHAOS   := $(BUILD)/bin/chaos
@@ -110,7 +111,7 @@ $(BUILD)/$(JOB_DIR)/%: mpi-jobs/%.c | check-packages
 $(BUILD)/share/chaos/%: faults/%
 	@install -D -m 644 $< $@
 
-include packaging/install.mk bats/tests.mk bats/full/full.mk bench/bench.mk
+include packaging/install.mk bats/tests.mk bats/full/full.mk bench/bench.mk applications/applications.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -32,6 +32,12 @@ survives() {
 @test "a wildcard is cancelled too late" { survives audit_mpi corners cancels_matched_wildcard; }
 @test "the ranks of a host share a window" { survives audit_mpi shared_window reads_neighbour; }
 
+@test "a hang between such ranks says to whom each sends" {
+    quick_run --np 2 -- "$PROGRAMS/shared_window" sends_first
+    assert_culprits 0,1
+    assert_explanation "to rank 1"
+}
+
 @test "a wait in the callback of a generalized request" {
     survives late_data corners waits_in_callback
     survives audit_mpi corners waits_in_callback

@@ -32,6 +32,13 @@ breaks() {
 @test "leave_late" { breaks leaves_together leave_late:rank=1:nth=2:until=quiet error 'left late'; }
 @test "audit_mpi, of a send buffer" { breaks refills_send_buffer audit_mpi corrupt refilled; assert_culprits 0; }
 @test "two receives share a buffer" { breaks shares_receive_buffer audit_mpi corrupt overlaps; }
+
+@test "late_data reports a shared buffer only where it acts" {
+    breaks shares_receive_buffer late_data corrupt overlaps
+    quick_run --np 3 --fault late_data:nth=9 -- "$PROGRAMS/assumes" shares_receive_buffer
+    assert_verdict not_fired
+}
+
 @test "a receive buffer is written" { breaks writes_receive_buffer late_data corrupt 'written to'; }
 @test "two puts conflict" { breaks puts_to_one_place audit_mpi corrupt conflicts; }
 @test "reductions disagree" { breaks reduces_differently sync_collective corrupt 'other operation'; }

@@ -146,3 +146,8 @@ is_hang() {
     assert_verdict pass
     assert_fired
 }
+
+@test "the count of a type with gaps is not shown as bytes" {
+    quick_run --np 2 -- "$PROGRAMS/hangs" awaits_gaps
+    assert_explanation "MPI_Recv, from rank 1, tag 0"
+}

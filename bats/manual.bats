@@ -1,26 +1,66 @@
 #!/usr/bin/env bats
 # The manual's commands, and the installed tree.
+# shellcheck disable=SC2016
 
 load suite
+load manual
+
+# guide PAGE TRIALS
+guide() {
+    stage_reader
+    limit_sweeps "$2"
+    follow "$1"
+}
+
+@test "guide: explain a hang" { guide explain-a-hang 1; }
 
 # bats test_tags=long
-@test "the tutorial's commands work" {
-    local command count=0
-    # shellcheck disable=SC2016
-    sed -n '/^```c$/,/^```$/{/^```/!p}' "$ROOT/docs/tutorial.md" >halo.c
-    while read -r command; do
-        run bash -c "$command" </dev/null 3>&-
-        if [[ $command == "chaos sweep"* || $command == "chaos replay"* ]]; then
-            assert_failure 1
-            assert_output --partial halo.c:11
-        elif [[ $command == "chaos report"* ]]; then
-            assert_failure 1
-        else
-            assert_success
-        fi
-        count=$((count + 1))
-    done < <(sed -n 's/^    \$ //p' "$ROOT/docs/tutorial.md")
-    ((count >= 5))
+@test "guide: find hidden bugs" { guide find-hidden-bugs 8; }
+
+# bats test_tags=long
+@test "guide: prove recovery" { FIRST_PASS_IS_CUT=yes guide prove-recovery 4; }
+
+# bats test_tags=long
+@test "guide: test UCX itself" { FIRST_PASS_IS_CUT=yes guide test-ucx 2; }
+
+# bats test_tags=long
+@test "guide: gate a pull request, and its workflow" {
+    local step steps
+    git init --quiet --initial-branch main
+    touch halo.c
+    git add halo.c
+    git -c user.name=test -c user.email=test@localhost commit --quiet --message empty
+    guide gate-a-pull-request 8
+    mapfile -t steps < <(sed -n 's/^        run: //p' "$ROOT/docs/gate-a-pull-request.md")
+    for step in "${steps[@]}"; do run_shown "$step"; done
+    : >accepted.txt
+    run_shown "${steps[1]} # exits 1"
+    run_shown "${steps[2]}"
+    jq -e '.runs[0].results[0].locations[0].physicalLocation | .artifactLocation.uri == "halo.c" and .region.startLine == 10' chaos.sarif
+}
+
+# bats test_tags=long
+@test "the commands of the other pages work" {
+    local page
+    stage_reader
+    limit_sweeps 1
+    for page in sweeps sites freedoms memory production places jobs; do FIRST_PASS_IS_CUT=yes follow "$page"; done
+}
+
+@test "no page shows a command of chaos that is not run, or a link that leads nowhere" {
+    local page link
+    cd "$ROOT"
+    assert_equal "$(grep -l '^    chaos ' docs/*.md)" docs/reference.md
+    assert_equal "$(grep -l '^    \$ ' docs/*.md | wc -l)" 13
+    for page in *.md docs/*.md results/*.md; do
+        while read -r link; do
+            [[ $link != '#'* ]] || link=${page##*/}$link
+            link=$(dirname "$page")/$link
+            [ -e "${link%#*}" ] || fail "$page: no $link"
+            [[ $link != *'#'* ]] || sed -n 's/^##* //p' "${link%#*}" | tr 'A-Z ' a-z- | tr -cd 'a-z0-9_\n-' |
+                grep -qxF "${link#*#}" || fail "$page: no $link"
+        done < <(grep -o '](\([^)]*\))' "$page" | sed 's/^](//; s/)$//' | grep -v '^http')
+    done
 }
 
 @test "the reference is up to date" {

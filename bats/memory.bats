@@ -74,3 +74,30 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     quick_run --np 2 --fault audit_mpi -- "$PROGRAMS/memory" matches_oddly
     assert_verdict pass
 }
+
+@test "the first pass sees a free after a test that is usually in time" {
+    chaos_sweep --np 2 --trials 1 --no-shrink --no-gdb -- "$PROGRAMS/memory" frees_after_one_test fixed
+    assert_no_findings
+    chaos_sweep --np 2 --trials 1 --first --no-shrink --no-gdb -- "$PROGRAMS/memory" frees_after_one_test
+    assert_chaos ".findings[0].explanation | contains(\"$(marked_line memory 'freed after a test')\")"
+}
+
+@test "coverage says how much of each site was watched, and an unwatched one is not green" {
+    local watched='[.sites.rows[] | select(.call == "MPI_Isend").watched]'
+    chaos_sweep --np 1 --fault watch_memory --trials 1 -- "$PROGRAMS/memory" outgrows_the_watching fixed
+    assert_chaos ".answer == \"green\" and $watched == [\"fully\", \"partly\", \"partly\"]"
+    chaos_sweep --np 1 --fault watch_memory --trials 1 -- "$PROGRAMS/memory" outgrows_the_watching
+    assert_chaos ".answer == \"cannot_tell\" and $watched == [\"fully\", \"partly\", \"no\"]"
+    run -125 chaos report "$(chaos_get .dir)"
+    assert_output --partial "memory watched at 2 of 3, at 1 only in part"
+    assert_output --partial "watch_memory: a type with gaps spans more than 256 MiB"
+}
+
+@test "a run whose traces could not be judged does not pass" {
+    quick_run --np 2 --fault audit_mpi --fault freeze_rank:point=call/enter:rank=0:nth=1:for=10ms \
+        -- "$PROGRAMS/memory" swaps_fields
+    assert_verdict untested
+    assert_explanation "were not judged"
+    quick_run --np 2 --fault watch_memory:nth=9 -- "$PROGRAMS/memory" frees_after_one_test fixed
+    assert_verdict not_fired
+}

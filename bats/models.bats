@@ -25,6 +25,11 @@ hangs() {
     assert_chaos '.cause == "lock_deadlock" and any(.culprits[]; . == 0)'
 }
 
+@test "a barrier completes a put that names the default context" {
+    quick_run --fault audit_mpi --fault watch_memory -- oshrun -n 2 "$PROGRAMS/shmem" passes_values
+    assert_verdict pass
+}
+
 @test "values of every type pass through, under oshrun, also in puts that are held" {
     control -- oshrun -n 2 "$PROGRAMS/shmem" passes_values
     quick_run --fault late_put --fault leave_late:rank=1 -- oshrun -n 2 "$PROGRAMS/shmem" passes_values

@@ -24,6 +24,7 @@ load stack
     quick_run --np 2 --fault 'io_error:path=*.dat' -- "$PROGRAMS/restarts" ignores_full_disk
     assert_chaos '.verdict == "corrupt" and .bug'
     assert_explanation "out.dat lacks 3 bytes"
+    assert_chaos '.signature | test("from .*from ") | not'
 }
 
 @test "mpi_error, through the error handler" {

@@ -2,6 +2,7 @@
 # Runs cmocka programs and bats files, and counts: run-tests.sh [TEST]... [--alone TEST...]
 # They run side by side, one for each core; those after --alone have the machine to themselves.
 # FILE.bats:WORD runs with VARIANT=WORD; the word `guest` runs it in the Soft-RoCE guest.
+# FILE.bats:WORD:TAGS runs only its tests with these tags.
 # TEST_TAGS picks tests by their bats tags, as in `!long`.
 # A skipped test counts as failed, and so does a program that dies.
 set -uo pipefail
@@ -22,6 +23,7 @@ run_file() {
         "$TESTS_ROOT/bats/full/guest.sh" "$guest" "$guest/work" \
             "${bats[@]}" "$(realpath "${1%:*}")" | sed -u 's/\r$//'
         ;;
+    *.bats:*:*) TEST_TAGS=${1##*:} run_file "${1%:*}" ;;
     *.bats:*) VARIANT=${1##*:} "${bats[@]}" "${1%:*}" ;;
     *) CMOCKA_MESSAGE_OUTPUT=TAP timeout 300 "$1" ;;
     esac

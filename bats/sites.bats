@@ -73,7 +73,7 @@ breaks_at() {
     sweep_case 3 'races_in_late_step fixed' --trials 4
     assert_exit 125
     run -125 chaos report chaos-results
-    assert_output --regexp "not MPI_Bcast at sites.c:[0-9]+ \(races_in_late_step\): arrive_late: not tried yet"
+    assert_output --regexp "not covered: MPI_Bcast at sites.c:[0-9]+ \(races_in_late_step\): arrive_late: not tried yet"
     CHAOS_OUT=chaos-results sweep_case 3 'races_in_late_step fixed' --trials 8 --resume
     is_covered
 }
@@ -133,6 +133,11 @@ breaks_at() {
     assert_chaos '.verdict == "pass" and .fired == 3'
 }
 
+@test "an --inside that matches nothing is not green" {
+    sweep_case 2 'races_in_late_step fixed' --inside no_such_file.c --trials 1
+    assert_chaos '.answer == "cannot_tell" and any(.doubts[]; contains("matches no call site"))'
+}
+
 @test "--inside limits the sites" {
     sweep_case 2 'races_in_late_step fixed' --inside agree --trials 4
     assert_exit 0
@@ -143,4 +148,19 @@ breaks_at() {
     control --np 2 -- "$PROGRAMS/sites" broadcasts_too_much fixed
     quick_run --np 2 -- "$PROGRAMS/sites" broadcasts_too_much
     assert_explanation "called MPI_Bcast ($(line_of sites 'the shorter')), and rank 0 MPI_Bcast ($(line_of sites 'the longer'))"
+}
+
+@test "a hold outlasts a rank that sleeps between its probes, and then gives up" {
+    local hold
+    hold=arrive_late:site=$(line_of sites 'outlasts the probes'):until=quiet
+    quick_run --np 2 --fault "$hold" -- "$PROGRAMS/sites" sleeps_between_probes fixed
+    assert_verdict pass
+    quick_run --np 2 --fault "$hold" -- "$PROGRAMS/sites" sleeps_between_probes
+    assert_verdict error
+}
+
+@test "the first pass finds a buffer that is reused after its request was freed" {
+    control --np 2 -- "$PROGRAMS/sites" reuses_freed_send
+    chaos_sweep --np 2 --trials 5 --first --no-shrink --no-gdb -- "$PROGRAMS/sites" reuses_freed_send
+    assert_chaos '.findings[0].specs | any(contains("rendezvous"))'
 }

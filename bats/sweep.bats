@@ -164,3 +164,16 @@ has_trials() { [ "$(cat chaos-results/*/trials.jsonl 2>/dev/null | wc -l)" -gt "
     RANKS=2,3 JOBS=persistent run -0 "$ROOT/mpi-jobs/sweep-ranks.sh" --fault delay_msg --trials 3 </dev/null 3>&-
     assert_output --partial "0 findings"
 }
+
+@test "a terminal shows the coverage so far and the time left" {
+    run script -qec "chaos sweep --np 2 --fault unbuffered_send --budget 3s -- '$PROGRAMS/rounds' keeps_state" /dev/null </dev/null 3>&-
+    assert_output --regexp '[0-9]+ trials, [0-9]+ of [1-9][0-9]* sites, 0 findings, about [0-3] s left'
+}
+
+@test "the help starts with the few options that most users need, and fits a terminal" {
+    run chaos sweep --help
+    assert_line --index 2 "Most often needed:"
+    assert_line --index 3 --partial "--np"
+    assert_line "Recovery:"
+    assert_equal "$(awk 'length > 100' <<<"$output")" ""
+}

@@ -43,10 +43,10 @@ test:
 	@$(MAKE) test-programs
 	@TEST_TAGS='!long' bats/run-tests.sh $(TESTS) --alone $(LONE_TESTS)
 
-soak: test-programs
+soak: soak-stacks
 	bats/soak.sh
 
-C_FILES := $(wildcard $(foreach dir,arch arch/* faults protocol injector/* runner/* mpi-jobs bats/programs bench,$(dir)/*.[ch]))
+C_FILES := $(wildcard $(foreach dir,arch arch/* faults protocol injector/* runner/* mpi-jobs bats/programs bench docs/examples,$(dir)/*.[ch]))
 SCRIPTS := .ci/run $(filter-out $(BUILD)/%,$(wildcard $(foreach type,sh bash bats sbatch,*/*.$(type) */*/*.$(type))))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
@@ -57,7 +57,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
 
 lint:
 	@packaging/packages.sh install build test lint
-	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES) $(DRIVERS)
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo checks that cannot fail; bats/lint-checks.sh $(filter %.bats,$(SCRIPTS))
 	@$(MAKE) all
@@ -68,4 +68,4 @@ lint:
 	@$(MAKE) -k $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 format:
-	@clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES) $(DRIVERS)

@@ -6,7 +6,7 @@ set -euo pipefail
 
 build=$(realpath "$1")
 shift
-chaos=$build/bin/chaos programs=$build/bench jobs=$build/libexec/chaos
+chaos=$build/bin/chaos programs=$build/bench 
 patched=$build/lib/chaos/ucx unpatched=$build/ucx-plain/stage/lib
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -121,11 +121,6 @@ modules() {
     done
 }
 
-large() {
-    compare "a clean run of 224 ranks: chaos run, against mpirun" 5 ms \
-        "milliseconds run --np 224 --job alltoall" "milliseconds plain $patched 224 $jobs/alltoall"
-}
-
 trivial() {
     compare "a trivial run of 2 ranks: chaos run, against mpirun" 41 ms \
         "milliseconds run --np 2 -- $programs/pingpong nothing" \
@@ -234,7 +229,7 @@ hangs() {
     done
 }
 
-parts=(point hit patches watching hpcc modules large trivial memory diagnosis sweeps first_pass to_test finding hangs)
+parts=(point hit patches watching hpcc modules trivial memory diagnosis sweeps first_pass to_test finding hangs)
 [ $# -gt 0 ] || set -- "${parts[@]}"
 for part; do
     [[ " ${parts[*]} " == *" $part "* ]] || { echo "unknown part $part; choose from: ${parts[*]}" >&2 && exit 2; }

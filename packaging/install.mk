@@ -26,6 +26,7 @@ install: all
 	$(call put,755,share/chaos/jobs,$(wildcard mpi-jobs/*.sh mpi-jobs/*.sbatch))
 	$(call put,644,share/doc/chaos,CHANGELOG.md LICENSE NOTICE README.md)
 	$(call put,644,share/doc/chaos/docs,$(wildcard docs/*.md docs/*.png))
+	$(call put,644,share/doc/chaos/docs/examples,$(wildcard docs/examples/*))
 	$(call put,644,share/doc/chaos/results,$(wildcard results/*.md results/*.txt))
 	$(call put,644,share/doc/chaos/bats,bats/chaos.bash)
 	$(call put,644,share/doc/chaos/bats/example,bats/example/my_job.bats)
@@ -41,7 +42,7 @@ dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/$(PACKAGE).tar.gz --transform 's,^,$(PACKAGE)/,' --owner 0 --group 0 --sort name \
 	    .ci .clang-format .clang-tidy .shellcheckrc .gitignore GNUmakefile CHANGELOG.md LICENSE NOTICE README.md \
-	    arch bats bench docs faults injector mpi-jobs packaging protocol results runner
+	    applications arch bats bench docs faults injector mpi-jobs packaging protocol results runner
 
 deb: all
 	rm -rf $(DEB_ROOT)

@@ -13,6 +13,12 @@ declare -A sets=(
         procps util-linux chromium bsdutils clang libclang-rt-dev ucx-utils iproute2'
     [lint]='clang-format clang-tidy shellcheck'
     [bench]='jq hpcc valgrind lammps lammps-examples libpetsc-real3.18-dev libpetsc3.18-dev-examples'
+    [applications]='abyss gerris gromacs lammps lammps-examples libcoarrays-openmpi-dev libglobalarrays-dev
+        libarmci-mpi-dev libhdf5-openmpi-dev libp4est-dev libpetsc-real3.18-dev libpetsc3.18-dev-examples
+        libpnetcdf-dev libsc-dev libslepc-real3.18-dev libslepc3.18-dev-examples libsundials-dev
+        libsuperlu-dist-dev libtrilinos-zoltan-dev meep-openmpi murasaki-mpi openfoam openfoam-examples
+        phyml ptscotch python3-dolfinx python3-h5py-mpi python3-mpi4py-fft quantum-espresso ray
+        scalapack-mpi-test tree-ppuzzle yorick-mpy-openmpi quantum-espresso-data'
     [guest]='qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers'
     [cluster]='iproute2 slurmctld slurmd slurm-client munge git man-db environment-modules
         python3-mpi4py patchelf'

@@ -1,16 +1,21 @@
 # The suites that take long or need more than this machine's own MPI, and what they run on.
 
-.PHONY: test-full test-verbs full-setup guest mpich-programs generic-build
+.PHONY: test-full soak-stacks test-verbs full-setup guest mpich-programs generic-build
 
 STACKS  := openmpi-4.1+ucx-1.15 openmpi-5.0+ucx-1.18 openmpi-5.0+ucx-1.22 mpich-5.0+ucx-1.22
 TOO_OLD := openmpi-4.1+ucx-1.12
 MPICH   := $(BUILD)/stacks/$(filter mpich%,$(STACKS))
 GUEST   := $(BUILD)/guest
-STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare python libraries own_ucx generic) $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
-               $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models suites rounds files oracles verdicts corners sites memory machine recovery \
-                   full/reported full/bare full/inner full/today) bats/full/inner.bats:openmpi-5.0+ucx-1.18 \
-               bats/memory.bats:mpich-5.0+ucx-1.22 bats/machine.bats:mpich-5.0+ucx-1.22 \
-               bats/corners.bats:mpich-5.0+ucx-1.22 bats/sites.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:mpich-5.0+ucx-1.22 bats/full/mpi4.bats:openmpi-5.0+ucx-1.22
+# The suites of one host again, on the other stacks. Their long tests are left to `make soak`, and so
+# are the suites that test the runner more than the stack.
+REPEATED_TESTS := $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,freedoms waits trust places models verdicts corners sites memory machine) \
+                  $(patsubst %,bats/%.bats:mpich-5.0+ucx-1.22,memory machine corners sites)
+SOAKED_TESTS   := $(patsubst %,bats/%.bats:openmpi-5.0+ucx-1.22,suites rounds files oracles recovery)
+STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare python libraries own_ucx generic) \
+               $(patsubst %,bats/full/stack.bats:%,debian $(STACKS)) \
+               $(patsubst %,bats/full/%.bats:openmpi-5.0+ucx-1.22,reported bare inner today mpi4) \
+               bats/full/inner.bats:openmpi-5.0+ucx-1.18 bats/full/mpi4.bats:mpich-5.0+ucx-1.22 \
+               $(addsuffix :!long,$(REPEATED_TESTS))
 # These spend much of their time on one core or waiting, so they start early, beside the others.
 SLOW_TESTS := $(patsubst %,bats/full/%.bats,package hosts search foreign)
 LONE_FULL_TESTS := bats/full/verbs.bats:guest bats/full/slurm.bats
@@ -41,6 +46,9 @@ full-setup:
 
 test-full: full-setup
 	@bats/run-tests.sh $(SLOW_TESTS) $(TESTS) $(STACK_TESTS) --alone $(LONE_TESTS) $(LONE_FULL_TESTS)
+
+soak-stacks: full-setup
+	@bats/run-tests.sh $(SOAKED_TESTS) $(addsuffix :long,$(REPEATED_TESTS))
 
 test-verbs:
 	@packaging/packages.sh install build run test guest

@@ -4,6 +4,7 @@
 # shellcheck disable=SC2154,SC2016
 
 load ../suite
+load ../manual
 load hosts
 
 EVERYWHERE=(--host 'node1:2,node2:2,node3:2' --map-by node --bind-to none --np 6)
@@ -29,6 +30,12 @@ start_endless_job() {
     on node3 test ! -e /dev/shm/mine
     assert_not_equal "$(on node2 readlink /proc/self/ns/pid)" "$(readlink /proc/self/ns/pid)"
     on node2 grep -q '^monotonic *200000 ' /proc/self/timens_offsets
+}
+
+@test "the manual's command for several hosts works" {
+    printf 'node%s slots=2\n' 1 2 3 >hosts
+    stage_reader
+    follow clusters
 }
 
 @test "a host file passes through, faults fire on every host, and the run replays" {

@@ -75,3 +75,10 @@ END
     assert_exit 0
     assert_chaos 'any(.sites.rows[]; .call == "ucp_get_nbx" and .covered and (.place | startswith("ucp_flush.c:")))'
 }
+
+@test "SARIF annotates the user's line above a library that has no lines" {
+    build_programs
+    quick_run --np 2 --fault unbuffered_send -- ./heat
+    run -1 chaos report "$(chaos_get .dir)" --format sarif
+    jq -e '.runs[0].results[0].locations[0].physicalLocation | .artifactLocation.uri == "heat.c" and .region.startLine == 7' <<<"$output"
+}

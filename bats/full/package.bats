@@ -20,7 +20,7 @@ teardown() { rm -rf "$public"; }
     git clone --quiet "file://$ROOT" clone
     clone/injector/patches/fetch-source.sh ucx 1.13.1 "$public/ucx"
     sed -i 's/define(\[ucx_ver_patch\], *1)/define([ucx_ver_patch], 7)/' "$public/ucx/configure.ac"
-    run -0 make -C clone run NP=8 UCX_SRC="$public/ucx" </dev/null 3>&-
+    run -0 make -C clone run NP=8 CFLAGS='-O0 -g' UCX_SRC="$public/ucx" </dev/null 3>&-
     assert_output --partial ucp_rndv_ats_handler
     [ ! -e "$public/ucx/src/ucs/debug/fault.h" ]
     (umask 077; make -s -C clone install DESTDIR="$PWD/stage" PREFIX=/opt/chaos)
@@ -40,7 +40,7 @@ teardown() { rm -rf "$public"; }
     run -0 "${chaos[@]}" doctor
 }
 
-@test "the Debian package runs the main job, and leaves the system's UCX in place" {
+@test "the Debian package runs the main job and a sweep, and leaves the system's UCX in place" {
     make -s -C "$ROOT" deb
     # Installed into overlays that vanish with this test.
     run -0 unshare --mount bash -ec '
@@ -54,9 +54,12 @@ teardown() { rm -rf "$public"; }
         ldconfig -p | grep -c lib/chaos && exit 1
         dpkg --verify libucx0
         "${@:2}" chaos run --fault dup_ats --np 8 --expect crash
+        "${@:2}" mpicc -g /usr/share/doc/chaos/docs/examples/halo.c -o halo
+        "${@:2}" chaos sweep --np 2 --first --no-shrink -- ./halo || [ $? = 1 ]
         dpkg --purge chaos
         [ ! -e /usr/lib/chaos ]' test "$ROOT" "${as_user[@]}" </dev/null 3>&-
     assert_output --partial ucp_rndv_ats_handler
+    assert_output --partial "MPI_Send at halo.c:10"
     dpkg-deb --contents "$ROOT"/build/chaos_*.deb >contents
     grep -q usr/lib/chaos/ucx/LICENSE contents
     grep -q usr/lib/chaos/openmpi/LICENSE contents
@@ -65,7 +68,7 @@ teardown() { rm -rf "$public"; }
 @test "where no source can be had, the archive builds a tool for the system's UCX" {
     make -s -C "$ROOT" dist
     tar -xf "$ROOT"/build/chaos-*.tar.gz --strip-components 1
-    run -0 "$ROOT/bats/full/loopback-only.sh" make
+    run -0 "$ROOT/bats/full/loopback-only.sh" make CFLAGS=-O0
     assert_output --partial "cannot get Debian's source package ucx"
     assert_output --partial "Building without the instrumented UCX"
     CHAOS=$PWD/build/bin/chaos

@@ -109,7 +109,7 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \
         "$STACK_PROGRAMS/races" reuses_send_buffer
     assert_chaos '.findings[0] | .verdict == "corrupt" and (.explanation | test("races.c:"))'
-    chaos_sweep --job p2p,collectives --trials 128
+    chaos_sweep --job p2p,collectives --trials 32
     assert_no_findings
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs another MPI and UCX from conda-forge: stacks.sh NAME DIR
+# Installs another MPI and UCX from conda-forge: stacks.sh NAME DIR [PACKAGE]...
 # NAME is MPI-VERSION+ucx-VERSION, as in openmpi-5.0+ucx-1.22.
 set -euo pipefail
 
@@ -12,4 +12,4 @@ if ! command -v micromamba >/dev/null; then
 fi
 rm -rf "$prefix"
 micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-    "${mpi/-/=}" "${ucx/-/=}" </dev/null >/dev/null
+    "${mpi/-/=}" "${ucx/-/=}" "${@:3}" </dev/null >/dev/null

@@ -54,6 +54,15 @@ static void wrong_tag(void)
     mismatch(8, 8, WORLD);
 }
 
+static void awaits_gaps(void)
+{
+    MPI_Datatype alternate;
+
+    MPI_Type_vector(4, 1, 2, MPI_INT, &alternate);
+    MPI_Type_commit(&alternate);
+    MPI_Recv(payload, 2, alternate, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void wrong_tag_large(void)
 {
     mismatch(LARGE, 8, WORLD);
@@ -283,33 +292,16 @@ static void stops_itself(void)
 
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {CASE(healthy),
-                                   CASE(both_receive),
-                                   CASE(both_send),
-                                   CASE(synchronous_ring),
-                                   CASE(cycle_in_crowd),
-                                   CASE(wrong_tag),
-                                   CASE(wrong_tag_large),
-                                   CASE(wrong_communicator),
-                                   CASE(nobody_sends),
-                                   CASE(nobody_receives),
-                                   CASE(chain),
-                                   CASE(skips_barrier),
-                                   CASE(other_collective),
-                                   CASE(cycle_in_half),
-                                   CASE(skips_in_half),
-                                   CASE(cycle_across_halves),
-                                   CASE(barriers_out_of_order),
-                                   CASE(finalizes_early),
-                                   CASE(lock_cycle),
-                                   CASE(lock_held_in_barrier),
-                                   CASE(spins_on_atomic),
-                                   CASE(skips_fence),
-                                   CASE(test_loop),
-                                   CASE(iprobe_loop),
-                                   CASE(one_of_many_requests),
-                                   THREADED_CASE(threads_receive),
-                                   CASE(own_mutex),
-                                   CASE(stops_itself)};
+    static const case_t cases[] = {
+        CASE(healthy),          CASE(both_receive),         CASE(both_send),
+        CASE(synchronous_ring), CASE(cycle_in_crowd),       CASE(wrong_tag),
+        CASE(awaits_gaps),      CASE(wrong_tag_large),      CASE(wrong_communicator),
+        CASE(nobody_sends),     CASE(nobody_receives),      CASE(chain),
+        CASE(skips_barrier),    CASE(other_collective),     CASE(cycle_in_half),
+        CASE(skips_in_half),    CASE(cycle_across_halves),  CASE(barriers_out_of_order),
+        CASE(finalizes_early),  CASE(lock_cycle),           CASE(lock_held_in_barrier),
+        CASE(spins_on_atomic),  CASE(skips_fence),          CASE(test_loop),
+        CASE(iprobe_loop),      CASE(one_of_many_requests), THREADED_CASE(threads_receive),
+        CASE(own_mutex),        CASE(stops_itself)};
     return RUN_CASES(cases);
 }

@@ -227,6 +227,45 @@ static void hangs_with_pending_buffer(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* A small send is complete at its first test, unless the library is slow to say so. */
+static void frees_after_one_test(void)
+{
+    int *value = calloc(1, sizeof(*value)), is_complete;
+    MPI_Request request;
+
+    require(value != NULL);
+    MPI_Isend(value, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+    MPI_Test(&request, &is_complete, MPI_STATUS_IGNORE);
+    MPI_Recv(&(int){0}, 1, MPI_INT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Waitall(is_fixed(), &request, MPI_STATUSES_IGNORE);
+    free(value); /* freed after a test */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Each of three sites sends to its own rank: one integer, a buffer that is too large for all its
+ * pages to be watched, and two integers that are far apart, unless it is fixed. */
+static void outgrows_the_watching(void)
+{
+    enum { NEAR = 8 << 20, FAR = 300 << 20 };
+    MPI_Aint stride = is_fixed() ? NEAR : FAR;
+    char *wide = calloc((size_t)stride + sizeof(int), 1);
+    MPI_Request requests[3];
+    MPI_Datatype ends;
+
+    require(wide != NULL);
+    MPI_Type_create_hvector(2, 1, stride, MPI_INT, &ends);
+    MPI_Type_commit(&ends);
+    MPI_Isend(wide, 1, MPI_INT, rank, 0, WORLD, &requests[0]);
+    MPI_Isend(wide, LARGE / sizeof(int), MPI_INT, rank, 0, WORLD, &requests[1]);
+    MPI_Isend(wide, 1, ends, rank, 0, WORLD, &requests[2]);
+    for (int i = 0; i < 3; i++) {
+        MPI_Recv(payload, LARGE / sizeof(int), MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    MPI_Type_free(&ends);
+    free(wide);
+}
+
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {CASE(swaps_fields),
@@ -238,7 +277,9 @@ int main(int argc, char **argv)
                                    CASE(stores_in_shared_window),
                                    THREADED_CASE(lives_beside_buffer),
                                    CASE(waits_in_odd_places),
-                                   CASE(hangs_with_pending_buffer)};
+                                   CASE(hangs_with_pending_buffer),
+                                   CASE(frees_after_one_test),
+                                   CASE(outgrows_the_watching)};
 
     return RUN_CASES(cases);
 }

@@ -21,9 +21,14 @@ static void reads_neighbour(void)
     MPI_Comm_free(&host);
 }
 
+static void sends_first(void)
+{
+    MPI_Ssend(&rank, 1, MPI_INT, rank ^ 1, 0, WORLD);
+}
+
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {CASE(reads_neighbour)};
+    static const case_t cases[] = {CASE(reads_neighbour), CASE(sends_first)};
 
     return RUN_CASES(cases);
 }

@@ -82,6 +82,44 @@ static void expects_message_in_time(void)
     }
 }
 
+/* It gives up after 60 ms, which is far longer than a rank takes to look
+ * quiet. */
+static void sleeps_between_probes(void)
+{
+    int found = 0;
+
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, WORLD); /* outlasts the probes */
+    } else if (rank == 0) {
+        for (int tries = 0; !found && (is_fixed() || tries < 3); tries++) {
+            usleep(20000);
+            MPI_Iprobe(1, 0, WORLD, &found, MPI_STATUS_IGNORE);
+        }
+        require(found);
+        receive_from(1, 0, WORLD);
+    }
+}
+
+static void reuses_freed_send(void)
+{
+    static int values[2];
+    MPI_Request request;
+
+    for (int i = 0; rank == 0 && i < 2; i++) {
+        int *value = is_fixed() ? &values[i] : values;
+
+        *value = i;
+        MPI_Isend(value, 1, MPI_INT, 1, 0, WORLD, &request);
+        MPI_Request_free(&request);
+    }
+    for (int i = 0; rank == 1 && i < 2; i++) {
+        MPI_Recv(values, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        require(*values == i);
+    }
+    MPI_Barrier(WORLD);
+}
+
 static void deadlocks_twice(void)
 {
     int value = 0;
@@ -152,9 +190,10 @@ static void broadcasts_too_much(void)
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {
-        CASE(races_in_late_step),      CASE(races_with_no_call),        CASE(races_on_middle_rank),
-        CASE(expects_message_in_time), CASE(deadlocks_twice),           CASE(refills_twice),
-        CASE(receives_what_it_probed), CASE(broadcasts_from_two_lines), CASE(broadcasts_too_much)};
+        CASE(races_in_late_step),        CASE(races_with_no_call), CASE(races_on_middle_rank),
+        CASE(expects_message_in_time),   CASE(reuses_freed_send),  CASE(sleeps_between_probes),
+        CASE(deadlocks_twice),           CASE(refills_twice),      CASE(receives_what_it_probed),
+        CASE(broadcasts_from_two_lines), CASE(broadcasts_too_much)};
 
     return RUN_CASES(cases);
 }
