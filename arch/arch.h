@@ -62,7 +62,10 @@ void arch_run_copy(ucontext_t *context, const arch_copy_t *copy);
 
 /* For a system call that has raised SIGSYS: makes it here, or lets the thread make it again. */
 uintptr_t arch_system_argument(const ucontext_t *context, int index);
-void arch_make_system_call(ucontext_t *context, long number);
+long arch_make_system_call(ucontext_t *context, long number);
 void arch_repeat_system_call(ucontext_t *context, long number);
+
+/* It touches neither errno nor any table of libc's, and gives the kernel's own result. */
+long arch_system_call(long number, long first, long second, long third, long fourth);
 
 #endif

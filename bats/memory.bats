@@ -33,12 +33,23 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     assert_explanation "at $(marked_line matrix store)"
 }
 
-@test "system calls, handlers, threads and children work on a watched page" {
-    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" lives_beside_buffer
-    assert_verdict pass
-    assert_fired
-    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" waits_in_odd_places
-    assert_verdict pass
+# A machine that has no keys closes pages under both names.
+@test "system calls, handlers, threads, children and peers work on a watched page" {
+    local means name
+    for means in keys pages; do
+        for name in lives_beside_buffer waits_in_odd_places lends_page_to_peer reads_in_background; do
+            quick_run --np 2 --fault "watch_memory:with=$means" -- "$PROGRAMS/memory" "$name"
+            assert_verdict pass
+            assert_fired
+        done
+    done
+}
+
+@test "closed pages see a load from another thread, and a store into a window" {
+    quick_run --np 2 --fault watch_memory:with=pages -- "$PROGRAMS/matrix" irecv load stack pending thread
+    assert_explanation "at $(marked_line matrix load)"
+    quick_run --np 2 --fault watch_memory:with=pages -- "$PROGRAMS/matrix" put store heap fence alone
+    assert_explanation "at $(marked_line matrix store)"
 }
 
 @test "a hang is still explained while memory is watched" {
@@ -80,6 +91,20 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     assert_no_findings
     chaos_sweep --np 2 --trials 1 --first --no-shrink --no-gdb -- "$PROGRAMS/memory" frees_after_one_test
     assert_chaos ".findings[0].explanation | contains(\"$(marked_line memory 'freed after a test')\")"
+}
+
+@test "the buffer of a freed send is MPI's until the receiver has answered" {
+    local row
+    for row in writes:store frees:free returns:return; do
+        quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" "${row%:*}_after_freed_send" fixed
+        assert_verdict pass
+        quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" "${row%:*}_after_freed_send"
+        assert_verdict corrupt
+        assert_explanation "the MPI_Isend of rank 0, at $(marked_line memory 'freed send')"
+        assert_explanation "the ${row#*:} of rank 0, at $(marked_line memory "${row#*:} after a freed send")"
+    done
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" learns_of_freed_sends
+    assert_chaos '.verdict == "pass" and any(.notes[]; contains("the latest 32 sends"))'
 }
 
 @test "coverage says how much of each site was watched, and an unwatched one is not green" {

@@ -161,6 +161,7 @@ breaks_at() {
 
 @test "the first pass finds a buffer that is reused after its request was freed" {
     control --np 2 -- "$PROGRAMS/sites" reuses_freed_send
-    chaos_sweep --np 2 --trials 5 --first --no-shrink --no-gdb -- "$PROGRAMS/sites" reuses_freed_send
-    assert_chaos '.findings[0].specs | any(contains("rendezvous"))'
+    chaos_sweep --np 2 --trials 7 --no-shrink --no-gdb -- "$PROGRAMS/sites" reuses_freed_send
+    assert_chaos '.findings[0].signature | contains("freed MPI_Isend was written")'
+    assert_chaos '.findings[1].specs | any(contains("rendezvous"))'
 }

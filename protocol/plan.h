@@ -67,7 +67,12 @@ typedef struct {
 } number_list_t;
 
 /* How watch_memory sees loads and stores, the best first. */
-typedef enum { WATCH_BY_KEYS, WATCH_BY_WATCHPOINTS, WATCH_MEANS_COUNT } watch_means_t;
+typedef enum {
+    WATCH_BY_KEYS,
+    WATCH_BY_PAGES,
+    WATCH_BY_WATCHPOINTS,
+    WATCH_MEANS_COUNT
+} watch_means_t;
 
 typedef enum { DIRECTION_BOTH, DIRECTION_IN, DIRECTION_OUT, DIRECTION_COUNT } direction_t;
 

@@ -60,6 +60,7 @@ typedef enum {
     LIMIT_GAPS,
     LIMIT_UNTOUCHABLE,
     LIMIT_MEANS,
+    LIMIT_FREED_SENDS,
     LIMIT_COUNT
 } watch_limit_t;
 
@@ -67,12 +68,13 @@ static inline const char *watch_limit_text(watch_limit_t limit)
 {
     static const char *const texts[LIMIT_COUNT] = {
         [LIMIT_TIME] = "some uses of a busy site were left out, to save time",
-        [LIMIT_TRAPS] = "a thread ran out of traps between two calls",
+        [LIMIT_TRAPS] = "a thread ran out of traps, or another needed the watched pages open",
         [LIMIT_ROOM] = "more than 64 buffers of one site, or 1,024 in all, were pending",
         [LIMIT_SIZE] = "only some pages were watched, as the memory is above 1.5 MiB or read-only",
         [LIMIT_GAPS] = "a type with gaps spans more than 256 MiB",
         [LIMIT_UNTOUCHABLE] = "a buffer is in device memory, or cannot be laid out",
-        [LIMIT_MEANS] = "there were no protection keys"};
+        [LIMIT_MEANS] = "pages could not be protected",
+        [LIMIT_FREED_SENDS] = "only the latest 32 sends with freed requests stay watched"};
 
     return texts[limit];
 }

@@ -48,8 +48,12 @@ typedef enum {
     /* A load or store at the byte `start`; size: the address of the instruction, or else a count */
     TRACE_TOUCH,
     /* A load from the buffer of the call at the site `object`; size: as before */
-    TRACE_EARLY_LOAD
+    TRACE_EARLY_LOAD,
+    /* The first use of the buffer of the send `link`, whose request was freed; tag: a reuse_t */
+    TRACE_REUSE
 } trace_kind_t;
+
+typedef enum { REUSE_STORE, REUSE_FREE, REUSE_RETURN } reuse_t;
 
 enum {
     /* Of any event. */

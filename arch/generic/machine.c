@@ -47,6 +47,7 @@ NEEDS_TRAPS(bool, arch_is_at_fence, const ucontext_t *context)
 NEEDS_TRAPS(bool, arch_is_at_copy, const ucontext_t *context, arch_copy_t *copy)
 NEEDS_TRAPS(void, arch_run_copy, ucontext_t *context, const arch_copy_t *copy)
 NEEDS_TRAPS(uintptr_t, arch_system_argument, const ucontext_t *context, int index)
-NEEDS_TRAPS(void, arch_make_system_call, ucontext_t *context, long number)
+NEEDS_TRAPS(long, arch_system_call, long number, long first, long second, long third, long fourth)
+NEEDS_TRAPS(long, arch_make_system_call, ucontext_t *context, long number)
 NEEDS_TRAPS(void, arch_repeat_system_call, ucontext_t *context, long number)
 /* NOLINTEND(misc-unused-parameters) */

@@ -141,7 +141,18 @@ uintptr_t arch_system_argument(const ucontext_t *context, int index)
     return arch_register(context, registers[index]);
 }
 
-void arch_make_system_call(ucontext_t *context, long number)
+long arch_system_call(long number, long first, long second, long third, long fourth)
+{
+    register long in_r10 __asm__("r10") = fourth;
+
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(in_r10)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+long arch_make_system_call(ucontext_t *context, long number)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     register greg_t fourth __asm__("r10") = registers[REG_R10];
@@ -153,7 +164,7 @@ void arch_make_system_call(ucontext_t *context, long number)
                      : "D"(registers[REG_RDI]), "S"(registers[REG_RSI]), "d"(registers[REG_RDX]),
                        "r"(fourth), "r"(fifth), "r"(sixth)
                      : "rcx", "r11", "memory");
-    registers[REG_RAX] = number;
+    return registers[REG_RAX] = number;
 }
 
 void arch_repeat_system_call(ucontext_t *context, long number)

@@ -2,12 +2,17 @@
  * disturb. Those that take `fixed` are correct with it. They are for 2 ranks. */
 #include "cases.h"
 
+#include <aio.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/mman.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second)
@@ -202,6 +207,66 @@ static void lives_beside_buffer(void)
     handled = NULL;
 }
 
+static volatile sig_atomic_t is_fetched;
+
+static void note_fetch(int number)
+{
+    is_fetched = number;
+}
+
+/* Rank 1 fetches a large message from a page that also holds a pending receive, while rank 0 is
+ * outside MPI. Where the transport needs the sender's help, rank 0 gives it after a second. */
+static void lends_page_to_peer(void)
+{
+    enum { BYTES = 1 << 20 };
+    int *cells = calloc(BYTES + sizeof(int), 1), pids[2];
+    MPI_Request requests[2];
+
+    require(cells != NULL);
+    signal(SIGUSR1, note_fetch);
+    MPI_Sendrecv_replace(cells, BYTES, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, WORLD,
+                         MPI_STATUS_IGNORE);
+    MPI_Allgather(&(int){getpid()}, 1, MPI_INT, pids, 1, MPI_INT, WORLD);
+    if (rank == 0) {
+        cells[1] = 7;
+        MPI_Irecv(cells, 1, MPI_INT, 1, 0, WORLD, &requests[0]);
+        MPI_Isend(cells + 1, BYTES, MPI_BYTE, 1, 0, WORLD, &requests[1]);
+        for (time_t start = time(NULL); !is_fetched && time(NULL) <= start + 1;) {
+        }
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    } else {
+        MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+        usleep(20000); /* by which time rank 0 has most likely left its call */
+        MPI_Recv(cells, BYTES, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        require(*cells == 7 && kill(pids[0], SIGUSR1) == 0);
+        MPI_Send(cells, 1, MPI_INT, 0, 0, WORLD);
+    }
+    free(cells);
+}
+
+/* glibc starts a thread of its own for this read, which ends on the page of a pending buffer. */
+static void reads_in_background(void)
+{
+    static struct {
+        _Alignas(64) int received;
+        uint64_t ticks;
+    } page;
+    struct aiocb reading = {.aio_fildes = timerfd_create(CLOCK_MONOTONIC, 0),
+                            .aio_buf = &page.ticks,
+                            .aio_nbytes = sizeof(page.ticks)};
+    MPI_Request request;
+
+    require(aio_read(&reading) == 0);
+    MPI_Irecv(&page.received, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+    timerfd_settime(reading.aio_fildes, 0, &(struct itimerspec){.it_value.tv_nsec = 10000000},
+                    NULL);
+    while (aio_error(&reading) == EINPROGRESS) {
+    }
+    require(aio_return(&reading) == sizeof(page.ticks) && page.ticks == 1);
+    MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 /* The buffer shares a page with the thread's control block, and a fence stores beside the other. */
 static void waits_in_odd_places(void)
 {
@@ -242,6 +307,94 @@ static void frees_after_one_test(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void send_and_free_request(const int *value)
+{
+    MPI_Request request;
+
+    MPI_Isend(value, 1, MPI_INT, 1, 0, WORLD, &request); /* freed send */
+    MPI_Request_free(&request);
+}
+
+/* The standard's own example: only an answer proves that a freed send has ended. Here the wrong one
+ * leaves before the message is received. */
+static void exchange_for(const int *value)
+{
+    if (rank == 0) {
+        send_and_free_request(value);
+        receive_from(1, 1, WORLD);
+        return;
+    }
+    if (!is_fixed()) {
+        MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+        send_to(0, 1, 0, WORLD);
+    }
+    MPI_Recv(&(int){0}, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+    if (is_fixed()) {
+        send_to(0, 1, 0, WORLD);
+    }
+}
+
+static void writes_after_freed_send(void)
+{
+    static volatile int value;
+
+    exchange_for((const int *)&value);
+    value = 1; /* store after a freed send */
+}
+
+static void frees_after_freed_send(void)
+{
+    int *value = calloc(1, sizeof(*value));
+
+    exchange_for(value);
+    free(value); /* free after a freed send */
+    MPI_Barrier(WORLD);
+}
+
+static void returns_after_freed_send(void)
+{
+    int value = 0;
+
+    exchange_for(&value);
+} /* return after a freed send */
+
+/* Correct: a collective that needs the receiver, a look at the request, and a buffered send each
+ * prove the end. More buffers than stay watched are then left alone until MPI has ended. */
+static void learns_of_freed_sends(void)
+{
+    enum { MANY = 40 };
+    static int values[MANY];
+    MPI_Request request;
+    int is_complete = 0;
+
+    for (int i = 0; rank == 1 && i < 3 + MANY; i++) {
+        MPI_Recv(values, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        if (i == 0) {
+            MPI_Bcast(values, 1, MPI_INT, 1, WORLD);
+        }
+    }
+    if (rank == 1) {
+        return;
+    }
+    send_and_free_request(values);
+    MPI_Bcast(&(int){0}, 1, MPI_INT, 1, WORLD);
+    values[0]++;
+    MPI_Isend(values, 1, MPI_INT, 1, 0, WORLD, &request);
+    while (!is_complete) {
+        MPI_Request_get_status(request, &is_complete, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+    values[0]++;
+    MPI_Buffer_attach(payload, LARGE);
+    MPI_Ibsend(values, 1, MPI_INT, 1, 0, WORLD, &request);
+    MPI_Request_free(&request);
+    values[0]++;
+    MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+    for (int i = 0; i < MANY; i++) {
+        send_and_free_request(&values[i]);
+    }
+}
+
 /* Each of three sites sends to its own rank: one integer, a buffer that is too large for all its
  * pages to be watched, and two integers that are far apart, unless it is fixed. */
 static void outgrows_the_watching(void)
@@ -277,8 +430,14 @@ int main(int argc, char **argv)
                                    CASE(stores_in_shared_window),
                                    THREADED_CASE(lives_beside_buffer),
                                    CASE(waits_in_odd_places),
+                                   CASE(lends_page_to_peer),
+                                   CASE(reads_in_background),
                                    CASE(hangs_with_pending_buffer),
                                    CASE(frees_after_one_test),
+                                   CASE(writes_after_freed_send),
+                                   CASE(frees_after_freed_send),
+                                   CASE(returns_after_freed_send),
+                                   CASE(learns_of_freed_sends),
                                    CASE(outgrows_the_watching)};
 
     return RUN_CASES(cases);

@@ -7,7 +7,7 @@ enum { MOST_NESTED = 8 };
 
 typedef struct {
     trace_event_t send, receive; /* each has no kind if the call has no such half */
-    uint32_t sent, received;
+    uint32_t received;
     status_t status;       /* for a blocking call that ignores its own */
     const status_t *given; /* where a blocking call has it */
 } transfer_t;
@@ -102,15 +102,14 @@ static void start(operation_t *operation, void *state)
 {
     transfer_t *transfer = state;
 
-    (void)operation;
-    transfer->sent = transfer->send.kind ? trace_add(transfer->send) : 0;
+    operation->traced_send = transfer->send.kind ? trace_add(transfer->send) : 0;
     transfer->received = transfer->receive.kind ? trace_add(transfer->receive) : 0;
 }
 
 static void cancel(operation_t *operation, void *state)
 {
     const transfer_t *transfer = state;
-    uint32_t index = transfer->received ? transfer->received : transfer->sent;
+    uint32_t index = transfer->received ? transfer->received : operation->traced_send;
 
     /* Unless its status says otherwise. */
     if (index && operation->is_active) {
@@ -143,14 +142,14 @@ static void complete(operation_t *operation, void *state)
 {
     const transfer_t *transfer = state;
     const status_t *status = transfer->given ? transfer->given : operation->status;
-    uint32_t index = transfer->received ? transfer->received : transfer->sent;
+    uint32_t index = transfer->received ? transfer->received : operation->traced_send;
 
     if (operation->partitions) {
         hear_partition();
     }
     /* A send that fails has sent nothing, but a receive that fails may have taken a message. */
     if (operation->has_failed) {
-        if (transfer->sent && !transfer->received) {
+        if (operation->traced_send && !transfer->received) {
             trace_events[index].flags |= TRACED_CANCELLED;
         } else if (index) {
             trace_events[index].peer = TRACE_ANY;

@@ -108,6 +108,13 @@ static void complete(operation_t *operation, void *state)
 
 static bool abandon(operation_t *operation, void *state)
 {
+    region_t **source = &((watched_t *)state)->regions[PART_SOURCE];
+    bool has_copied = operation->call == CALL_MPI_Ibsend || operation->call == CALL_MPI_Bsend_init;
+
+    if (*source && operation->traced_send && !has_copied) {
+        freed_sends_keep(*source, operation->traced_send);
+        *source = NULL;
+    }
     complete(operation, state);
     return false;
 }
@@ -206,6 +213,7 @@ static void finalize(bool has_world)
     if (has_world) {
         withdraw(0, NULL);
     }
+    freed_sends_drop();
 }
 
 const module_t watch_memory_module = {.fault = "watch_memory",

@@ -32,6 +32,8 @@ typedef struct operation {
     bool wants_status;
     const status_t *status;
 
+    uint32_t traced_send; /* the index of its latest send in the trace, or 0 */
+
     /* For the life cycle alone. */
     uint32_t modules;
     uint64_t serial;

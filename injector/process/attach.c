@@ -279,11 +279,21 @@ static void redirect_output(void)
     setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
+static atomic_bool has_looked_for_plan;
+
+plan_t *attach_peek_at_plan(void)
+{
+    const char *run = atomic_exchange(&has_looked_for_plan, true) ? NULL : getenv(ENV_RUN_DIR);
+
+    return run && (identity_rank() >= 0 || getenv(ENV_SIDE)) ? read_plan(run, PLAN_FILE) : NULL;
+}
+
 const plan_t *attach_prepare(void)
 {
     const char *run = getenv(ENV_RUN_DIR), *host = getenv(ENV_HOST_DIR), *side = getenv(ENV_SIDE);
     int rank = identity_rank();
 
+    has_looked_for_plan = true;
     rank_attach_by(attach_once);
     if (!run || !host || (rank < 0 && !side) || !(run_dir = strdup(run)) ||
         !(host_dir = strdup(host))) {

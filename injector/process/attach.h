@@ -7,6 +7,9 @@
 
 /* As the library loads. Returns the plan, which lasts for good; NULL if this is no rank. */
 const plan_t *attach_prepare(void);
+/* A copy of the plan that attach_prepare() will give. NULL once that has run, or this has. */
+plan_t *attach_peek_at_plan(void);
+
 /* Arms the plan that the runner has left for the next round. One thread only. */
 bool attach_next_plan(void);
 

@@ -1,5 +1,6 @@
 /* Tells the threads of MPI and UCX from the program's, as they are made. */
 #include "injector/places/preempt.h"
+#include "injector/process/attach.h"
 #include "injector/runtime/leaks.h"
 #include "injector/runtime/point.h"
 #include "injector/runtime/thread.h"
@@ -24,6 +25,7 @@ static void *run_program_thread(void *argument)
     {
         UNWATCHED(0); /* which it is from then on */
 
+        guard_begin_thread();
         if (point_is_armed(POINT_THREAD_START)) {
             point_pass(POINT_THREAD_START, NO_PEER, 0);
         }
@@ -45,6 +47,12 @@ static void *run_service_thread(void *argument)
             mark = &record->service_threads[i];
         }
     }
+    {
+        UNWATCHED(0);
+
+        guard_begin_thread();
+    }
+
     void *result = start.routine(start.argument);
     leaks_excuse(false);
     if (mark) {
@@ -74,6 +82,14 @@ static bool is_service(void *(*routine)(void *))
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument)
 {
+    /* A library's constructor may start threads before ours has run. */
+    plan_t *early_plan = attach_peek_at_plan();
+
+    if (early_plan) {
+        watch_start(early_plan);
+        free(early_plan);
+    }
+
     UNWATCHED(0); /* a new thread has the rights of its maker */
     bool is_programs = !is_service(routine);
 

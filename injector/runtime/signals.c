@@ -65,7 +65,7 @@ static void pass_on(int number, siginfo_t *information, void *context)
 
 static void dispatch(int number, siginfo_t *information, void *context)
 {
-    bool state = relay && relay->enter();
+    unsigned state = relay ? relay->enter() : 0;
     signal_taker_t *taker = takers[number];
 
     if (!taker || information->si_code <= 0 || !taker(information, context)) {

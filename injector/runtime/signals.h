@@ -24,8 +24,8 @@ void signals_take_over(int number, signal_taker_t *taker);
 /* From then on every handler runs on the alternate stack, between these two. The second gets what
  * the first gave. It comes before any thread starts, and before any taker. */
 typedef struct {
-    bool (*enter)(void);
-    void (*leave)(bool state);
+    unsigned (*enter)(void);
+    void (*leave)(unsigned state);
 } signal_relay_t;
 void signals_relay(const signal_relay_t *hooks);
 

@@ -2,6 +2,7 @@
  * PMIx or from the program pass by. */
 #include "injector/runtime/point.h"
 #include "injector/ucx/directory.h"
+#include "injector/watch/watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,8 +43,17 @@ EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
     return call_fails(POINT_SOCKET_ACCEPT, CALLER, 0) ? -1 : REAL(accept)(fd, address, length);
 }
 
+static ssize_t finish_copy(const cross_copy_t *copy, ssize_t done)
+{
+    size_t local = iovec_bytes(copy->local, copy->local_count);
+    size_t remote = iovec_bytes(copy->remote, copy->remote_count);
+    ssize_t whole = (ssize_t)(local < remote ? local : remote);
+
+    return done < whole && (done >= 0 || errno == EFAULT) && peers_force_copy(copy) ? whole : done;
+}
+
 /* UCX calls these through a table, so the caller is always its cma module. */
-#define CROSS_MEMORY(name)                                                                         \
+#define CROSS_MEMORY(name, writes)                                                                 \
     EXPORT ssize_t name(pid_t pid, const struct iovec *local, unsigned long local_count,           \
                         const struct iovec *remote, unsigned long remote_count,                    \
                         unsigned long flags)                                                       \
@@ -52,11 +62,16 @@ EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
             call_fails(POINT_CMA, CALLER, iovec_bytes(local, local_count))) {                      \
             return -1;                                                                             \
         }                                                                                          \
-        return REAL(name)(pid, local, local_count, remote, remote_count, flags);                   \
+        ssize_t done = REAL(name)(pid, local, local_count, remote, remote_count, flags);           \
+        return !watch_closes_pages()                                                               \
+                   ? done                                                                          \
+                   : finish_copy(                                                                  \
+                         &(cross_copy_t){pid, local, remote, local_count, remote_count, writes},   \
+                         done);                                                                    \
     }
 
-CROSS_MEMORY(process_vm_readv)
-CROSS_MEMORY(process_vm_writev)
+CROSS_MEMORY(process_vm_readv, false)
+CROSS_MEMORY(process_vm_writev, true)
 
 /* A rank killed between these two calls would leave the file behind. */
 EXPORT int shm_open(const char *name, int flags, mode_t mode)

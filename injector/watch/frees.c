@@ -11,11 +11,19 @@
 /* With a size of 0, the block is one of malloc(). */
 static void judge(void *memory, size_t size, const char *call, const void *caller)
 {
-    if (memory && regions_count() && !guard_is_lifted()) {
-        guard_lift();
-        touches_judge_free((uintptr_t)memory, size ? size : malloc_usable_size(memory), call,
-                           (uintptr_t)caller);
+    if (!memory || !regions_count()) {
+        return;
+    }
+
+    bool is_outside_mpi = guard_lift();
+
+    size = size ? size : malloc_usable_size(memory);
+    if (is_outside_mpi) {
+        touches_judge_free((uintptr_t)memory, size, call, (uintptr_t)caller);
         guard_restore(0);
+    } else {
+        /* Its pages may be mapped anew for something else, which must not get a key. */
+        regions_void((uintptr_t)memory, (uintptr_t)memory + size);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "injector/runtime/symbols.h"
+#include "injector/watch/pages.h"
 #include "protocol/hash.h"
 
 #include <errno.h>
@@ -13,12 +14,11 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096, /* wherever there are keys */
     MOST_REGIONS = 1024,
     MOST_OF_A_SITE = 64,
     /* A larger region has keys on its first and last pages, and on some between them. */
     PIECE_PAGES = 128,
-    MOST_EXEMPT = 1024,
+    MOST_EXEMPT = 2048,
     CONTROL_BLOCK_BELOW = 256,
     CONTROL_BLOCK_ABOVE = 2560
 };
@@ -31,7 +31,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int keys[KEY_KINDS], protection = PROT_READ | PROT_WRITE;
 static region_t *regions[MOST_REGIONS];
 static _Atomic size_t count;
-static uintptr_t exempt[MOST_EXEMPT];
+static bool has_keys, has_pages;
+static byte_run_t exempt[MOST_EXEMPT]; /* in pages */
 static size_t exempt_count;
 
 static int allow_code_on_stacks(struct dl_phdr_info *module, size_t size, void *unused)
@@ -45,18 +46,37 @@ static int allow_code_on_stacks(struct dl_phdr_info *module, size_t size, void *
     return 0;
 }
 
-bool regions_take_keys(void)
+static bool take_keys(void)
 {
-    keys[KEY_NO_STORE] = arch_has_traps ? pkey_alloc(0, 0) : -1;
-    keys[KEY_NO_ACCESS] = arch_has_traps ? pkey_alloc(0, 0) : -1;
+    keys[KEY_NO_STORE] = pkey_alloc(0, 0);
+    keys[KEY_NO_ACCESS] = pkey_alloc(0, 0);
     if (keys[KEY_NO_STORE] < 0 || keys[KEY_NO_ACCESS] < 0) {
         return false;
     }
     regions_key_mask = 3U << 2 * keys[KEY_NO_STORE] | 3U << 2 * keys[KEY_NO_ACCESS];
     regions_denial = (uint32_t)PKEY_DISABLE_WRITE << 2 * keys[KEY_NO_STORE] |
                      (uint32_t)PKEY_DISABLE_ACCESS << 2 * keys[KEY_NO_ACCESS];
-    dl_iterate_phdr(allow_code_on_stacks, NULL);
     return true;
+}
+
+bool regions_start(watch_means_t means)
+{
+    dl_iterate_phdr(allow_code_on_stacks, NULL);
+    has_keys = arch_has_traps && means == WATCH_BY_KEYS && take_keys();
+    has_pages = arch_has_traps && means == WATCH_BY_PAGES && pages_start(protection);
+    return has_keys || has_pages;
+}
+
+static void deny(byte_run_t pages, key_kind_t kind)
+{
+    if (has_keys) {
+        pkey_mprotect((void *)(pages.start * PAGE), (size_t)(pages.end - pages.start) * PAGE,
+                      protection, keys[kind]);
+    } else {
+        pages_set(pages, kind == KEY_NONE       ? protection
+                         : kind == KEY_NO_STORE ? protection & ~PROT_WRITE
+                                                : PROT_NONE);
+    }
 }
 
 static void paint(uint8_t *kinds, byte_run_t piece, int64_t first, int64_t end, key_kind_t kind)
@@ -81,15 +101,13 @@ static void set_keys(byte_run_t piece)
         }
     }
     for (size_t i = 0; i < exempt_count; i++) {
-        paint(kinds, piece, (int64_t)(exempt[i] - CONTROL_BLOCK_BELOW) / PAGE,
-              (int64_t)(exempt[i] + CONTROL_BLOCK_ABOVE) / PAGE + 1, KEY_NONE);
+        paint(kinds, piece, exempt[i].start, exempt[i].end, KEY_NONE);
     }
     for (int64_t first = 0, end = 0; first < piece.end - piece.start; first = end) {
         while (end < piece.end - piece.start && kinds[end] == kinds[first]) {
             end++;
         }
-        pkey_mprotect((void *)((piece.start + first) * PAGE), (size_t)(end - first) * PAGE,
-                      protection, keys[kinds[first]]);
+        deny((byte_run_t){piece.start + first, piece.start + end}, kinds[first]);
     }
 }
 
@@ -142,7 +160,7 @@ region_t *regions_add(const region_t *region)
         own->end =
             own->base + (own->runs ? (uintptr_t)own->runs[own->run_count - 1].end : own->size);
         regions[count++] = own;
-        if (regions_key_mask && !own->is_for_frees) {
+        if ((has_keys || has_pages) && !own->is_for_frees) {
             choose_pieces(own);
             set_all_keys(own);
         }
@@ -230,16 +248,59 @@ void regions_void_pages(uintptr_t start, uintptr_t end)
     regions_void(start / PAGE * PAGE, (end + PAGE - 1) / PAGE * PAGE);
 }
 
-void regions_exempt_thread(bool is_exempt)
+bool regions_is_void(const region_t *region)
+{
+    pthread_mutex_lock(&lock);
+
+    bool is_void = region->is_void;
+    pthread_mutex_unlock(&lock);
+    return is_void;
+}
+
+void regions_mark_freed_send(region_t *region, uint32_t send)
+{
+    pthread_mutex_lock(&lock);
+    for (; region; region = region->frame) {
+        region->freed_send = send;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void regions_void_freed_send(uint32_t send)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < count; i++) {
+        if (regions[i]->freed_send == send) {
+            make_void(regions[i]);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void set_exempt(uintptr_t start, uintptr_t end, bool is_exempt)
+{
+    byte_run_t pages = {(int64_t)start / PAGE, (int64_t)end / PAGE + 1};
+    size_t place = 0;
+
+    while (place < exempt_count &&
+           (exempt[place].start != pages.start || exempt[place].end != pages.end)) {
+        place++;
+    }
+    if (!is_exempt && place < exempt_count) {
+        exempt[place] = exempt[--exempt_count];
+    } else if (is_exempt && exempt_count < MOST_EXEMPT) {
+        exempt[exempt_count++] = pages;
+    }
+}
+
+void regions_exempt_thread(const void *variable, bool is_exempt)
 {
     uintptr_t block = (uintptr_t)pthread_self();
 
     pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < exempt_count; i++) {
-        exempt[i] = exempt[i] == block ? exempt[--exempt_count] : exempt[i];
-    }
-    if (is_exempt && exempt_count < MOST_EXEMPT) {
-        exempt[exempt_count++] = block;
+    set_exempt(block - CONTROL_BLOCK_BELOW, block + CONTROL_BLOCK_ABOVE, is_exempt);
+    if (has_pages) {
+        set_exempt((uintptr_t)variable, (uintptr_t)variable, is_exempt);
     }
     pthread_mutex_unlock(&lock);
 }

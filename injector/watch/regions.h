@@ -1,10 +1,12 @@
-/* The one owner of the stretches of memory that are watched, and of the protection keys of their
- * pages. Any thread may call these, while it has all rights. */
+/* The one owner of the stretches of memory that are watched, and of the keys of their pages. Where
+ * the machine has no protection keys, pages.h does the work of one. Any thread may call these,
+ * while it has all rights. */
 #ifndef CHAOS_WATCH_REGIONS_H
 #define CHAOS_WATCH_REGIONS_H
 
 #include "injector/runtime/byte_run.h"
 #include "protocol/calls.h"
+#include "protocol/plan.h"
 
 #include <stddef.h>
 
@@ -36,15 +38,16 @@ typedef struct region {
     /* For injector/watch/ alone. */
     uintptr_t start, end;
     byte_run_t pieces[REGION_PIECES]; /* the pages that have a key */
-    bool is_void;                     /* its memory has gone */
+    uint32_t freed_send;              /* its index in the trace, once the request is freed */
+    bool is_void;                     /* its memory has gone, or is the program's again */
     bool is_whole;                    /* every page has a key */
     uint64_t lapses;                  /* what guard_lapses() gave as it was added */
     struct region *frame;
     int watchpoints[REGION_WATCHPOINTS], watchpoint_count;
 } region_t;
 
-/* Before any thread starts. False if the machine has no keys to spare. */
-bool regions_take_keys(void);
+/* Before any thread starts. False if the machine has no keys to spare, or cannot close pages. */
+bool regions_start(watch_means_t means);
 
 /* The bits of our keys in a thread's rights, and those that deny it the watched pages. Both are 0
  * without keys. */
@@ -63,7 +66,15 @@ void regions_void(uintptr_t start, uintptr_t end);
 /* The same, for all regions on its pages. */
 void regions_void_pages(uintptr_t start, uintptr_t end);
 
-/* The kernel uses a thread's control block with the thread's own rights, so that gets no key. */
-void regions_exempt_thread(bool is_exempt);
+bool regions_is_void(const region_t *region);
+
+/* Marks it and its frame as those of a send whose request is freed. */
+void regions_mark_freed_send(region_t *region, uint32_t send);
+/* Both of them. */
+void regions_void_freed_send(uint32_t send);
+
+/* The kernel uses a thread's control block with the thread's own rights, so that gets no key. Nor
+ * is the page of `variable` closed, which the thread needs in order to open the others. */
+void regions_exempt_thread(const void *variable, bool is_exempt);
 
 #endif

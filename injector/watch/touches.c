@@ -87,6 +87,13 @@ static void trace_touch(const region_t *region, const touch_t *touch, uint64_t s
                                        (touch->size ? TRACED_COUNT : 0)});
 }
 
+static void trace_reuse(const region_t *region, reuse_t how, uint64_t site)
+{
+    trace_add(
+        (trace_event_t){.kind = TRACE_REUSE, .site = site, .link = region->freed_send, .tag = how});
+    regions_void_freed_send(region->freed_send);
+}
+
 void touches_judge(const touch_t *touch)
 {
     region_t found[MOST_FOUND];
@@ -100,7 +107,9 @@ void touches_judge(const touch_t *touch)
                 : touch->is_store || (region->use != REGION_SOURCE && !may_overshoot(touch->code));
         uint64_t site = matters ? site_above(touch->code, false) : 0;
 
-        if (site && region->use == REGION_RETURN) {
+        if (site && region->freed_send) {
+            trace_reuse(region, region->use == REGION_RETURN ? REUSE_RETURN : REUSE_STORE, site);
+        } else if (site && region->use == REGION_RETURN) {
             refuse(
                 region, "return", site,
                 "the function that holds the buffer of %s returned while the operation was pending",
@@ -118,7 +127,7 @@ void touches_judge(const touch_t *touch)
 void touches_judge_hit(uintptr_t address, uintptr_t next_code)
 {
     region_t region;
-    uint64_t site = regions_find(address, address + 1, &region, 1) &&
+    uint64_t site = regions_find(address, address + 1, &region, 1) && !region.freed_send &&
                             (region.use == REGION_SOURCE || !may_overshoot(next_code))
                         ? site_above(next_code, true)
                         : 0;
@@ -137,7 +146,9 @@ void touches_judge_free(uintptr_t start, size_t size, const char *call, uint64_t
     uint64_t own_site = count ? site_above(site, true) : 0;
 
     for (const region_t *region = found; own_site && region < found + count; region++) {
-        if (region->use == REGION_SOURCE || region->use == REGION_RESULT) {
+        if (region->freed_send) {
+            trace_reuse(region, REUSE_FREE, own_site);
+        } else if (region->use == REGION_SOURCE || region->use == REGION_RESULT) {
             refuse(region, call, own_site,
                    "the buffer of %s was freed while the operation was pending",
                    call_name(region->call));

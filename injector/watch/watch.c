@@ -28,9 +28,11 @@ void watch_start(const plan_t *plan)
             point_set_has(&spec->points, POINT_MPI_MEMORY)) {
             watch_planned = true;
             spares_sites = *spec->spared && !*spec->sites;
-            means = spec->amount != WATCH_BY_WATCHPOINTS && guard_start() ? WATCH_BY_KEYS
-                    : watchpoints_start()                                 ? WATCH_BY_WATCHPOINTS
-                                                                          : WATCH_MEANS_COUNT;
+            means = spec->amount >= 0 ? (watch_means_t)spec->amount : WATCH_BY_KEYS;
+            while (means < WATCH_MEANS_COUNT &&
+                   !(means == WATCH_BY_WATCHPOINTS ? watchpoints_start() : guard_start(means))) {
+                means++;
+            }
         }
     }
 }
@@ -41,15 +43,25 @@ bool watch_spares(uint64_t site)
            (spares_sites && violation_is_spared(POINT_MPI_MEMORY, site));
 }
 
+static bool sees_all(void)
+{
+    return means == WATCH_BY_KEYS || means == WATCH_BY_PAGES;
+}
+
+bool watch_closes_pages(void)
+{
+    return means == WATCH_BY_PAGES;
+}
+
 static void say_what_is_lost(void)
 {
-    if (means != WATCH_BY_KEYS) {
+    if (!sees_all()) {
         trial_report(NOTES_FILE, "%s",
                      means == WATCH_BY_WATCHPOINTS
-                         ? "watch_memory used watchpoints, not protection keys: it saw frees, and "
+                         ? "watch_memory used watchpoints, not whole pages: it saw frees, and "
                            "the first and last byte of two pending buffers at a time, but no "
                            "window and no other thread"
-                         : "watch_memory had neither protection keys nor watchpoints: it saw "
+                         : "watch_memory could neither protect pages nor set watchpoints: it saw "
                            "frees, but no load or store");
     }
 }
@@ -103,7 +115,7 @@ region_t *watch_add(region_t region)
         own->lapses = guard_lapses();
         limits_note_watched(own->asker);
         if (!own->is_whole) {
-            limits_note_met(own->asker, means == WATCH_BY_KEYS ? LIMIT_SIZE : LIMIT_MEANS);
+            limits_note_met(own->asker, sees_all() ? LIMIT_SIZE : LIMIT_MEANS);
         }
     }
     if (region.is_for_frees) {
@@ -111,7 +123,7 @@ region_t *watch_add(region_t region)
     }
     if (region.use == REGION_WINDOW && !(own && own->is_whole)) {
         trace_count_blind_spot(1);
-    } else if (own && region.use != REGION_WINDOW && means == WATCH_BY_KEYS) {
+    } else if (own && region.use != REGION_WINDOW && sees_all()) {
         own->frame = watch_frame(own);
     } else if (own && means == WATCH_BY_WATCHPOINTS) {
         watchpoints_set(own);

@@ -5,20 +5,25 @@
 #define CHAOS_WATCH_WATCH_H
 
 #include "injector/watch/budget.h"
+#include "injector/watch/freed_sends.h"
 #include "injector/watch/guard.h"
 #include "injector/watch/limits.h"
+#include "injector/watch/peers.h"
 #include "injector/watch/regions.h"
 #include "protocol/board.h"
 
 extern __attribute__((visibility("hidden"))) bool watch_planned;
 
-/* As the library loads. */
+/* As the library loads, or before a thread starts, whichever comes first. */
 void watch_start(const plan_t *plan);
 
 static inline bool watch_is_planned(void)
 {
     return watch_planned;
 }
+
+/* Does this rank close pages, for lack of keys? Then so do its peers on this host. */
+bool watch_closes_pages(void);
 
 /* Do the audits that use the trace spare this site? */
 bool watch_spares(uint64_t site);

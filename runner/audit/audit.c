@@ -106,8 +106,9 @@ static void add_limits(const traces_t *traces, order_outcome_t outcome, result_t
             "only the start of the job was searched for races in windows: a rank has room for 4 "
             "million events, and the search for 8 million stretches of bytes");
     } else if (is_cut) {
-        strings_add_once(&result->listed, "types were compared only at the start of the job: a "
-                                          "rank has room for 4 million events");
+        strings_add_once(&result->listed,
+                         "types and freed sends were judged only at the start of the job: a "
+                         "rank has room for 4 million events");
     }
     if (outcome == ORDER_NO_RACE && traces->items->is_of_several_hosts) {
         strings_add_once(

@@ -16,6 +16,9 @@ void matching_clear(matching_t *matching);
 /* For a receive or a probe, and for a synchronous send. Its event is NULL if there is none. */
 act_t matching_partner(const matching_t *matching, const trace_event_t *event);
 
+/* Is that the very message? Threads may have been in another order than their events. */
+bool matching_is_sure(act_t act, act_t partner);
+
 bool matching_find_mismatch(const matching_t *matching, traces_t *traces, breach_report_t *report);
 
 /* It is the same for all members of a collective. */

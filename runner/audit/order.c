@@ -1,5 +1,6 @@
 #include "runner/audit/order.h"
 
+#include "runner/audit/freed_sends.h"
 #include "runner/audit/windows.h"
 
 /* What a send, or the receive of a synchronous one, tells the other side. */
@@ -25,7 +26,8 @@ typedef struct {
     uint32_t *next; /* for each trace, the index of the event to play */
     vector_clock_t **clocks;
     GHashTable *news, *meetings; /* by the event; by the collective's key */
-    windows_t *windows;
+    windows_t *windows;          /* one of these two may be NULL */
+    freed_sends_t *freed_sends;
 } player_t;
 
 static void free_news(void *news)
@@ -93,13 +95,6 @@ static const trace_event_t *beginning_of(act_t act)
                                              : trace_event(act.trace, 0);
 }
 
-/* Threads may have sent or received in another order than that of their events. */
-static bool is_sure(act_t act, act_t partner)
-{
-    return partner.event && (partner.event->tag < 0 ||
-                             (!act.trace->head.has_threads && !partner.trace->head.has_threads));
-}
-
 static bool is_ready(const player_t *player, act_t act)
 {
     const trace_event_t *begun = beginning_of(act);
@@ -107,7 +102,7 @@ static bool is_ready(const player_t *player, act_t act)
 
     return begun->kind == TRACE_COLLECTIVE
                ? has_met(player, begun)
-               : !is_sure(act, partner) ||
+               : !matching_is_sure(act, partner) ||
                      partner.trace->events + player->next[number_of(player, partner.trace)] >
                          partner.event;
 }
@@ -134,7 +129,7 @@ static void hear(player_t *player, act_t act, const trace_event_t *begun)
     vector_clock_t **clock = &player->clocks[trace];
     act_t partner = matching_partner(player->matching, begun);
     const news_t *news =
-        is_sure(act, partner) ? g_hash_table_lookup(player->news, partner.event) : NULL;
+        matching_is_sure(act, partner) ? g_hash_table_lookup(player->news, partner.event) : NULL;
 
     if (news) {
         vector_clock_join(clock, news->clock);
@@ -162,7 +157,7 @@ static void exchange(player_t *player, act_t act)
     if (event->kind == TRACE_SEND || (sender.event && sender.event->flags & TRACED_SYNCHRONOUS)) {
         news_t *news = g_new0(news_t, 1);
 
-        news->epoch = event->kind == TRACE_SEND && event->tag == TAG_OF_COMPLETE
+        news->epoch = player->windows && event->kind == TRACE_SEND && event->tag == TAG_OF_COMPLETE
                           ? windows_hand_over(player->windows, act)
                           : NULL;
         news->clock = vector_clock_publish(player->clocks[trace], trace);
@@ -210,10 +205,15 @@ static order_outcome_t play(player_t *player, breach_report_t *report)
         uint32_t *next = &player->next[number_of(player, act.trace)];
 
         *next = trace_next(act.trace, *next);
-        if (act.event->kind >= TRACE_SEND && windows_play(player->windows, act, report)) {
+        if ((player->windows && act.event->kind >= TRACE_SEND &&
+             windows_play(player->windows, act, report)) ||
+            (player->freed_sends && freed_sends_play(player->freed_sends, act, report))) {
             return ORDER_RACE;
         }
         exchange(player, act);
+    }
+    if (!player->windows) {
+        return ORDER_NO_WINDOWS;
     }
     return is_over && !windows_are_overwhelmed(player->windows) ? ORDER_NO_RACE : ORDER_UNFINISHED;
 }
@@ -225,10 +225,16 @@ order_outcome_t order_find_race(traces_t *traces, const matching_t *matching,
     g_autofree vector_clock_t **clocks = g_new(vector_clock_t *, traces->count);
     g_autoptr(GHashTable) news = g_hash_table_new_full(NULL, NULL, NULL, free_news);
     g_autoptr(GHashTable) meetings = g_hash_table_new_full(NULL, NULL, NULL, free_meeting);
-    player_t player = {
-        traces, matching, next, clocks, news, meetings, windows_create(traces, clocks)};
+    player_t player = {traces,
+                       matching,
+                       next,
+                       clocks,
+                       news,
+                       meetings,
+                       windows_create(traces, clocks),
+                       freed_sends_create(traces, matching, clocks)};
 
-    if (!player.windows) {
+    if (!player.windows && !player.freed_sends) {
         return ORDER_NO_WINDOWS;
     }
     for (size_t i = 0; i < traces->count; i++) {
@@ -238,7 +244,8 @@ order_outcome_t order_find_race(traces_t *traces, const matching_t *matching,
     }
 
     order_outcome_t outcome = play(&player, report);
-    windows_free(player.windows);
+    g_clear_pointer(&player.windows, windows_free);
+    g_clear_pointer(&player.freed_sends, freed_sends_free);
     for (size_t i = 0; i < traces->count; i++) {
         vector_clock_release(clocks[i]);
     }

@@ -6,7 +6,7 @@
 #include "runner/audit/matching.h"
 
 typedef enum {
-    ORDER_NO_WINDOWS,
+    ORDER_NO_WINDOWS, /* and no race with a freed send */
     ORDER_NO_RACE,
     ORDER_RACE,
     ORDER_UNFINISHED /* there was none as far as it got */

@@ -141,5 +141,8 @@ const char *trace_name_of(const trace_event_t *event)
 {
     bool is_touch = event->kind == TRACE_TOUCH || event->kind == TRACE_EARLY_LOAD;
 
+    if (event->kind == TRACE_REUSE) {
+        return event->tag == REUSE_STORE ? "store" : event->tag == REUSE_FREE ? "free" : "return";
+    }
     return !is_touch ? call_name(event->call) : event->flags & TRACED_WRITES ? "store" : "load";
 }

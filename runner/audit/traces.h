@@ -56,7 +56,7 @@ const char *trace_module(const trace_t *trace, uint64_t address, uint64_t *offse
 /* For a TRACE_TOUCH or a TRACE_EARLY_LOAD. */
 memory_use_t trace_memory_use(trace_t *trace, const trace_event_t *event);
 
-/* Its call, or "load" or "store". */
+/* Its call, or a word such as "load" or "store". */
 const char *trace_name_of(const trace_event_t *event);
 
 #endif

@@ -168,17 +168,18 @@ static void check_debugging(health_t *health)
 static void check_watching(health_t *health)
 {
     int key = arch_has_traps ? pkey_alloc(0, 0) : -1;
-    bool has_keys = key >= 0 && pkey_free(key) == 0 &&
-                    prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0) == 0;
-    bool has_watchpoints = arch_has_traps && watchpoints_exist();
+    bool diverts = arch_has_traps && system_calls_can_be_diverted();
+    bool has_keys = key >= 0 && pkey_free(key) == 0 && diverts;
+    bool has_pages = diverts && pages_may_close();
 
-    note(health, "watching memory", has_keys ? "ok" : "warning",
-         has_keys ? has_watchpoints ? "by protection keys; watchpoints work too"
-                                    : "by protection keys; there are no watchpoints"
-         : has_watchpoints
+    note(health, "watching memory", has_keys || has_pages ? "ok" : "warning",
+         has_keys ? "by protection keys"
+         : has_pages
+             ? "by closing pages, as there are no protection keys; that sees less of threads"
+         : arch_has_traps && watchpoints_exist()
              ? "only by watchpoints, which see the ends of pending buffers and no window"
              : "only frees are seen",
-         "loads and stores need an x86-64 processor with protection keys, and Linux 5.14");
+         "loads and stores need x86-64 and Linux 5.14; with XPMEM or KNEM, also protection keys");
 }
 
 static void check_limits(health_t *health)

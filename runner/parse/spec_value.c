@@ -84,7 +84,7 @@ static bool parse_word(spec_key_t key, const char *text, const char *const *word
 static bool parse(spec_key_t key, const char *text, spec_value_t *value, problem_t *problem)
 {
     static const char *const directions[DIRECTION_COUNT] = {"both", "in", "out"};
-    static const char *const means[WATCH_MEANS_COUNT] = {"keys", "watchpoints"};
+    static const char *const means[WATCH_MEANS_COUNT] = {"keys", "pages", "watchpoints"};
     int32_t error_number = 0;
 
     switch (key) {
