@@ -150,13 +150,15 @@ breaks_at() {
     assert_explanation "called MPI_Bcast ($(line_of sites 'the shorter')), and rank 0 MPI_Bcast ($(line_of sites 'the longer'))"
 }
 
-@test "a hold outlasts a rank that sleeps between its probes, and then gives up" {
-    local hold
-    hold=arrive_late:site=$(line_of sites 'outlasts the probes'):until=quiet
-    quick_run --np 2 --fault "$hold" -- "$PROGRAMS/sites" sleeps_between_probes fixed
-    assert_verdict pass
-    quick_run --np 2 --fault "$hold" -- "$PROGRAMS/sites" sleeps_between_probes
-    assert_verdict error
+@test "a hold outlasts a rank that sleeps or reads a clock between its probes, and then gives up" {
+    local row hold
+    for row in sleeps_between_probes:probes probes_until_deadline:deadline; do
+        hold=arrive_late:site=$(line_of sites "outlasts the ${row#*:}"):until=quiet
+        quick_run --np 2 --fault "$hold" -- "$PROGRAMS/sites" "${row%:*}" fixed
+        assert_verdict pass
+        quick_run --np 2 --fault "$hold" -- "$PROGRAMS/sites" "${row%:*}"
+        assert_verdict error
+    done
 }
 
 @test "the first pass finds a buffer that is reused after its request was freed" {

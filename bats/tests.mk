@@ -44,14 +44,20 @@ test:
 	@TEST_TAGS='!long' bats/run-tests.sh $(TESTS) --alone $(LONE_TESTS)
 
 soak: soak-stacks
+	@$(MAKE) lint TIDY_STATES=225000 TIDY_DIR=$(BUILD)/tidy-deep
 	bats/soak.sh
 
 C_FILES := $(wildcard $(foreach dir,arch arch/* faults protocol injector/* runner/* mpi-jobs bats/programs bench docs/examples,$(dir)/*.[ch]))
 SCRIPTS := .ci/run $(filter-out $(BUILD)/%,$(wildcard $(foreach type,sh bash bats sbatch,*/*.$(type) */*/*.$(type))))
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
+# How many states the analyser follows in one function. Its own limit, which `make soak` uses, takes three times as long.
+TIDY_STATES := 45000
+TIDY_DIR    := $(BUILD)/tidy
+
+$(TIDY_DIR)/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/ucx/done
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(RUNNER_FLAGS) $(MPI_INCLUDES) $(UCX_INCLUDES) >$@.log 2>&1 || \
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(RUNNER_FLAGS) $(MPI_INCLUDES) $(UCX_INCLUDES) \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STATES) >$@.log 2>&1 || \
 	    { grep -v 'warnings generated' $@.log; exit 1; }
 	@touch $@
 
@@ -65,7 +71,7 @@ lint:
 	@bats/lint-circles.sh files $(call objects,$(INJECTOR))
 	@bats/lint-circles.sh folders $(call objects,$(INJECTOR))
 	@echo clang-tidy
-	@$(MAKE) -k $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@$(MAKE) -k $(patsubst %.c,$(TIDY_DIR)/%.ok,$(filter %.c,$(C_FILES)))
 
 format:
 	@clang-format -i $(C_FILES) $(DRIVERS)

@@ -80,15 +80,15 @@ typedef struct {
     uint16_t paused_point, paused_spec;
 
     /* Kept only while the watcher measures: see injector/runtime/idle.h. */
-    uint16_t repeats;     /* samples in a row that found its loop in a state seen before */
-    uint8_t is_napping;   /* in sleep() or the like, outside MPI */
-    uint8_t is_bystander; /* it has never used MPI or UCP */
-    uint32_t naps, clock_reads;
-    uint64_t tight_time; /* spent polling with no work in between */
-    uint64_t work_time;  /* between polls, in gaps too long for a bare loop */
-    uint64_t worker;     /* the last that it polled before it parked, counted from 1 */
-    uint64_t site;       /* of its MPI call */
-    uint64_t unused[3];  /* so that no two threads share a cache line */
+    uint16_t repeats;           /* samples in a row that found its loop in a state seen before */
+    uint8_t is_napping;         /* in sleep() or the like, outside MPI */
+    uint8_t is_bystander;       /* it has never used MPI or UCP */
+    uint32_t naps, clock_reads; /* the second also counts between any two polls */
+    uint64_t tight_time;        /* spent polling with no work in between */
+    uint64_t work_time;         /* between polls, in gaps too long for a bare loop */
+    uint64_t worker;            /* the last that it polled before it parked, counted from 1 */
+    uint64_t site;              /* of its MPI call */
+    uint64_t unused[3];         /* so that no two threads share a cache line */
 } thread_entry_t;
 
 /* An MPI request that a thread waits for, and that has not completed. */

@@ -27,5 +27,5 @@ modprobe -d "$PWD/kernel" -S "$release" -C /dev/null --show-depends -a \
 cp /bin/busybox root/bin
 cp "$here/guest-init.sh" root/init
 (cd root && find . | busybox cpio -o -H newc 2>/dev/null) >initrd
-mv kernel/boot/vmlinuz-* vmlinuz
+cp kernel/boot/vmlinuz-* vmlinuz # with today's date, for make
 rm -rf kernel root ./*.deb

@@ -219,10 +219,10 @@ static void note_fetch(int number)
 static void lends_page_to_peer(void)
 {
     enum { BYTES = 1 << 20 };
-    int *cells = calloc(BYTES + sizeof(int), 1), pids[2];
+    static _Alignas(64) int cells[BYTES / sizeof(int) + 1];
+    int pids[2];
     MPI_Request requests[2];
 
-    require(cells != NULL);
     signal(SIGUSR1, note_fetch);
     MPI_Sendrecv_replace(cells, BYTES, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, WORLD,
                          MPI_STATUS_IGNORE);
@@ -241,7 +241,6 @@ static void lends_page_to_peer(void)
         require(*cells == 7 && kill(pids[0], SIGUSR1) == 0);
         MPI_Send(cells, 1, MPI_INT, 0, 0, WORLD);
     }
-    free(cells);
 }
 
 /* glibc starts a thread of its own for this read, which ends on the page of a pending buffer. */

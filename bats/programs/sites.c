@@ -101,6 +101,22 @@ static void sleeps_between_probes(void)
     }
 }
 
+static void probes_until_deadline(void)
+{
+    int found = 0;
+
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, WORLD); /* outlasts the deadline */
+    } else if (rank == 0) {
+        for (double start = MPI_Wtime(); !found && (MPI_Wtime() < start + 0.1 || is_fixed());) {
+            MPI_Iprobe(1, 0, WORLD, &found, MPI_STATUS_IGNORE);
+        }
+        require(found);
+        receive_from(1, 0, WORLD);
+    }
+}
+
 static void reuses_freed_send(void)
 {
     static int values[2];
@@ -190,10 +206,10 @@ static void broadcasts_too_much(void)
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {
-        CASE(races_in_late_step),        CASE(races_with_no_call), CASE(races_on_middle_rank),
-        CASE(expects_message_in_time),   CASE(reuses_freed_send),  CASE(sleeps_between_probes),
-        CASE(deadlocks_twice),           CASE(refills_twice),      CASE(receives_what_it_probed),
-        CASE(broadcasts_from_two_lines), CASE(broadcasts_too_much)};
+        CASE(races_in_late_step),      CASE(races_with_no_call),        CASE(races_on_middle_rank),
+        CASE(expects_message_in_time), CASE(reuses_freed_send),         CASE(probes_until_deadline),
+        CASE(sleeps_between_probes),   CASE(deadlocks_twice),           CASE(refills_twice),
+        CASE(receives_what_it_probed), CASE(broadcasts_from_two_lines), CASE(broadcasts_too_much)};
 
     return RUN_CASES(cases);
 }

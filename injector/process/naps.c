@@ -85,7 +85,7 @@ static inline void note_clock(const void *caller)
 {
     extern INTERNAL const char __ehdr_start[], __etext[];
 
-    if (unlikely(thread_state.measuring) && thread_state.entry &&
+    if (thread_state.entry && unlikely(thread_state.measuring || thread_state.entry->polled_call) &&
         thread_state.entry->call == CALL_nothing &&
         ((const char *)caller < __ehdr_start || (const char *)caller >= __etext)) {
         thread_state.entry->clock_reads++;

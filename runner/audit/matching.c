@@ -118,12 +118,6 @@ act_t matching_partner(const matching_t *matching, const trace_event_t *event)
     return partner ? *partner : (act_t){0};
 }
 
-bool matching_is_sure(act_t act, act_t partner)
-{
-    return partner.event && (partner.event->tag < 0 ||
-                             (!act.trace->head.has_threads && !partner.trace->head.has_threads));
-}
-
 uint64_t matching_key_of_collective(const trace_event_t *event)
 {
     return hash_mix(event->object, (uint64_t)event->start);

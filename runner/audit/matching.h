@@ -17,7 +17,11 @@ void matching_clear(matching_t *matching);
 act_t matching_partner(const matching_t *matching, const trace_event_t *event);
 
 /* Is that the very message? Threads may have been in another order than their events. */
-bool matching_is_sure(act_t act, act_t partner);
+static inline bool matching_is_sure(act_t act, act_t partner)
+{
+    return partner.event && (partner.event->tag < 0 ||
+                             (!act.trace->head.has_threads && !partner.trace->head.has_threads));
+}
 
 bool matching_find_mismatch(const matching_t *matching, traces_t *traces, breach_report_t *report);
 

@@ -206,6 +206,6 @@ void session_stop(session_t *session)
     free(session->host_dir);
 
     free(session->shown.items);
-    free(session->quiet.polls.items);
+    free(session->quiet.pulses.items);
     free(session);
 }

@@ -87,12 +87,13 @@ void member_read(const member_t *member, pulse_t *pulse, uint64_t now)
     pulse->is_idle = pulse->is_starting = pulse->is_between_polls = false;
     pulse->fired = head->firing_count;
     pulse->activity = head->ending.kind;
-    pulse->polls = 0;
+    pulse->polls = pulse->clock_reads = 0;
     for (uint32_t i = 0; i < head->thread_count && i < MAX_THREADS; i++) {
         const thread_entry_t *thread = &record->threads[i];
 
         pulse->activity += thread->activity;
         pulse->polls += thread->polls;
+        pulse->clock_reads += thread->polled_call ? thread->clock_reads : 0;
         pulse->is_idle = pulse->is_idle || thread->polled_call ||
                          (thread->paused_until ? pulse->awaits_quiet : thread->call != 0);
         pulse->is_between_polls =

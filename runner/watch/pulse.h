@@ -34,7 +34,7 @@ typedef struct {
     bool is_starting;           /* it is in MPI_Init */
     bool is_stuck;              /* each of its threads has long polled inside a blocking call */
     bool is_damaged;            /* its record has been overwritten */
-    uint64_t activity, fired, polls;
+    uint64_t activity, fired, polls, clock_reads;
     uint64_t arrivals; /* of all messages, those of a spin too */
     int64_t in_flight; /* its share of: sent, less dropped, less arrived */
     uint64_t gone_at;  /* when the process was seen to be gone */

@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t movement, still_since;
     uint64_t waited_for_pollers; /* in this run */
-    LIST_OF(uint64_t) polls;     /* by rank, at that time; the owner frees the items */
+    LIST_OF(pulse_t) pulses;     /* by rank, at that time; the owner frees the items */
 } quiet_t;
 
 void quiet_update(quiet_t *quiet, const pulse_t *pulses, size_t count, uint64_t now,
