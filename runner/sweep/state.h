@@ -27,6 +27,7 @@ typedef struct {
     double launch_seconds; /* that its launches have taken */
     /* How much longer rounds have taken than launches, since the first pass. */
     double rounds_lead;
+    bool prefers_launches;
     uint64_t launches;
     uint64_t confirming; /* the time spent on bad ends */
     bool has_surveyed_rounds;

@@ -17,8 +17,9 @@
 
 #define LEAST_SHRINK_TIME (30 * SECOND)
 
-/* The job that a control has left alive is used before a launch ends it. */
-#define ROUNDS_LEAD_SECONDS 1.0
+/* A launch ends the job that serves rounds, and starting it again costs as much as a hundred of
+ * them. So each kind goes on until it is this far ahead of the other. */
+#define LEAD_SECONDS 1.0
 
 enum { MOST_LANES = 256 };
 
@@ -160,6 +161,14 @@ static void pass_failed_jobs(sweep_t *sweep, slot_t *slot, const result_t *first
     }
 }
 
+/* Rounds skip whatever a library does only once, so launches get half of the time. */
+static void take_turns(sweep_t *sweep, double seconds_of_rounds)
+{
+    sweep->rounds_lead += seconds_of_rounds;
+    sweep->prefers_launches =
+        sweep->rounds_lead > (sweep->prefers_launches ? -LEAD_SECONDS : LEAD_SECONDS);
+}
+
 static void take_result(sweep_t *sweep, slot_t *slot)
 {
     g_autoptr(result_t) result = take_launched(sweep, slot);
@@ -167,14 +176,9 @@ static void take_result(sweep_t *sweep, slot_t *slot)
     if (result) {
         double seconds = (double)(clock_now() - slot->began) / SECOND;
 
-        /* Any launch of a built-in job tests UCX's start-up. A program also needs launches that aim
-         * at its sites, so one that only starts its rounds counts for those. */
-        bool counts_as_launch =
-            sweep->space->cells->schedule.job ? !result->looped : slot->trial.needs_launch;
-
-        sweep->rounds_lead += slot->trial.is_of_first_pass ? 0
-                              : counts_as_launch           ? -seconds
-                                                           : seconds;
+        if (!slot->trial.is_of_first_pass) {
+            take_turns(sweep, slot->trial.needs_launch ? -seconds : seconds);
+        }
         sweep->launch_seconds += result->looped ? 0 : seconds;
         sweep->launches += !result->looped;
         log_result(sweep, slot, result);
@@ -215,9 +219,7 @@ static void begin_trial(sweep_t *sweep, slot_t *slot)
 {
     trial_t trial;
 
-    /* Rounds skip whatever a library does only once, so launches get half of the time. */
-    if (may_begin(sweep) &&
-        search_next(sweep->search, sweep->rounds_lead <= ROUNDS_LEAD_SECONDS, &trial)) {
+    if (may_begin(sweep) && search_next(sweep->search, !sweep->prefers_launches, &trial)) {
         schedule_limit_as_trial(&trial.schedule, sweep->space->cells[trial.cell].seconds);
         schedule_clear(&slot->trial.schedule);
         slot->trial = trial;
