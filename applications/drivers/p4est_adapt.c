@@ -19,7 +19,7 @@ static int is_on_front(p4est_t *forest, p4est_topidx_t tree, p4est_quadrant_t *q
 static void start_quadrant(p4est_t *forest, p4est_topidx_t tree, p4est_quadrant_t *quadrant)
 {
     (void)forest, (void)tree;
-    *(int *)quadrant->p.user_data = quadrant->level;
+    *(int *)quadrant->p.user_data = (uint8_t)quadrant->level;
 }
 
 static void exchange_ghosts(p4est_t *forest)

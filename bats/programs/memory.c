@@ -207,6 +207,31 @@ static void lives_beside_buffer(void)
     handled = NULL;
 }
 
+/* The second message tells rank 1 that it may receive the first. */
+static void *store_and_tell(void *cell)
+{
+    MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE);
+    *(volatile int *)cell = 1;
+    MPI_Send(NULL, 0, MPI_INT, 1, 1, WORLD);
+    return NULL;
+}
+
+static void stores_during_call(void)
+{
+    static int cell;
+    pthread_t thread;
+
+    if (rank == 0) {
+        pthread_create(&thread, NULL, store_and_tell, &cell);
+        MPI_Ssend(&cell, 1, MPI_INT, 1, 0, WORLD);
+        pthread_join(thread, NULL);
+    } else {
+        MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(NULL, 0, MPI_INT, 0, 1, NULL, 0, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(&cell, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 static volatile sig_atomic_t is_fetched;
 
 static void note_fetch(int number)
@@ -429,6 +454,7 @@ int main(int argc, char **argv)
                                    CASE(stores_in_shared_window),
                                    THREADED_CASE(lives_beside_buffer),
                                    CASE(waits_in_odd_places),
+                                   THREADED_CASE(stores_during_call),
                                    CASE(lends_page_to_peer),
                                    CASE(reads_in_background),
                                    CASE(hangs_with_pending_buffer),

@@ -65,9 +65,9 @@ static void take_stance(guard_t *guard, stance_t stance)
     }
 }
 
-/* A handler starts with no rights, so not even the thread's own variables may come first. The state
- * is whether it was diverting, and twice the later stance of the handler that this one interrupts.
- */
+/* A handler starts with no rights, so not even the thread's own variables may come first. The low
+ * bit of the state says whether it was diverting. The others keep the later stance of any handler
+ * that this one interrupts. */
 static unsigned enter_handler(void)
 {
     if (by_keys) {
@@ -230,7 +230,7 @@ static bool on_system_call(const siginfo_t *information, ucontext_t *context)
     /* Without keys, a thread that is no longer diverted keeps the pages open for all. */
     bool must_divert = by_pages && is_bystander();
 
-    /* A site whose turn it is gets its traps even in debt, so the passage into them is always made.
+    /* A site whose turn it is gets traps even in debt, so pass_through_handler() must not end them.
      */
     bool saves_time = !must_divert && number != SYS_getpid && budget_is_overdrawn();
 
@@ -294,6 +294,7 @@ static COLD void begin_thread(void)
         own = (guard_t *)(stack + STACK_SIZE);
         own->traps_left = budget_grant_traps((uintptr_t)stack);
         regions_exempt_thread(&own, true);
+        signals_unblock_traps(); /* glibc's own threads block all */
         ask_for_diversion(&own->selector);
         pthread_setspecific(at_thread_end, own);
     }
