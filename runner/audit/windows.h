@@ -1,5 +1,5 @@
-/* Plays the events on windows: their epochs, locks and flags. It finds two accesses to the same
- * bytes, of which one writes, that nothing orders. */
+/* Plays the events on windows, to find two accesses to the same bytes, of which one writes, that
+ * nothing orders. */
 #ifndef CHAOS_AUDIT_WINDOWS_H
 #define CHAOS_AUDIT_WINDOWS_H
 
