@@ -123,8 +123,12 @@ static bool has_more(const search_t *search)
 static bool make_systematic(const search_t *search, trial_t *trial)
 {
     const space_t *space = search->space;
-    size_t pair = trial->index % pair_count(space);
-    uint64_t nth = trial->index / pair_count(space) + 1;
+    size_t pairs = pair_count(space);
+
+    g_assert(pairs > 0);
+
+    size_t pair = trial->index % pairs;
+    uint64_t nth = trial->index / pairs + 1;
     spec_words_t words = space->faults[pair % space->fault_count];
 
     if (nth > search->last_nth[pair]) {
