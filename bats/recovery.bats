@@ -12,9 +12,11 @@ load stack
     assert_chaos '.bug == false'
 }
 
-@test "lane_down, which the other lane outlives" {
-    gives pass 'lane_down point=ucp/api/put/enter rank=0 nth=20 for=200ms' failover tcp2
-    assert_chaos '.outages[0].fault == "lane_down" and .seconds > 0.2'
+@test "lane_down for a time, which strikes a lane in use in every run" {
+    for _ in {1..4}; do
+        gives pass 'lane_down point=ucp/api/put/enter rank=0 nth=20 for=200ms' failover tcp2
+        assert_chaos '.outages[0].fault == "lane_down" and .seconds > 0.2'
+    done
 }
 
 @test "io_error, which a job must not ignore" {

@@ -9,11 +9,14 @@
 #include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <netinet/ip.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { CREATION = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK };
 
 static bool did(int result, const char *what, problem_t *problem)
 {
@@ -45,6 +48,23 @@ static bool enter(int kinds, problem_t *problem)
                problem);
 }
 
+static int ask_kernel(const struct nlmsghdr *request)
+{
+    struct {
+        struct nlmsghdr head;
+        struct nlmsgerr answer;
+    } reply = {0};
+    int channel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+
+    if (send(channel, request, request->nlmsg_len, 0) < 0 ||
+        recv(channel, &reply, sizeof(reply), 0) < 0) {
+        reply.answer.error = -errno;
+    }
+    close(channel);
+    errno = -reply.answer.error;
+    return reply.answer.error;
+}
+
 /* The kernel names its ends veth0 and veth1. */
 static int make_pair(void)
 {
@@ -53,24 +73,34 @@ static int make_pair(void)
         struct ifinfomsg link;
         struct rtattr information, kind;
         char name[8];
-    } request = {
-        .head = {sizeof(request), RTM_NEWLINK, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK, 0, 0},
-        .information = {RTA_LENGTH(RTA_LENGTH(sizeof(request.name))), IFLA_LINKINFO},
-        .kind = {RTA_LENGTH(sizeof(request.name)), IFLA_INFO_KIND},
-        .name = "veth"};
+    } request = {.head = {sizeof(request), RTM_NEWLINK, CREATION, 0, 0},
+                 .information = {RTA_LENGTH(RTA_LENGTH(sizeof(request.name))), IFLA_LINKINFO},
+                 .kind = {RTA_LENGTH(sizeof(request.name)), IFLA_INFO_KIND},
+                 .name = "veth"};
+
+    return ask_kernel(&request.head);
+}
+
+/* Of two equal devices, UCX 1.13 takes the one that sysfs lists first, and that differs in each
+ * namespace. But it ranks a device with a default route last. This route is only for a type of
+ * service that jobs do not use, so a connection to the outside still fails at once. */
+static int rank_last(const char *name)
+{
     struct {
         struct nlmsghdr head;
-        struct nlmsgerr answer;
-    } reply = {0};
-    int channel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+        struct rtmsg route;
+        struct rtattr device;
+        uint32_t index;
+    } request = {.head = {sizeof(request), RTM_NEWROUTE, CREATION, 0, 0},
+                 .route = {.rtm_family = AF_INET,
+                           .rtm_tos = IPTOS_RELIABILITY,
+                           .rtm_table = RT_TABLE_MAIN,
+                           .rtm_scope = RT_SCOPE_LINK,
+                           .rtm_type = RTN_UNICAST},
+                 .device = {RTA_LENGTH(sizeof(request.index)), RTA_OIF},
+                 .index = if_nametoindex(name)};
 
-    if (send(channel, &request, sizeof(request), 0) < 0 ||
-        recv(channel, &reply, sizeof(reply), 0) < 0) {
-        reply.answer.error = -errno;
-    }
-    close(channel);
-    errno = -reply.answer.error;
-    return reply.answer.error;
+    return ask_kernel(&request.head);
 }
 
 static int set_address(int channel, struct ifreq *device, unsigned long which, const char *address)
@@ -129,6 +159,7 @@ bool namespaces_enter_network(problem_t *problem)
                problem) &&
            did(bring_up("veth1", SECOND_OWN_DEVICE, "198.18.1.1"), "set up " SECOND_OWN_DEVICE,
                problem) &&
+           did(rank_last(SECOND_OWN_DEVICE), "add a route to " SECOND_OWN_DEVICE, problem) &&
            did(await_running(FIRST_OWN_DEVICE), "start " FIRST_OWN_DEVICE, problem) &&
            did(await_running(SECOND_OWN_DEVICE), "start " SECOND_OWN_DEVICE, problem);
 }
