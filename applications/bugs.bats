@@ -40,6 +40,7 @@ shows() {
 @test "HDF5" { shows debian hdf5 'HDF5'; }
 @test "HDF5, in its newer release" { shows mpich hdf5 'HDF5'; }
 @test "Open MPI" { shows debian pnetcdf 'Open MPI'; }
+@test "ARMCI-MPI" { shows debian armci 'ARMCI-MPI'; }
 @test "OpenCoarrays lets" { shows debian coarrays 'OpenCoarrays lets'; }
 @test "OpenCoarrays ends" { shows debian coarrays 'OpenCoarrays ends'; }
 @test "Yorick" { shows debian yorick 'Yorick'; }

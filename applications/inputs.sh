@@ -61,6 +61,8 @@ hdf5() {
 
 global_arrays() { compile "$drivers/global_arrays.c" -lga-openmpi -larmci-openmpi -lscalapack-openmpi -llapack -lblas -lgfortran; }
 
+armci() { compile "$drivers/armci_put_get.c" -larmci-openmpi; }
+
 coarrays() { ln -s "$lib"/open-coarrays/openmpi/bin/OpenCoarrays-*-tests/* .; }
 
 lammps() {

@@ -167,7 +167,7 @@ with_mount() {
 @test "a full /dev/shm is no pass, and is left empty" {
     local size
     for size in 64k 1m 2m; do
-        run -125 with_mount /dev/shm "size=$size" 'chaos run --job p2p --timeout 60s; status=$?; ls /dev/shm | sed "s/^/left /"; exit $status'
+        run -125 with_mount /dev/shm "size=$size" 'chaos run --job p2p --timeout 15s; status=$?; ls /dev/shm | sed "s/^/left /"; exit $status'
         assert_line --regexp "^untested: "
         refute_line --regexp '^left '
     done

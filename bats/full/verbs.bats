@@ -68,7 +68,8 @@ packets_lost() {
 @test "fence_invalid_rkey on UCX 1.22, whose control has a weak fence" {
     PATH=$ROOT/build/stacks/openmpi-5.0+ucx-1.22/bin:$PATH
     UCX_FENCE_MODE=weak control --ucx system --scenario fence_invalid_rkey
-    UCX_LOG_LEVEL=diag quick_run --ucx system --scenario fence_invalid_rkey
+    # It has no fault to fix the order of events, and about one run in seven passes.
+    UCX_LOG_LEVEL=diag quick_run --ucx system --scenario fence_invalid_rkey --repeat 8
     assert_verdict hang
     rank_output 0 | grep -q "remote access error"
 }
