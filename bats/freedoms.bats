@@ -97,6 +97,7 @@ breaks() {
     assert_output --partial "not a regular expression"
 }
 
+# bats test_tags=long
 @test "a default sweep finds an assumption within 12 trials, and says what it was" {
     chaos_sweep --np 3 --first --trials 12 --no-gdb -- "$PROGRAMS/assumes" reads_before_wait
     assert_exit 1

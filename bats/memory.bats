@@ -86,6 +86,7 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     assert_verdict pass
 }
 
+# bats test_tags=long
 @test "the first pass sees a free after a test that is usually in time" {
     chaos_sweep --np 2 --trials 1 --no-shrink --no-gdb -- "$PROGRAMS/memory" frees_after_one_test fixed
     assert_no_findings

@@ -161,6 +161,7 @@ breaks_at() {
     done
 }
 
+# bats test_tags=long
 @test "the first pass finds a buffer that is reused after its request was freed" {
     control --np 2 -- "$PROGRAMS/sites" reuses_freed_send
     chaos_sweep --np 2 --trials 7 --no-shrink --no-gdb -- "$PROGRAMS/sites" reuses_freed_send

@@ -18,7 +18,7 @@ STACK_TESTS := $(patsubst %,bats/full/%.bats,long_sweeps races reported bare pyt
                $(addsuffix :!long,$(REPEATED_TESTS))
 # These spend much of their time on one core or waiting, so they start early, beside the others.
 SLOW_TESTS := $(patsubst %,bats/full/%.bats,package hosts search foreign)
-LONE_FULL_TESTS := bats/full/keys.bats:guest bats/full/verbs.bats:guest bats/full/slurm.bats
+LONE_FULL_TESTS := bats/full/keys.bats:guest bats/full/verbs.bats:guest:!long bats/full/slurm.bats
 
 # micromamba locks its cache, so these go one at a time.
 $(BUILD)/stacks/%/installed:
@@ -48,7 +48,7 @@ test-full: full-setup
 	@bats/run-tests.sh $(SLOW_TESTS) $(TESTS) $(STACK_TESTS) --alone $(LONE_TESTS) $(LONE_FULL_TESTS)
 
 soak-stacks: full-setup
-	@bats/run-tests.sh $(SOAKED_TESTS) $(addsuffix :long,$(REPEATED_TESTS))
+	@bats/run-tests.sh $(SOAKED_TESTS) $(addsuffix :long,$(REPEATED_TESTS)) --alone bats/full/verbs.bats:guest:long
 
 test-verbs:
 	@packaging/packages.sh install build run test guest

@@ -142,6 +142,7 @@ packets_lost() {
     gives crash 'qp_error rank=1 size=1k- nth=1' p2p verbs --ucx system
 }
 
+# bats test_tags=long
 @test "correct jobs pass random legal schedules" {
     rc chaos_sweep --job p2p --trials 6 --transport
     assert_no_findings
