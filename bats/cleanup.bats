@@ -153,9 +153,9 @@ with_mount() {
 @test "a disk that fills or turns read-only during a run leaves no partial result, and no exit 0" {
     local accident
     for accident in 'cat /dev/zero >out/filler' 'mount -o bind,ro out out'; do
-        rm -f stop
-        run -125 with_mount out size=1m 'chaos run --out out -- sh -c "exec >/dev/null 2>&1; touch up; exec $PROGRAMS/unruly runs_until stop" &
-            until [ -e up ] || ! kill -0 $!; do sleep 0.05; done; rm up; '"$accident"'; touch stop
+        rm -f stop && : >up
+        run -125 with_mount out size=1m 'chaos run --out out -- sh -c "exec >/dev/null 2>&1; echo >>up; exec $PROGRAMS/unruly runs_until stop" &
+            until [ "$(wc -l <up)" = 2 ] || ! kill -0 $!; do sleep 0.05; done; '"$accident"'; touch stop
             wait $!; status=$?; find out -name "*result.json*" -printf "left %f\n"; exit $status'
         assert_output --regexp "cannot write .*result.json"
         refute_output --partial "left result.json"
