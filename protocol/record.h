@@ -25,6 +25,7 @@ enum {
     MAX_FIRINGS = 64,
     MAX_COMMS = 1 << 20, /* as many as pml/ucx can have */
     COLLECTIVE_HISTORY = 16,
+    FREED_COMMS_KEPT = 64,
     MAX_LOCKS = 32,
     MAX_UNEXPECTED = 32,
     MAX_STUCK_LINKS = 32,
@@ -153,6 +154,9 @@ typedef struct {
     uint16_t call;
     uint16_t unused;
 } collective_entry_t;
+
+/* The handle in the copy that a rank keeps of an entry which it has freed. */
+#define FREED_HANDLE UINT64_MAX
 
 /* Whatever has members that make collective calls in one order: a communicator, a window, a file
  * or a persistent collective. */

@@ -143,6 +143,28 @@ static void skips_in_half(void)
     MPI_Barrier(WORLD);
 }
 
+static void skips_and_frees(void)
+{
+    MPI_Comm half = my_half(), own;
+
+    if (rank != 4) {
+        MPI_Barrier(half);
+    }
+    MPI_Comm_free(&half);
+    MPI_Comm_dup(MPI_COMM_SELF, &own); /* may get the freed handle */
+    MPI_Barrier(WORLD);
+}
+
+static void frees_before_sending(void)
+{
+    MPI_Comm half = my_half();
+
+    if (rank == 0) {
+        receive_from(0, 0, half);
+    }
+    MPI_Comm_free(&half);
+}
+
 static void cycle_across_halves(void)
 {
     MPI_Comm inter;
@@ -292,16 +314,36 @@ static void stops_itself(void)
 
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {
-        CASE(healthy),          CASE(both_receive),         CASE(both_send),
-        CASE(synchronous_ring), CASE(cycle_in_crowd),       CASE(wrong_tag),
-        CASE(awaits_gaps),      CASE(wrong_tag_large),      CASE(wrong_communicator),
-        CASE(nobody_sends),     CASE(nobody_receives),      CASE(chain),
-        CASE(skips_barrier),    CASE(other_collective),     CASE(cycle_in_half),
-        CASE(skips_in_half),    CASE(cycle_across_halves),  CASE(barriers_out_of_order),
-        CASE(finalizes_early),  CASE(lock_cycle),           CASE(lock_held_in_barrier),
-        CASE(spins_on_atomic),  CASE(skips_fence),          CASE(test_loop),
-        CASE(iprobe_loop),      CASE(one_of_many_requests), THREADED_CASE(threads_receive),
-        CASE(own_mutex),        CASE(stops_itself)};
+    static const case_t cases[] = {CASE(healthy),
+                                   CASE(both_receive),
+                                   CASE(both_send),
+                                   CASE(synchronous_ring),
+                                   CASE(cycle_in_crowd),
+                                   CASE(wrong_tag),
+                                   CASE(awaits_gaps),
+                                   CASE(wrong_tag_large),
+                                   CASE(wrong_communicator),
+                                   CASE(nobody_sends),
+                                   CASE(nobody_receives),
+                                   CASE(chain),
+                                   CASE(skips_barrier),
+                                   CASE(other_collective),
+                                   CASE(cycle_in_half),
+                                   CASE(skips_in_half),
+                                   CASE(cycle_across_halves),
+                                   CASE(barriers_out_of_order),
+                                   CASE(finalizes_early),
+                                   CASE(lock_cycle),
+                                   CASE(lock_held_in_barrier),
+                                   CASE(spins_on_atomic),
+                                   CASE(skips_fence),
+                                   CASE(test_loop),
+                                   CASE(iprobe_loop),
+                                   CASE(one_of_many_requests),
+                                   THREADED_CASE(threads_receive),
+                                   CASE(own_mutex),
+                                   CASE(stops_itself),
+                                   CASE(skips_and_frees),
+                                   CASE(frees_before_sending)};
     return RUN_CASES(cases);
 }

@@ -211,10 +211,33 @@ void objects_add_child(handle_t handle, const comm_entry_t *parent, uint64_t seq
            false);
 }
 
+/* The other members may still wait for this rank in it, and only its entry shows that the rank is
+ * a member. An id across jobs is used again, so a copy of that would pass for the next object. */
+static void keep_freed(comm_entry_t entry)
+{
+    static comm_entry_t *kept[FREED_COMMS_KEPT];
+    static size_t count;
+
+    if (entry.has_strangers) {
+        return;
+    }
+
+    comm_entry_t **oldest = &kept[count++ % FREED_COMMS_KEPT];
+    *oldest = *oldest ? *oldest : new_entry();
+    if (*oldest) {
+        entry.handle = FREED_HANDLE;
+        entry.context = -1;
+        **oldest = entry;
+    }
+}
+
 void objects_retire(object_t *object, uint64_t id)
 {
     pthread_mutex_lock(&lock);
-    object->entry->handle = object->entry->id == id ? 0 : object->entry->handle;
+    if (object->entry->id == id) {
+        keep_freed(*object->entry);
+        object->entry->handle = 0;
+    }
     pthread_mutex_unlock(&lock);
 }
 
