@@ -151,6 +151,7 @@ load suite
     refuses "did you mean dup_ats" --fault dup_atz
     refuses "unknown key 'rnk'" --fault dup_ats:rnk=1
     refuses "did you mean alltoall" --job altoall
+    refuses "a program of your own goes after" --job ./solver
     refuses "has no unit" --fault delay_ats:for=20
     refuses "rank 4 is out of range" --fault dup_ats:rank=4 --np 4
     refuses "of memory" --np 60000

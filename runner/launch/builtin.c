@@ -23,7 +23,10 @@ const job_t *job_find(const char *name, problem_t *problem)
         }
         nearest_consider(&nearest, job_table[i].name);
     }
-    fail(problem, "unknown job '%s'; did you mean %s? (see `chaos list jobs`)", name, nearest.best);
+    fail(problem,
+         "unknown job '%s'; did you mean %s? (see `chaos list jobs`; a program of your own goes "
+         "after `--`)",
+         name, nearest.best);
     return NULL;
 }
 
