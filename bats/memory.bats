@@ -45,6 +45,20 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     done
 }
 
+# One rank, so that its two threads can run at once.
+@test "a thread may trap on a page while another stops watching it" {
+    quick_run --np 1 --fault watch_memory -- "$PROGRAMS/memory" shares_page_with_busy_thread
+    assert_verdict pass
+    assert_fired
+}
+
+@test "a crash has the same signature while memory is watched" {
+    quick_run --np 2 --fault watch_memory -- "$PROGRAMS/memory" crashes_with_pending_buffer
+    assert_verdict crash
+    assert_fired
+    assert_chaos '.signature | contains("in crashes_with_pending_buffer")'
+}
+
 @test "closed pages see a load from another thread, and a store into a window" {
     quick_run --np 2 --fault watch_memory:with=pages -- "$PROGRAMS/matrix" irecv load stack pending thread
     assert_explanation "at $(marked_line matrix load)"

@@ -307,6 +307,55 @@ static void waits_in_odd_places(void)
     require(received == 1 - rank);
 }
 
+static void *count_until_told(void *argument)
+{
+    _Atomic int *cells = argument;
+
+    while (!cells[0]) {
+        if (++cells[1] % 8 == 0) {
+            getppid(); /* a system call gets this thread watched again */
+        }
+    }
+    return NULL;
+}
+
+/* The page is watched and let go again and again, while another thread stores beside the buffer. */
+static void shares_page_with_busy_thread(void)
+{
+    enum { EXCHANGES = 2000 };
+    static _Alignas(4096) struct {
+        _Atomic int cells[2];
+        int received;
+    } page;
+    pthread_t thread;
+    cpu_set_t cores;
+
+    /* The launcher may have bound both threads to one core. */
+    sched_getaffinity(getppid(), sizeof(cores), &cores);
+    sched_setaffinity(0, sizeof(cores), &cores);
+    pthread_create(&thread, NULL, count_until_told, page.cells);
+    for (int i = 0; i < EXCHANGES; i++) {
+        MPI_Request request;
+
+        MPI_Irecv(&page.received, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+        MPI_Send(&i, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        require(page.received == i);
+    }
+    page.cells[0] = 1;
+    pthread_join(thread, NULL);
+}
+
+static void crashes_with_pending_buffer(void)
+{
+    volatile char *closed = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Request request;
+
+    MPI_Irecv(payload, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    *closed = 1;
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void hangs_with_pending_buffer(void)
 {
     int never;
@@ -457,6 +506,8 @@ int main(int argc, char **argv)
                                    THREADED_CASE(stores_during_call),
                                    CASE(lends_page_to_peer),
                                    CASE(reads_in_background),
+                                   THREADED_CASE(shares_page_with_busy_thread),
+                                   CASE(crashes_with_pending_buffer),
                                    CASE(hangs_with_pending_buffer),
                                    CASE(frees_after_one_test),
                                    CASE(writes_after_freed_send),

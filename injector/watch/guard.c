@@ -151,11 +151,12 @@ static void judge(ucontext_t *context, uintptr_t address)
     resume(context, !is_copy && is_guarded());
 }
 
-/* A fault that is not due to a closed page comes again in the step, when all are open. */
+/* A fault that is not due to a closed page comes again in the step, when all are open. The kernel
+ * reads a page's key only after the fault, and by then another thread may have set it back to 0. */
 static bool is_denial(const siginfo_t *information)
 {
     return by_keys ? information->si_code == SEGV_PKUERR &&
-                         regions_key_mask >> 2 * information->si_pkey & 1
+                         (!information->si_pkey || regions_key_mask >> 2 * information->si_pkey & 1)
                    : information->si_code == SEGV_ACCERR && own && own->later_stance != STANCE_OPEN;
 }
 

@@ -92,7 +92,7 @@ frames_t frames_of_ending(const frames_t *raw)
 {
     size_t first = skip_ours(raw, 0);
 
-    first += is_named(frame_at(raw, first - 1), "on_fatal_signal"); /* the kernel's trampoline */
+    first += frame_is_handler(frame_at(raw, first - 1)); /* the kernel's trampoline */
     for (size_t i = first; i < raw->count && is_library(&raw->items[i]); i++) {
         if (is_sanitizers(&raw->items[i]) ||
             (i == first && is_ours(&raw->items[i]) && is_sanitizers(frame_at(raw, i - 1)) &&

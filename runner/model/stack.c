@@ -1,5 +1,7 @@
 #include "runner/model/stack.h"
 
+#include "faults/points.h"
+
 /* clang-format off */
 #define SELF frame_t
 const schema_t frame_schema = SCHEMA(
@@ -26,6 +28,12 @@ const schema_t rank_stacks_schema = SCHEMA(
 const schema_t evidence_schema = SCHEMA(STRUCTS(ranks, rank_stacks_schema, 0), VALUES(notes, 0));
 #undef SELF
 /* clang-format on */
+
+bool frame_is_handler(const frame_t *frame)
+{
+    return g_str_has_prefix(frame->module, "libchaos") &&
+           word_listed("on_fatal_signal dispatch", frame->function);
+}
 
 void frames_add(frames_t *frames, const frame_t *frame)
 {

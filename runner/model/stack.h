@@ -45,6 +45,9 @@ typedef enum { DEPTH_OF_ENDINGS, DEPTH_OF_SITES, DEPTH_OF_THREADS } depth_t;
 
 extern const schema_t frame_schema, rank_stacks_schema, evidence_schema;
 
+/* One of the injector's functions that the kernel calls for a signal. */
+bool frame_is_handler(const frame_t *frame);
+
 void frames_add(frames_t *frames, const frame_t *frame);
 void frames_clear(frames_t *frames);
 #define OWNED_FRAMES __attribute__((cleanup(frames_clear)))

@@ -98,8 +98,7 @@ frames_t tracee_name_frames(tracee_t *tracee, const uint64_t *addresses, size_t 
         symbols_add_frames(tracee->process, addresses[i] - (i != exact), &frames);
         /* After our handler come the kernel's trampoline, then the very
          * instruction that faulted. */
-        if (frames.count &&
-            strcmp(frames.items[frames.count - 1].function, "on_fatal_signal") == 0) {
+        if (frames.count && frame_is_handler(&frames.items[frames.count - 1])) {
             exact = i + 2;
         }
     }
