@@ -307,9 +307,9 @@ static void waits_in_odd_places(void)
     require(received == 1 - rank);
 }
 
-static void *count_until_told(void *argument)
+static void *count_until_told(void *shared)
 {
-    _Atomic int *cells = argument;
+    _Atomic int *cells = shared;
 
     while (!cells[0]) {
         if (++cells[1] % 8 == 0) {
