@@ -36,7 +36,14 @@ is_hang() {
 @test "a rank enters another collective" { hangs other_collective 4 tcp skipped_collective 2; }
 @test "a cycle in a split communicator" { hangs cycle_in_half 8 shm deadlock 5,7; }
 @test "a rank skips a collective of its half" { hangs skips_in_half 8 tcp skipped_collective 4; }
-@test "a rank skips a collective, and frees its communicator" { hangs skips_and_frees 8 shm skipped_collective 4; }
+@test "a rank skips a collective, and frees its communicator" { hangs skips_and_frees 8 shm skipped_collective 4; assert_chaos '.guess == null'; }
+
+@test "the cause is a guess when a member no longer remembers the communicator" {
+    control --np 8 --transport shm -- "$PROGRAMS/hangs" healthy
+    quick_run --np 8 --transport shm -- "$PROGRAMS/hangs" skips_and_forgets
+    assert_chaos '.verdict == "hang" and (.guess | contains("the members of a communicator"))'
+}
+
 @test "a rank frees a communicator on which another awaits its message" { hangs frees_before_sending 4 shm exited_early 0,2; }
 @test "a cycle over an intercommunicator" { hangs cycle_across_halves 8 shm deadlock 0,1; }
 @test "two communicators in different orders" { hangs barriers_out_of_order 2 shm deadlock 0,1; }

@@ -1,37 +1,52 @@
 #!/usr/bin/env bash
 # Tries a seeded sample of bats/programs/matrix.c, each wrong program with its correct twin.
 #     matrix.sh PROGRAM COUNT SEED CHAOS-ARGUMENTS...
-# It prints each miss and each false finding, and fails if there was one.
+# It prints each miss and each false finding with its report, and fails if there was one.
+# LANES programs are tried side by side; the default is one.
 set -uo pipefail
 
-program=$1 count=$2 seed=$3
+program=$1 count=$2 seed=$3 lanes=${LANES:-1}
 shift 3
+arguments=("$@")
 # The list is the same under every MPI, and this build needs no other's libraries.
 list=$(dirname "$0")/../build/test/matrix
 source_file=$(dirname "$0")/programs/matrix.c
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
-found=0 green=0 total=0
 
-names_line() {
-    grep -qE "matrix\.c:$(grep -n "/\* $1 \*/" "$source_file" | cut -d: -f1)\b" "$out/report"
+# try LANE WORD...: leaves the report in `report`, and returns the exit code of chaos.
+try() {
+    rm -rf "${out:?}/$1"
+    report=$(chaos "${arguments[@]}" --np 2 --out "$out/$1" -- "$program" "${@:2}" 2>&1 </dev/null)
 }
 
-while read -ra words; do
-    total=$((total + 1))
-    chaos "$@" --np 2 --out "$out/$total" -- "$program" "${words[@]}" >"$out/report" 2>&1 </dev/null
-    if (($? == 1)) && names_line "${words[0]}" && names_line "${words[1]}"; then
-        found=$((found + 1))
-    else
-        echo "missed: ${words[*]}: $(grep -m1 -E '^(corrupt|crash|hang|error|pass|untested)' "$out/report")"
-    fi
-    if chaos "$@" --np 2 --out "$out/$total.fixed" -- "$program" "${words[@]}" fixed >"$out/report" 2>&1 </dev/null; then
-        green=$((green + 1))
-    else
-        echo "not green: ${words[*]} fixed: $(grep -m1 -E '(corrupt|crash|hang|error|untested|cannot tell)' "$out/report")"
-    fi
-done < <("$list" list | awk -v seed="$seed" 'BEGIN { srand(seed) } { print rand(), $0 }' |
-    sort -n | head -n "$count" | cut -d' ' -f2-)
+names_line() {
+    grep -qE "matrix\.c:$(grep -n "/\* $1 \*/" "$source_file" | cut -d: -f1)\b" <<<"$report"
+}
 
+run_lane() {
+    local words
+    while read -ra words; do
+        try "$1" "${words[@]}"
+        if (($? == 1)) && names_line "${words[0]}" && names_line "${words[1]}"; then
+            echo found >>"$out/tally"
+        else
+            printf 'missed: %s\n%s\n' "${words[*]}" "$report"
+        fi
+        if try "$1" "${words[@]}" fixed; then
+            echo green >>"$out/tally"
+        else
+            printf 'not green: %s fixed\n%s\n' "${words[*]}" "$report"
+        fi
+    done < <(split -n "r/$1/$lanes" "$out/sample")
+}
+
+"$list" list | awk -v seed="$seed" 'BEGIN { srand(seed) } { print rand(), $0 }' |
+    sort -n | head -n "$count" | cut -d' ' -f2- >"$out/sample"
+: >"$out/tally"
+for lane in $(seq "$lanes"); do run_lane "$lane" & done
+wait
+
+total=$(wc -l <"$out/sample") found=$(grep -c found "$out/tally") green=$(grep -c green "$out/tally")
 echo "$found of $total found with both lines; $green of $total twins green"
 ((total > 0 && found == total && green == total))

@@ -174,7 +174,7 @@ typedef struct {
     int32_t partner; /* a member of the group of the latest MPI_Win_start or MPI_Win_post */
     int32_t partner_count;
     uint32_t has_strangers; /* some members are of another job */
-    uint32_t unused;
+    uint32_t members;       /* of both sides; 0 if that is not known */
 } comm_entry_t;
 
 typedef struct {

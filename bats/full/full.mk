@@ -29,7 +29,7 @@ $(BUILD)/stacks/%/installed:
 
 mpich-programs: all $(MPICH)/installed
 	@MPICH_CC=$(CC) $(MAKE) -s MPICC=$(abspath $(MPICH))/bin/mpicc TEST_DIR=$(BUILD)/test-mpich \
-	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races sites corners matrix memory production layered shared_window cxx_throws)
+	    jobs $(addprefix $(BUILD)/test-mpich/,hangs races sites corners matrix types windows buffers watched production layered shared_window cxx_throws)
 
 generic-build:
 	@$(MAKE) -s BUILD=$(BUILD)/generic ARCH=generic INSTRUMENT=no CFLAGS=-O0 all >/dev/null

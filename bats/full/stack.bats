@@ -33,10 +33,11 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 }
 
 @test "the ATS faults" {
-    # Later releases drop an ATS whose request is gone.
+    # In later releases the copy harms only a request that has been reused by then, which is a
+    # matter of timing. Indirect ids are never reused.
     case $STACK_UCX in
     1.13 | 1.15) gives crash dup_ats alltoall shm ;;
-    *) gives pass dup_ats alltoall shm ;;
+    *) UCX_PROTO_INDIRECT_ID=on gives pass dup_ats alltoall shm ;;
     esac
     holds 'delay_ats size=64k- nth=1' p2p shm
     gives hang 'drop_ats rank=1 size=64k- nth=1' p2p shm

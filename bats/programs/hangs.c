@@ -155,6 +155,22 @@ static void skips_and_frees(void)
     MPI_Barrier(WORLD);
 }
 
+/* Rank 4 goes on to free more communicators than a rank remembers. */
+static void skips_and_forgets(void)
+{
+    MPI_Comm half = my_half(), own;
+
+    if (rank != 4) {
+        MPI_Barrier(half);
+    }
+    MPI_Comm_free(&half);
+    for (int i = 0; i < 100; i++) {
+        MPI_Comm_dup(MPI_COMM_SELF, &own);
+        MPI_Comm_free(&own);
+    }
+    MPI_Barrier(WORLD);
+}
+
 static void frees_before_sending(void)
 {
     MPI_Comm half = my_half();
@@ -314,36 +330,17 @@ static void stops_itself(void)
 
 int main(int argc, char **argv)
 {
-    static const case_t cases[] = {CASE(healthy),
-                                   CASE(both_receive),
-                                   CASE(both_send),
-                                   CASE(synchronous_ring),
-                                   CASE(cycle_in_crowd),
-                                   CASE(wrong_tag),
-                                   CASE(awaits_gaps),
-                                   CASE(wrong_tag_large),
-                                   CASE(wrong_communicator),
-                                   CASE(nobody_sends),
-                                   CASE(nobody_receives),
-                                   CASE(chain),
-                                   CASE(skips_barrier),
-                                   CASE(other_collective),
-                                   CASE(cycle_in_half),
-                                   CASE(skips_in_half),
-                                   CASE(cycle_across_halves),
-                                   CASE(barriers_out_of_order),
-                                   CASE(finalizes_early),
-                                   CASE(lock_cycle),
-                                   CASE(lock_held_in_barrier),
-                                   CASE(spins_on_atomic),
-                                   CASE(skips_fence),
-                                   CASE(test_loop),
-                                   CASE(iprobe_loop),
-                                   CASE(one_of_many_requests),
-                                   THREADED_CASE(threads_receive),
-                                   CASE(own_mutex),
-                                   CASE(stops_itself),
-                                   CASE(skips_and_frees),
-                                   CASE(frees_before_sending)};
+    static const case_t cases[] = {
+        CASE(healthy),           CASE(both_receive),         CASE(both_send),
+        CASE(synchronous_ring),  CASE(cycle_in_crowd),       CASE(wrong_tag),
+        CASE(awaits_gaps),       CASE(wrong_tag_large),      CASE(wrong_communicator),
+        CASE(nobody_sends),      CASE(nobody_receives),      CASE(chain),
+        CASE(skips_barrier),     CASE(other_collective),     CASE(cycle_in_half),
+        CASE(skips_in_half),     CASE(cycle_across_halves),  CASE(barriers_out_of_order),
+        CASE(finalizes_early),   CASE(lock_cycle),           CASE(lock_held_in_barrier),
+        CASE(spins_on_atomic),   CASE(skips_fence),          CASE(test_loop),
+        CASE(iprobe_loop),       CASE(one_of_many_requests), THREADED_CASE(threads_receive),
+        CASE(own_mutex),         CASE(stops_itself),         CASE(skips_and_frees),
+        CASE(skips_and_forgets), CASE(frees_before_sending)};
     return RUN_CASES(cases);
 }

@@ -92,6 +92,7 @@ static uint64_t hash_members(handle_t group, comm_entry_t *comm)
     }
     mpi.Group_translate_ranks(group, count, members, world_group, in_world);
     mpi.Group_free(&group);
+    comm->members += (uint32_t)size;
 
     uint64_t hash = (uint64_t)size;
     for (int i = 0; i < count; i++) {
@@ -147,7 +148,6 @@ static void identify_across_jobs(handle_t comm, comm_entry_t *fresh, uint8_t sid
 
 void objects_add_comm(handle_t comm, uint8_t side)
 {
-
     comm_entry_t fresh = {.handle = comm};
     handle_t group = 0;
     int is_inter;
@@ -207,7 +207,8 @@ void objects_add_child(handle_t handle, const comm_entry_t *parent, uint64_t seq
                            .rank = parent->rank,
                            .is_inter = parent->is_inter,
                            .side = parent->side,
-                           .has_strangers = parent->has_strangers},
+                           .has_strangers = parent->has_strangers,
+                           .members = parent->members},
            false);
 }
 

@@ -9,11 +9,6 @@ static const frame_t *frame_at(const frames_t *frames, size_t index)
     return index < frames->count ? &frames->items[index] : &none;
 }
 
-static bool is_ours(const frame_t *frame)
-{
-    return g_str_has_prefix(frame->module, "libchaos");
-}
-
 static bool is_named(const frame_t *frame, const char *prefix)
 {
     return g_str_has_prefix(frame->function, prefix);
@@ -58,19 +53,19 @@ static frames_t copy_from(const frames_t *raw, size_t first)
 
     for (size_t i = first; i < raw->count; i++) {
         frame_t frame = raw->items[i];
-        const char *call = is_ours(&frame) ? wrapped_call(&frame) : NULL;
+        const char *call = frame_is_ours(&frame) ? wrapped_call(&frame) : NULL;
 
-        if (is_ours(&frame) &&
+        if (frame_is_ours(&frame) &&
             (call ? strstr(frame_at(&frames, frames.count - 1)->function, call + 1) != NULL
                   : i > first)) {
             continue;
         }
-        if (is_ours(&frame) && !call && !is_named(&frame, "ucp_") && !is_named(&frame, "shmem_") &&
-            i + 1 < raw->count) {
+        if (frame_is_ours(&frame) && !call && !is_named(&frame, "ucp_") &&
+            !is_named(&frame, "shmem_") && i + 1 < raw->count) {
             continue;
         }
         /* A wrapper stands for the library's function. */
-        frame.location = is_ours(&frame) ? "" : frame.location;
+        frame.location = frame_is_ours(&frame) ? "" : frame.location;
         frame.function = call ? (char *)call : frame.function;
         frames_add(&frames, &frame);
         if (strcmp(frame.function, "main") == 0) {
@@ -82,7 +77,7 @@ static frames_t copy_from(const frames_t *raw, size_t first)
 
 static size_t skip_ours(const frames_t *raw, size_t index)
 {
-    while (index + 1 < raw->count && is_ours(&raw->items[index])) {
+    while (index + 1 < raw->count && frame_is_ours(&raw->items[index])) {
         index++;
     }
     return index;
@@ -95,7 +90,7 @@ frames_t frames_of_ending(const frames_t *raw)
     first += frame_is_handler(frame_at(raw, first - 1)); /* the kernel's trampoline */
     for (size_t i = first; i < raw->count && is_library(&raw->items[i]); i++) {
         if (is_sanitizers(&raw->items[i]) ||
-            (i == first && is_ours(&raw->items[i]) && is_sanitizers(frame_at(raw, i - 1)) &&
+            (i == first && frame_is_ours(&raw->items[i]) && is_sanitizers(frame_at(raw, i - 1)) &&
              !wrapped_call(&raw->items[i])) ||
             is_named(&raw->items[i], "ucs_fatal_error") ||
             word_listed("abort __GI_abort raise __GI_raise gsignal", raw->items[i].function)) {
@@ -114,7 +109,7 @@ frames_t frames_of_thread(const frames_t *raw)
     size_t first = 0;
 
     for (size_t i = 0; i < raw->count; i++) {
-        if (is_ours(&raw->items[i]) && is_named(&raw->items[i], "rest_")) {
+        if (frame_is_ours(&raw->items[i]) && is_named(&raw->items[i], "rest_")) {
             first = skip_ours(raw, i);
             /* The outermost of those is the wrapper of a call, if any is. */
             first -= is_named(frame_at(raw, first - 1), "ucp_") ||
@@ -174,7 +169,7 @@ static bool is_poll(const frame_t *frame)
 static bool is_mpi_call(const frame_t *frame)
 {
     return g_ascii_strncasecmp(frame->function, "PMPI_", 5) == 0 || is_named(frame, "MPI_") ||
-           is_named(frame, "pshmem_") || (is_named(frame, "shmem_") && !is_ours(frame));
+           is_named(frame, "pshmem_") || (is_named(frame, "shmem_") && !frame_is_ours(frame));
 }
 
 /* A stack that polls is told from others only from its outermost `landmark` on. */

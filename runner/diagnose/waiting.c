@@ -210,6 +210,18 @@ static void note_pollers(const scene_t *scene, result_t *result)
     }
 }
 
+/* A member that has freed a communicator may have forgotten it since, and then seems to be none. */
+static bool lacks_members(const scene_t *scene, const wait_t *wait)
+{
+    size_t on_record;
+
+    if (!wait->comm || wait->peer != NO_PEER) {
+        return false;
+    }
+    scene_members(scene, wait->comm->id, &on_record);
+    return on_record < wait->comm->members;
+}
+
 /* What was not seen of this rank, or NULL. */
 static const char *unseen_of(const blame_t *blame, int32_t rank)
 {
@@ -226,6 +238,9 @@ static const char *unseen_of(const blame_t *blame, int32_t rank)
     for (size_t i = 0; i < waits_count_of(&blame->waits, rank); i++) {
         if (waits[i].unseen && !scene_model(blame->scene, rank)->blind_spot) {
             return waits[i].unseen;
+        }
+        if (lacks_members(blame->scene, &waits[i])) {
+            return "the members of a communicator";
         }
     }
     return snapshot->rank.head.flags & RANK_AWAITED_OVERFLOW

@@ -29,10 +29,14 @@ const schema_t evidence_schema = SCHEMA(STRUCTS(ranks, rank_stacks_schema, 0), V
 #undef SELF
 /* clang-format on */
 
+bool frame_is_ours(const frame_t *frame)
+{
+    return g_str_has_prefix(frame->module, "libchaos");
+}
+
 bool frame_is_handler(const frame_t *frame)
 {
-    return g_str_has_prefix(frame->module, "libchaos") &&
-           word_listed("on_fatal_signal dispatch", frame->function);
+    return frame_is_ours(frame) && word_listed("on_fatal_signal dispatch", frame->function);
 }
 
 void frames_add(frames_t *frames, const frame_t *frame)

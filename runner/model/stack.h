@@ -45,7 +45,10 @@ typedef enum { DEPTH_OF_ENDINGS, DEPTH_OF_SITES, DEPTH_OF_THREADS } depth_t;
 
 extern const schema_t frame_schema, rank_stacks_schema, evidence_schema;
 
-/* One of the injector's functions that the kernel calls for a signal. */
+/* One of the injector's functions. */
+bool frame_is_ours(const frame_t *frame);
+
+/* One of those that the kernel calls for a signal. */
 bool frame_is_handler(const frame_t *frame);
 
 void frames_add(frames_t *frames, const frame_t *frame);
