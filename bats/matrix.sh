@@ -2,7 +2,7 @@
 # Tries a seeded sample of bats/programs/matrix.c, each wrong program with its correct twin.
 #     matrix.sh PROGRAM COUNT SEED CHAOS-ARGUMENTS...
 # It prints each miss and each false finding with its report, and fails if there was one.
-# LANES programs are tried side by side; the default is one.
+# LANES=N tries N programs side by side, on the first N cores.
 set -uo pipefail
 
 program=$1 count=$2 seed=$3 lanes=${LANES:-1}
@@ -26,6 +26,8 @@ names_line() {
 
 run_lane() {
     local words
+    # Ranks spin unless chaos knows that they share a core.
+    ((lanes == 1)) || taskset -cp $(($1 - 1)) "$BASHPID" >/dev/null
     while read -ra words; do
         try "$1" "${words[@]}"
         if (($? == 1)) && names_line "${words[0]}" && names_line "${words[1]}"; then

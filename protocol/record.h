@@ -35,6 +35,7 @@ enum {
     MAX_JOINERS =
         256, /* processes that join the run after this one's job, and get messages from it */
     MAX_TEMP_FILES = 8,
+    TEMP_PATH_SIZE = 192,
     MAX_FRAMES = 64,
     MAX_AWAITED = 256,
     MESSAGE_SLOTS = 32,
@@ -338,7 +339,7 @@ typedef struct {
     record_head_t head;
     _Alignas(64) thread_entry_t threads[MAX_THREADS];
     _Atomic int32_t service_threads[MAX_SERVICE_THREADS];
-    char temp_files[MAX_TEMP_FILES][192]; /* files to remove if the rank cannot */
+    char temp_files[MAX_TEMP_FILES][TEMP_PATH_SIZE]; /* files to remove if the rank cannot */
     added_points_t added_points; /* this rank's, whose numbers the rest of the record uses */
     survey_t survey;
     counter_t counters[MAX_SPECS];

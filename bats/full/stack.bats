@@ -106,6 +106,26 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
     assert_chaos '.cause == "skipped_collective" and .culprits == [3]'
 }
 
+both_receive() { [ "$("$ROOT/build/bin/chaos" inspect chaos-results --json | jq '.waits | length')" = 2 ]; }
+
+@test "a job that is ended leaves none of its MPI's files" {
+    local rank files file
+    # shellcheck disable=SC2016
+    LD_LIBRARY_PATH=$STACK_LIBRARIES start_chaos run --np 2 --no-gdb --hang-timeout 100s -- \
+        sh -c 'echo pid $$; exec "$0" both_receive' "$STACK_PROGRAMS/hangs"
+    wait_until ranks_are_up 2
+    wait_until both_receive
+    rank=$(pid_of_rank 0)
+    files=$(
+        grep -o '/dev/shm/[^ ]*$' "/proc/$rank/maps"
+        find "/proc/$(ps -o ppid= -p "$rank" | xargs)/fd" -lname '/tmp/hydra*' -printf '%l\n'
+    )
+    [[ $VARIANT != mpich* || $files == *mpich_shm*hydra* ]]
+    kill -TERM "$background"
+    finish_chaos
+    for file in $files; do [ ! -e "$file" ]; done
+}
+
 @test "a sweep finds a planted bug, and nothing in correct jobs" {
     LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \
         "$STACK_PROGRAMS/races" reuses_send_buffer

@@ -65,7 +65,7 @@ static bool make_pipe(const char *directory, const char *end)
 void fiu_bridge_open(const plan_t *plan)
 {
     const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-    char name[FIU_NAME_SIZE], prefix[sizeof(record->temp_files[0])];
+    char name[FIU_NAME_SIZE], prefix[TEMP_PATH_SIZE];
 
     if (!plan->fiu) {
         return;

@@ -62,22 +62,42 @@ bool rank_watcher_lives(void)
     return watcher > 0 && kill(watcher, 0) == 0;
 }
 
+static pthread_mutex_t temp_files_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* NULL if no slot holds this path. A free slot holds the empty one. */
+static char *temp_file_slot(const char *path)
+{
+    for (int i = 0; i < MAX_TEMP_FILES; i++) {
+        if (strncmp(record->temp_files[i], path, TEMP_PATH_SIZE) == 0) {
+            return record->temp_files[i];
+        }
+    }
+    return NULL;
+}
+
 void rank_note_temp_file(const char *directory, const char *name)
 {
-    static atomic_uint next;
+    static unsigned int evictions;
+    char path[TEMP_PATH_SIZE];
 
-    snprintf(record->temp_files[next++ % MAX_TEMP_FILES], sizeof(record->temp_files[0]), "%s/%s",
-             directory, name);
+    snprintf(path, sizeof(path), "%s/%s", directory, name);
+    pthread_mutex_lock(&temp_files_lock);
+    if (!temp_file_slot(path)) {
+        char *slot = temp_file_slot("");
+
+        memcpy(slot ? slot : record->temp_files[evictions++ % MAX_TEMP_FILES], path, sizeof(path));
+    }
+    pthread_mutex_unlock(&temp_files_lock);
 }
 
 void rank_forget_temp_file(const char *directory, const char *name)
 {
-    char path[sizeof(record->temp_files[0])];
+    char path[TEMP_PATH_SIZE];
 
     snprintf(path, sizeof(path), "%s/%s", directory, name);
-    for (int i = 0; i < MAX_TEMP_FILES; i++) {
-        if (strncmp(record->temp_files[i], path, sizeof(path)) == 0) {
-            record->temp_files[i][0] = '\0';
-        }
+
+    char *slot = temp_file_slot(path);
+    if (slot) {
+        *slot = '\0';
     }
 }

@@ -73,13 +73,21 @@ static ssize_t finish_copy(const cross_copy_t *copy, ssize_t done)
 CROSS_MEMORY(process_vm_readv, false)
 CROSS_MEMORY(process_vm_writev, true)
 
-/* A rank killed between these two calls would leave the file behind. */
+/* A rank killed between these two calls would leave the file behind. MPICH keeps its file until
+ * MPI_Finalize. */
 EXPORT int shm_open(const char *name, int flags, mode_t mode)
 {
-    if ((flags & O_CREAT) && (flags & O_EXCL) && symbol_is_ucx(CALLER)) {
+    bool is_temporary = (flags & O_CREAT) && (flags & O_EXCL) &&
+                        (symbol_is_ucx(CALLER) || symbol_is_in(CALLER, "libmpi"));
+
+    if (is_temporary) {
         rank_note_temp_file("/dev/shm", name);
     }
-    return REAL(shm_open)(name, flags, mode);
+    int file = REAL(shm_open)(name, flags, mode);
+    if (is_temporary && file < 0) {
+        rank_forget_temp_file("/dev/shm", name);
+    }
+    return file;
 }
 
 EXPORT int shm_unlink(const char *name)

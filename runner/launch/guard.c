@@ -1,5 +1,6 @@
 #include "runner/launch/guard.h"
 
+#include "faults/points.h"
 #include "protocol/board.h"
 #include "protocol/launcher.h"
 #include "runner/base/files.h"
@@ -127,6 +128,37 @@ static void end_other_hosts(const guard_task_t *task, pid_t launcher)
     }
 }
 
+static void unlink_open_files(pid_t pid, const char *prefix)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    OWNED_STRINGS strings_t names = directory_list(folder);
+
+    EACH (name, names) {
+        g_autofree char *link = g_build_filename(folder, *name, NULL);
+        g_autofree char *path = g_file_read_link(link, NULL);
+
+        if (path && g_str_has_prefix(path, prefix)) {
+            unlink(path);
+        }
+    }
+}
+
+/* MPICH's daemon keeps the host's topology in a file, which it leaves behind if it is killed. */
+static void remove_topology_files(pid_t launcher)
+{
+    size_t count;
+    g_autofree pid_t *children = process_children(launcher, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        char name[32];
+
+        process_read(children[i], 0, "comm", name, sizeof(name));
+        if (word_listed(LAUNCHER_DAEMONS, g_strchomp(name))) {
+            unlink_open_files(children[i], "/tmp/hydra_hwloc_xmlfile_");
+        }
+    }
+}
+
 static _Noreturn void guard_job(const guard_task_t *task, int channel)
 {
     sigset_t all, children;
@@ -156,6 +188,8 @@ static _Noreturn void guard_job(const guard_task_t *task, int channel)
     run_dir_announce_end(task->run_dir);
     if (task->leaves_host) {
         end_other_hosts(task, launcher);
+    } else if (launcher > 0) {
+        remove_topology_files(launcher);
     }
     process_kill_descendants();
     host_dir_remove(or_empty(task->host_dir));

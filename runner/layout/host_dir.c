@@ -31,15 +31,15 @@ char *host_dir_name(const char *parent)
 /* A record may have been scribbled on, so only the expected names count. */
 static void remove_temp_files(const char *record_path)
 {
-    char temp_files[MAX_TEMP_FILES][sizeof(((record_t *)0)->temp_files[0])];
+    char temp_files[MAX_TEMP_FILES][TEMP_PATH_SIZE];
     int file = open(record_path, O_RDONLY | O_CLOEXEC);
 
     if (file >= 0 && pread(file, temp_files, sizeof(temp_files), offsetof(record_t, temp_files)) ==
                          sizeof(temp_files)) {
         for (int i = 0; i < MAX_TEMP_FILES; i++) {
             temp_files[i][sizeof(temp_files[i]) - 1] = '\0';
-            const char *name = text_base_name(temp_files[i]);
-            if (g_str_has_prefix(name, "ucx_") || g_str_has_prefix(name, "fiu-ctrl-")) {
+            if (g_regex_match_simple("^(ucx_|mpich_|fiu-ctrl-)", text_base_name(temp_files[i]),
+                                     G_REGEX_RAW, 0)) {
                 unlink(temp_files[i]);
             }
         }
