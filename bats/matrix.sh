@@ -5,19 +5,19 @@
 # LANES=N tries N programs side by side, on the first N cores.
 set -uo pipefail
 
-program=$1 count=$2 seed=$3 lanes=${LANES:-1}
+program=$(realpath "$1") count=$2 seed=$3 lanes=${LANES:-1}
 shift 3
 arguments=("$@")
 # The list is the same under every MPI, and this build needs no other's libraries.
 list=$(dirname "$0")/../build/test/matrix
-source_file=$(dirname "$0")/programs/matrix.c
+source_file=$(realpath "$(dirname "$0")/programs/matrix.c")
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
-# try LANE WORD...: leaves the report in `report`, and returns the exit code of chaos.
+# try WORD...: leaves the report in `report`, and returns the exit code of chaos.
 try() {
-    rm -rf "${out:?}/$1"
-    report=$(chaos "${arguments[@]}" --np 2 --out "$out/$1" -- "$program" "${@:2}" 2>&1 </dev/null)
+    rm -rf chaos-results
+    report=$(chaos "${arguments[@]}" --np 2 -- "$program" "$@" 2>&1 </dev/null)
 }
 
 names_line() {
@@ -26,16 +26,18 @@ names_line() {
 
 run_lane() {
     local words
+    # Sweeps in one directory take turns.
+    mkdir "$out/$1" && cd "$out/$1" || return
     # Ranks spin unless chaos knows that they share a core.
     ((lanes == 1)) || taskset -cp $(($1 - 1)) "$BASHPID" >/dev/null
     while read -ra words; do
-        try "$1" "${words[@]}"
+        try "${words[@]}"
         if (($? == 1)) && names_line "${words[0]}" && names_line "${words[1]}"; then
             echo found >>"$out/tally"
         else
             printf 'missed: %s\n%s\n' "${words[*]}" "$report"
         fi
-        if try "$1" "${words[@]}" fixed; then
+        if try "${words[@]}" fixed; then
             echo green >>"$out/tally"
         else
             printf 'not green: %s fixed\n%s\n' "${words[*]}" "$report"

@@ -42,6 +42,19 @@ races() {
     return "$result"
 }
 
+# The whole matrix, under each MPI. UCX 1.22's usual memory hooks take 0.35 s of each launch.
+matrix() {
+    local row stack result=0
+    for row in test:debian test:openmpi-5.0+ucx-1.22 test-mpich:mpich-5.0+ucx-1.22; do
+        stack=$build/stacks/${row#*:}
+        echo "matrix on ${row#*:}"
+        PATH=$build/bin:$stack/bin:$PATH LD_LIBRARY_PATH=$stack/lib LANES=$(nproc) UCX_MEM_MMAP_HOOK_MODE=reloc \
+            "${0%/*}/full/loopback-only.sh" "${0%/*}/matrix.sh" "$build/${row%:*}/matrix" 1000 1 \
+            sweep --first --no-shrink --no-gdb --trials 9 || result=1
+    done
+    return "$result"
+}
+
 # No test that runs `chaos` passes when every answer is wrong.
 stand_in() {
     local survivors
@@ -60,7 +73,7 @@ for part; do
     legal) legal ;;
     alarms) alarms ;;
     races) races ;;
-    matrix) PATH=$build/bin:$PATH "${0%/*}/matrix.sh" "$build/test/matrix" 1000 1 sweep --first --no-shrink --no-gdb --trials 12 ;;
+    matrix) matrix ;;
     stand-in) stand_in ;;
     *) echo "unknown part: $part" >&2 && false ;;
     esac || status=1
