@@ -39,8 +39,6 @@ under_gdb() {
     wait_until test -e attached
 }
 
-parent_of() { ps -o ppid= -p "$1" | xargs; }
-
 # at_each_target STAGE SIGNAL...: the signals go to chaos, its guard and mpirun in turn.
 at_each_target() {
     local signal target host_dir result

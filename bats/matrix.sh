@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Tries a seeded sample of bats/programs/matrix.c, each wrong program with its correct twin.
 #     matrix.sh PROGRAM COUNT SEED CHAOS-ARGUMENTS...
-# It prints each miss and each false finding with its report. It fails on a false finding, or if
-# fewer than 95% are found: a sweep tries no fault on the few that crash by themselves.
+# It prints each miss and each false finding with its report. It fails if there was one, but
+# up to 5% may be missed because they fail by themselves: a sweep tries no fault on those.
 # LANES=N tries N programs side by side, on the first N cores.
 set -uo pipefail
 
@@ -37,6 +37,7 @@ run_lane() {
             echo found >>"$out/tally"
         else
             printf 'missed: %s\n%s\n' "${words[*]}" "$report"
+            [[ $report != *'does not pass with no fault'* ]] || echo excused >>"$out/tally"
         fi
         if try "${words[@]}" fixed; then
             echo green >>"$out/tally"
@@ -53,5 +54,6 @@ for lane in $(seq "$lanes"); do run_lane "$lane" & done
 wait
 
 total=$(wc -l <"$out/sample") found=$(grep -c found "$out/tally") green=$(grep -c green "$out/tally")
+excused=$(grep -c excused "$out/tally")
 echo "$found of $total found with both lines; $green of $total twins green"
-((total > 0 && 100 * found >= 95 * total && green == total))
+((total > 0 && found + excused == total && 100 * found >= 95 * total && green == total))

@@ -58,6 +58,7 @@ matrix() { PATH=${CHAOS%/*}:$PATH "$ROOT/bats/matrix.sh" "$PROGRAMS/matrix" "$@"
     assert_chaos '.verdict == "crash" and (.signature | contains("in crashes_with_pending_buffer"))'
     unwatched=$(chaos_get .signature)
     quick_run --np 2 --fault watch_memory -- "$PROGRAMS/watched" crashes_with_pending_buffer
+    assert_verdict crash
     assert_fired
     [ "$(chaos_get .signature)" = "$unwatched" ]
 }

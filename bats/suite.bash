@@ -66,6 +66,8 @@ strays() {
 
 has_no_strays() { [ -z "$(strays)" ]; }
 
+parent_of() { ps -o ppid= -p "$1" | xargs; }
+
 # The host directory of the job that a process belongs to.
 host_dir_of() { tr '\0' '\n' <"/proc/$1/environ" | sed -n 's/^CHAOS_HOST_DIR=//p'; }
 

@@ -118,7 +118,7 @@ both_receive() { [ "$("$ROOT/build/bin/chaos" inspect chaos-results --json | jq 
     rank=$(pid_of_rank 0)
     files=$(
         grep -o '/dev/shm/[^ ]*$' "/proc/$rank/maps"
-        find "/proc/$(ps -o ppid= -p "$rank" | xargs)/fd" -lname '/tmp/hydra*' -printf '%l\n'
+        find "/proc/$(parent_of "$rank")/fd" -lname '/tmp/hydra*' -printf '%l\n'
     )
     [[ $VARIANT != mpich* || $files == *mpich_shm*hydra* ]]
     kill -TERM "$background"

@@ -38,8 +38,9 @@ static void remove_temp_files(const char *record_path)
                          sizeof(temp_files)) {
         for (int i = 0; i < MAX_TEMP_FILES; i++) {
             temp_files[i][sizeof(temp_files[i]) - 1] = '\0';
-            if (g_regex_match_simple("^(ucx_|mpich_|fiu-ctrl-)", text_base_name(temp_files[i]),
-                                     G_REGEX_RAW, 0)) {
+            const char *name = text_base_name(temp_files[i]);
+            if (g_str_has_prefix(name, "ucx_") || g_str_has_prefix(name, "mpich_") ||
+                g_str_has_prefix(name, "fiu-ctrl-")) {
                 unlink(temp_files[i]);
             }
         }
