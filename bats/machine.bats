@@ -22,6 +22,9 @@ load stack
 @test "clock_skew" { is_caught clock_skew:rank=0:nth=3 hang "$PROGRAMS/production" stops_at_wall_time 'own clock'; }
 
 @test "split_hosts, by --pretend-hosts" {
+    # The run that fails leaves its folder behind.
+    local -x TMPDIR=$BATS_TEST_TMPDIR/tmp
+    mkdir "$TMPDIR"
     control --np 2 -- "$PROGRAMS/production" shares_temporary_folder
     quick_run --np 2 --pretend-hosts 2 -- "$PROGRAMS/production" shares_temporary_folder fixed
     assert_verdict pass
