@@ -72,7 +72,8 @@ cat <<'END'
 # Faults by UCX release and transport
 
 `make support` writes this page. Each cell is the verdict of one `chaos run --fault NAME`, on the
-fault's own job and with its typical triggers.
+fault's own job and with its typical triggers. Where a fault races with the job, as `conn_reset` does,
+another run may give another verdict.
 
 `ours` is the instrumented UCX 1.13.1; `rc` and `ud` are `rc_verbs` and `ud_verbs` on Soft-RoCE. The
 other columns use `--ucx system`: Debian's UCX 1.13 and conda-forge's 1.15 under Open MPI 4.1, 1.18 and
