@@ -108,10 +108,11 @@ own() { LD_LIBRARY_PATH=$STACK_LIBRARIES quick_run "${@:2}" -- "$STACK_PROGRAMS/
 
 both_receive() { [ "$("$ROOT/build/bin/chaos" inspect chaos-results --json | jq '.waits | length')" = 2 ]; }
 
-@test "a job that is ended leaves none of its MPI's files" {
+# leaves_no_files OPTION...
+leaves_no_files() {
     local rank files file
     # shellcheck disable=SC2016
-    LD_LIBRARY_PATH=$STACK_LIBRARIES start_chaos run --np 2 --no-gdb --hang-timeout 100s -- \
+    LD_LIBRARY_PATH=$STACK_LIBRARIES start_chaos run --np 2 --no-gdb --hang-timeout 100s "$@" -- \
         sh -c 'echo pid $$; exec "$0" both_receive' "$STACK_PROGRAMS/hangs"
     wait_until ranks_are_up 2
     wait_until both_receive
@@ -125,6 +126,9 @@ both_receive() { [ "$("$ROOT/build/bin/chaos" inspect chaos-results --json | jq 
     finish_chaos
     for file in $files; do [ ! -e "$file" ]; done
 }
+
+@test "a job that is ended leaves none of its MPI's files" { leaves_no_files; }
+@test "nor does one on pretended hosts" { leaves_no_files --pretend-hosts 2; }
 
 @test "a sweep finds a planted bug, and nothing in correct jobs" {
     LD_LIBRARY_PATH=$STACK_LIBRARIES chaos_sweep --np 3 --first --trials 400 --no-shrink --no-gdb -- \

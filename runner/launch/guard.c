@@ -143,18 +143,33 @@ static void unlink_open_files(pid_t pid, const char *prefix)
     }
 }
 
-/* MPICH's daemon keeps the host's topology in a file, which it leaves behind if it is killed. */
+static bool descends_from(pid_t pid, pid_t ancestor)
+{
+    process_status_t status = {.parent = pid};
+
+    while (status.parent != ancestor) {
+        if (status.parent <= 1 || !process_status(status.parent, 0, &status)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* MPICH's daemon keeps the host's topology in a file, which it leaves behind if it is killed.
+ * A shell may stand between it and the launcher. */
 static void remove_topology_files(pid_t launcher)
 {
-    size_t count;
-    g_autofree pid_t *children = process_children(launcher, &count);
+    OWNED_STRINGS strings_t entries = directory_list("/proc");
 
-    for (size_t i = 0; i < count; i++) {
+    EACH (entry, entries) {
+        pid_t pid = (pid_t)strtol(*entry, NULL, 10);
         char name[32];
 
-        process_read(children[i], 0, "comm", name, sizeof(name));
-        if (word_listed(LAUNCHER_DAEMONS, g_strchomp(name))) {
-            unlink_open_files(children[i], "/tmp/hydra_hwloc_xmlfile_");
+        if (pid > 0) {
+            process_read(pid, 0, "comm", name, sizeof(name));
+            if (word_listed(LAUNCHER_DAEMONS, g_strchomp(name)) && descends_from(pid, launcher)) {
+                unlink_open_files(pid, "/tmp/hydra_hwloc_xmlfile_");
+            }
         }
     }
 }
