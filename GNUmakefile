@@ -7,7 +7,7 @@
 # make guest      a shell in the Soft-RoCE guest
 # make lint, bench, soak, fuzz, results, docs, install, dist, deb, clean
 
-VERSION := 0.4.0
+VERSION := 0.4.1
 BUILD   := build
 LIBDIR  := $(BUILD)/lib/chaos
 CHAOS   := $(BUILD)/bin/chaos

@@ -226,3 +226,20 @@ with_mount() {
     seq 8 | xargs -P8 -I{} chaos run --job p2p --seed {} >/dev/null 3>&-
     assert_equal "$(jq -s -c 'map(select(.verdict == "pass").seed) | sort' chaos-results/*/result.json)" "[1,2,3,4,5,6,7,8]"
 }
+
+# Prints which of its two segments the job has left, and removes them.
+take_segments() {
+    local private keyed
+    read -r private keyed < <(cat "$1"/*/output/rank-0.txt)
+    ! ipcrm -m "$private" 2>/dev/null || echo private
+    ! ipcrm -m "$keyed" 2>/dev/null || echo keyed
+}
+
+@test "a private System V segment goes with a rank that is cut short, and no other does" {
+    CHAOS_OUT=ended quick_run -- "$PROGRAMS/unruly" leaves_segments
+    assert_equal "$(take_segments ended | xargs)" "private keyed"
+    assert_verdict pass
+    CHAOS_OUT=hung quick_run -- "$PROGRAMS/unruly" leaves_segments and_hangs
+    assert_equal "$(take_segments hung | xargs)" keyed
+    assert_verdict hang
+}

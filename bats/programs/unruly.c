@@ -3,6 +3,7 @@
 
 #include <chaos.h>
 #include <signal.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #define FIU_ENABLE 1
@@ -206,6 +207,22 @@ static void arms_through_fiu(void)
     runs_until();
 }
 
+/* Rank 0 prints the ids of a private System V segment and of one with a key. */
+static void leaves_segments(void)
+{
+    if (rank == 0) {
+        int private = shmget(IPC_PRIVATE, 1, 0600);
+        int keyed = shmget(getpid(), 1, IPC_CREAT | IPC_EXCL | 0600);
+
+        require(private >= 0 && keyed >= 0);
+        printf("%d %d\n", private, keyed);
+        fflush(stdout);
+    }
+    if (strcmp(argument, "and_hangs") == 0) {
+        receive_from(1 - rank, 0, WORLD);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const case_t cases[] = {
@@ -213,6 +230,6 @@ int main(int argc, char **argv)
         CASE(exits),         CASE(finds_wrong_data),  CASE(echoes),          CASE(floods_output),
         CASE(runs_until),    CASE(forks_and_resists), CASE(scribbles),       CASE(reuses_requests),
         CASE(has_fiu_point), CASE(arms_through_fiu),  CASE(plays_ping_pong), CASE(reads_input),
-        CASE(truncates)};
+        CASE(truncates),     CASE(leaves_segments)};
     return RUN_CASES(cases);
 }

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,14 +29,20 @@ char *host_dir_name(const char *parent)
                            g_random_int(), g_random_int());
 }
 
+static pid_t pid_of_record(const char *record_name)
+{
+    const char *suffix = strchr(record_name, '.');
+
+    return suffix ? (pid_t)strtol(suffix + 1, NULL, 10) : 0;
+}
+
 /* A record may have been scribbled on, so only the expected names count. */
-static void remove_temp_files(const char *record_path)
+static void remove_temp_files(int record)
 {
     char temp_files[MAX_TEMP_FILES][TEMP_PATH_SIZE];
-    int file = open(record_path, O_RDONLY | O_CLOEXEC);
 
-    if (file >= 0 && pread(file, temp_files, sizeof(temp_files), offsetof(record_t, temp_files)) ==
-                         sizeof(temp_files)) {
+    if (pread(record, temp_files, sizeof(temp_files), offsetof(record_t, temp_files)) ==
+        sizeof(temp_files)) {
         for (int i = 0; i < MAX_TEMP_FILES; i++) {
             temp_files[i][sizeof(temp_files[i]) - 1] = '\0';
             const char *name = text_base_name(temp_files[i]);
@@ -45,16 +52,57 @@ static void remove_temp_files(const char *record_path)
             }
         }
     }
-    if (file >= 0) {
-        close(file);
+}
+
+static bool has_ended_well(int record)
+{
+    ending_t ending;
+
+    return pread(record, &ending, sizeof(ending), offsetof(record_t, head.ending)) ==
+               sizeof(ending) &&
+           ending.kind == END_EXIT && ending.code == 0;
+}
+
+/* A System V segment outlives its maker. One with a key stays, since a restart may look for it.
+ * One that is older than the run is that of an earlier process with the same id. */
+static void remove_private_segments(pid_t maker, time_t run_start)
+{
+    struct shm_info table;
+    int last = shmctl(0, SHM_INFO, (struct shmid_ds *)&table);
+
+    for (int index = 0; index <= last; index++) {
+        struct shmid_ds segment;
+        int id = shmctl(index, SHM_STAT, &segment);
+
+        if (id >= 0 && segment.shm_perm.__key == IPC_PRIVATE && segment.shm_cpid == maker &&
+            segment.shm_perm.cuid == geteuid() && segment.shm_ctime >= run_start) {
+            shmctl(id, IPC_RMID, NULL);
+        }
     }
+}
+
+static void clean_up_after_rank(const char *host_dir, const char *record_name)
+{
+    g_autofree char *path = g_build_filename(host_dir, record_name, NULL),
+                    *mark = g_build_filename(host_dir, CLAIM_MARK, NULL);
+    int record = open(path, O_RDONLY | O_CLOEXEC);
+    pid_t pid = pid_of_record(record_name);
+    struct stat claim;
+
+    if (record < 0) {
+        return;
+    }
+    remove_temp_files(record);
+    if (pid > 0 && !has_ended_well(record) && stat(mark, &claim) == 0) {
+        remove_private_segments(pid, claim.st_mtime);
+    }
+    close(record);
 }
 
 /* Its record's name gives the id, and the mapping shows that it is still that rank. */
 static void kill_rank(const char *host_dir, const char *record_name)
 {
-    const char *suffix = strchr(record_name, '.');
-    pid_t pid = suffix ? (pid_t)strtol(suffix + 1, NULL, 10) : 0;
+    pid_t pid = pid_of_record(record_name);
     g_autofree char *mapped = g_strdup_printf("/%s/%s\n", text_base_name(host_dir), record_name);
 
     if (pid > 0 && process_maps(pid, mapped)) {
@@ -78,11 +126,11 @@ void host_dir_remove(const char *host_dir)
     OWNED_STRINGS strings_t names = directory_list(host_dir);
 
     EACH (name, names) {
-        g_autofree char *path = g_build_filename(host_dir, *name, NULL);
-
         if (g_str_has_prefix(*name, RECORD_PREFIX)) {
-            remove_temp_files(path);
+            clean_up_after_rank(host_dir, *name);
         } else if (g_str_has_prefix(*name, PREFIX)) {
+            g_autofree char *path = g_build_filename(host_dir, *name, NULL);
+
             host_dir_remove(path);
         }
     }

@@ -15,7 +15,8 @@ int host_dir_claim(const char *host_dir);
 /* For ranks that are not our descendants, as under srun or on another host. */
 void host_dir_kill_ranks(const char *host_dir);
 
-/* Also removes the files that the ranks noted as temporary. */
+/* Also removes the files that the ranks noted as temporary, and the private System V segments of
+ * those that did not end well. */
 void host_dir_remove(const char *host_dir);
 
 #endif
