@@ -81,6 +81,9 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@echo "  CC      $<"
 	@$(COMPILE) $(OBJECT_FLAGS) -c $< -o $@
 
+# These print VERSION.
+$(call objects,runner/commands/main.c runner/report/sarif.c): GNUmakefile
+
 $(BUILD)/obj/runner/%.o: OBJECT_FLAGS = $(RUNNER_FLAGS)
 $(BUILD)/obj/arch/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS) $(RUNNER_FLAGS)
 $(BUILD)/obj/faults/%.o: OBJECT_FLAGS = $(LIBRARY_FLAGS)

@@ -16,6 +16,9 @@ setup() {
 
 teardown() { rm -rf "$public"; }
 
+# The build folder may still hold the packages of an earlier version.
+version() { "$CHAOS" --version | cut -d' ' -f2; }
+
 @test "a clone builds on the user's UCX tree; installed and moved, it serves a user after the clone is gone" {
     git clone --quiet "file://$ROOT" clone
     clone/injector/patches/fetch-source.sh ucx 1.13.1 "$public/ucx"
@@ -42,6 +45,7 @@ teardown() { rm -rf "$public"; }
 
 @test "the Debian package runs the main job and a sweep, and leaves the system's UCX in place" {
     make -s -C "$ROOT" deb
+    package=$ROOT/build/chaos_$(version)_$(dpkg --print-architecture).deb
     # Installed into overlays that vanish with this test.
     run -0 unshare --mount bash -ec '
         mount -t tmpfs tmpfs "$PWD" && cd "$PWD"
@@ -49,7 +53,7 @@ teardown() { rm -rf "$public"; }
             mkdir "$folder" "$folder.work"
             mount -t overlay -o "lowerdir=/$folder,upperdir=$folder,workdir=$folder.work" overlay "/$folder"
         done
-        dpkg --install "$1"/build/chaos_*.deb
+        dpkg --install "$1"
         ldconfig
         ldconfig -p | grep -c lib/chaos && exit 1
         dpkg --verify libucx0
@@ -57,17 +61,17 @@ teardown() { rm -rf "$public"; }
         "${@:2}" mpicc -g /usr/share/doc/chaos/docs/examples/halo.c -o halo
         "${@:2}" chaos sweep --np 2 --first --no-shrink -- ./halo || [ $? = 1 ]
         dpkg --purge chaos
-        [ ! -e /usr/lib/chaos ]' test "$ROOT" "${as_user[@]}" </dev/null 3>&-
+        [ ! -e /usr/lib/chaos ]' test "$package" "${as_user[@]}" </dev/null 3>&-
     assert_output --partial ucp_rndv_ats_handler
     assert_output --partial "MPI_Send at halo.c:10"
-    dpkg-deb --contents "$ROOT"/build/chaos_*.deb >contents
+    dpkg-deb --contents "$package" >contents
     grep -q usr/lib/chaos/ucx/LICENSE contents
     grep -q usr/lib/chaos/openmpi/LICENSE contents
 }
 
 @test "where no source can be had, the archive builds a tool for the system's UCX" {
     make -s -C "$ROOT" dist
-    tar -xf "$ROOT"/build/chaos-*.tar.gz --strip-components 1
+    tar -xf "$ROOT/build/chaos-$(version).tar.gz" --strip-components 1
     run -0 "$ROOT/bats/full/loopback-only.sh" make CFLAGS=-O0
     assert_output --partial "cannot get Debian's source package ucx"
     assert_output --partial "Building without the instrumented UCX"
